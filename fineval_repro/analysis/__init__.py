@@ -1,0 +1,1 @@
+"""Segments, intervals, paired tests, stability and agreement. No I/O."""

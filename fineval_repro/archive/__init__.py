@@ -1,0 +1,1 @@
+"""Inventories, manifests, the store, openings and the seal. Knows no finance."""

@@ -1,0 +1,53 @@
+"""The entry point: finds the command, and turns errors into messages and exit codes."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from fineval_repro.errors import FinevalError, InputError
+from fineval_repro.progress import say
+
+STAGES = ("plan", "fetch", "normalize", "suite", "ingest", "run", "score", "export", "check")
+# DVC turns every failure into 255, so a stage leaves its own code in this file for `repro` to exit with.
+EXIT_CODE_FILE = "FINEVAL_EXIT_CODE_FILE"
+INTERRUPTED = 130
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    is_stage = len(arguments) == 2 and arguments[0] == "stage" and arguments[1] in STAGES
+    try:
+        # A pipeline starts nine processes, and none of them needs the parser.
+        if is_stage:
+            run_stage(arguments[1])
+        else:
+            import_module("fineval_repro.cli.app").build_app(arguments)(prog_name="fineval-repro")
+        return
+    except FinevalError as error:
+        code = _report(error)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = FinevalError.exit_code
+    except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
+        code = _report(FinevalError(f"{error.strerror or error}{place}."))
+    except KeyboardInterrupt:
+        say("Interrupted. Run the same command to go on from here.")
+        code = INTERRUPTED
+    if is_stage and EXIT_CODE_FILE in os.environ:
+        Path(os.environ[EXIT_CODE_FILE]).write_text(str(code))
+    sys.exit(code)
+
+
+def run_stage(name: str) -> None:
+    from fineval_repro.stages.project import Project
+
+    if name not in STAGES:
+        raise InputError(f"There is no stage {name!r}.", hint=f"The stages are {', '.join(STAGES)}.")
+    import_module(f"fineval_repro.stages.{name}").main(Project.here())
+
+
+def _report(error: FinevalError) -> int:
+    say(f"error: {error}")
+    return error.exit_code

@@ -1,0 +1,1 @@
+"""Pinned documents: fetching, extraction and reading."""

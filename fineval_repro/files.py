@@ -1,0 +1,55 @@
+"""Finding the project and the files we ship, and writing so that a crash leaves old content or new."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fineval_repro.errors import InputError
+
+PARAMS = "params.yaml"
+
+
+def project_root() -> Path:
+    """The project that the current folder lies in."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / PARAMS).is_file():
+            return folder
+    raise InputError(
+        f"There is no {PARAMS} in {Path.cwd()} or above it.",
+        hint="Change to a project's folder, or make one with `fineval-repro init DIR`.",
+    )
+
+
+def bundled(name: str) -> Path:
+    """A file or folder from the top of the source tree, which a wheel carries inside the package."""
+    package = Path(__file__).parent
+    return (package / "bundled" if (package / "bundled").is_dir() else package.parent) / name
+
+
+@contextmanager
+def scratch_path(folder: Path) -> Iterator[Path]:
+    """An unused name in `folder`. What has not been renamed away by the end of the block is removed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f".partial-{os.urandom(8).hex()}"
+    try:
+        yield path
+    finally:
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+def write_file(path: Path, data: bytes, *, mode: int = 0o666, replace: bool = True) -> None:
+    """Write `path` whole or not at all. Without `replace`, an existing file raises FileExistsError."""
+    with scratch_path(path.parent) as partial:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if replace:
+            partial.replace(path)
+        else:
+            path.hardlink_to(partial)

@@ -1,0 +1,1 @@
+"""Pairwise model judging, where there is no gold answer."""

@@ -1,0 +1,1 @@
+"""Every stored record, as a frozen, closed model. schemas/ is generated from these."""

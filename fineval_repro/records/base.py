@@ -1,0 +1,72 @@
+"""What all records share, and how a stage's files are declared."""
+
+from dataclasses import dataclass
+from typing import Annotated, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+# max_length too, because `$` lets a trailing newline through in JSON Schema validators.
+Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$", max_length=64)]
+# An ID or label that the publisher chose, on one line.
+Label = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f]+$", max_length=200)]
+# RFC 8785 has no integers from 2^53.
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Ordinal = Annotated[int, Field(ge=1, lt=2**53)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+StageName = Literal[
+    "fetch", "normalize", "queries", "keys", "ingest", "run", "score", "grades", "judge", "export"
+]
+PublishOption = Literal["questions", "answer_keys", "source_urls", "error_sizes", "answer_hashes"]
+# What an opening is about, such as ("answer", case ID, target, repeat).
+Address = tuple[str | int, ...]
+
+
+class Record(BaseModel):
+    # Building a validator costs start-up time in every stage, so it waits for first use.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def as_line(self) -> bytes:
+        return self.model_dump_json().encode()
+
+    def as_file(self) -> bytes:
+        return self.model_dump_json(indent=2).encode() + b"\n"
+
+
+R = TypeVar("R", bound=Record)
+
+
+class Opening(Record, Generic[R]):
+    """One private line. Its SHA-256 can be public, because the salt defeats guessing."""
+
+    salt: Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{32}$", max_length=32)]
+    address: Address
+    value: R
+
+    @staticmethod
+    def of(model: type[R]) -> "type[Opening[R]]":
+        return Opening[model]  # type: ignore[valid-type]
+
+
+@dataclass(frozen=True)
+class StageFile(Generic[R]):
+    stage: StageName
+    name: str
+    model: type[R]
+
+    @property
+    def path(self) -> str:
+        """Where it stands in an archive."""
+        return f"{self.stage}/{self.name}"
+
+
+@dataclass(frozen=True)
+class PublicFile(StageFile[R]):
+    """In every archive: one record if named .json, one record a line if named .jsonl."""
+
+
+@dataclass(frozen=True)
+class PrivateFile(StageFile[R]):
+    """One opening a line, under private/. Withheld unless `export.publish` lists `published_by`."""
+
+    published_by: PublishOption | None = None

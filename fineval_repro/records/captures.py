@@ -1,0 +1,101 @@
+"""The public record of targets and of each call to them. No string in it was chosen by a target."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from pydantic import AwareDatetime, JsonValue, NonNegativeFloat
+
+from fineval_repro.records.answers import Failure
+from fineval_repro.records.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+
+
+class TargetFacts(Record):
+    name: Label
+    kind: Literal["lexical", "bm25", "http", "openai", "python", "recorded"]
+    timing: Literal["in_process", "http", "recorded"]
+    gives_answers: bool
+    """False for a target that only returns passages."""
+    settings_sha256: Sha256
+    code_sha256: Sha256 | None
+    """Of what stands behind the settings: a built-in's version, a checkout, a source or answers file."""
+
+
+class DocumentMap(Record):
+    """A target's own document IDs, to ours. Its opening's address is ("documents", target)."""
+
+    ids: dict[str, Label]
+
+
+class Slot(NamedTuple):
+    """One entry of the roster."""
+
+    case_id: str
+    target: str
+    repeat: int
+
+
+class Roster(Record):
+    """Every call that the run owes, fixed before the first: each case, of each target, so many times."""
+
+    cases: tuple[Label, ...]
+    targets: tuple[Label, ...]
+    repeats: Ordinal
+
+    def slots(self) -> Iterator[Slot]:
+        """In the order of the rows of every per-call file."""
+        for case_id in self.cases:
+            for target in self.targets:
+                for repeat in range(1, self.repeats + 1):
+                    yield Slot(case_id, target, repeat)
+
+
+class SlotRecord(Record):
+    case_id: Label
+    target: Label
+    repeat: Ordinal
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.case_id, self.target, self.repeat)
+
+
+class CitedPassage(Record):
+    document_id: Label | None
+    page: Ordinal | None
+    passage: Ordinal
+    """The same number for the same passage, within this run."""
+
+
+class Usage(Record):
+    """Null means unknown, never zero."""
+
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cost_usd: NonNegativeFloat | None = None
+
+
+class Capture(SlotRecord):
+    captured_at: AwareDatetime
+    latency_us: Count | None
+    """Of the last attempt. Null for a recorded answer that came without one."""
+    earlier_attempts: tuple[Failure, ...]
+    error: Failure | None
+    citations: tuple[CitedPassage, ...]
+    model: Label | None
+    """The name returned if it is the configured one, or else `sha256:` and that name's hash."""
+    system_sha256: Sha256 | None
+    finish_reason: Literal["stop", "length", "tool_calls", "content_filter", "other"] | None
+    usage: Usage
+    public_response_sha256: Sha256
+    """The fingerprint of `public_response()`."""
+    answer_opening: Sha256
+    exchange_opening: Sha256
+
+    def public_response(self) -> JsonValue:
+        return self.model_dump(mode="json", include={"error", "citations", "model", "finish_reason"})
+
+
+TARGETS = PublicFile("ingest", "targets.jsonl", TargetFacts)
+DOCUMENT_MAPS = PrivateFile("ingest", "private/document_maps.jsonl", DocumentMap)
+ROSTER = PublicFile("run", "roster.json", Roster)
+CAPTURES = PublicFile("run", "captures.jsonl", Capture)

@@ -1,0 +1,15 @@
+"""A model's verdicts on pairs of answers."""
+
+from fineval_repro.records.base import PublicFile
+from fineval_repro.records.grades import Pair, Side
+
+
+class Judgement(Pair):
+    """Verdicts name the pair's sides, not the positions shown. Null is an error, never a tie."""
+
+    in_order: Side | None
+    swapped: Side | None
+    longer: Side
+
+
+JUDGEMENTS = PublicFile("judge", "judgements.jsonl", Judgement)

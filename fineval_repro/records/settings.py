@@ -1,0 +1,82 @@
+"""params.yaml. It is treated as published, so it names secrets and never holds them."""
+
+from collections import Counter
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PositiveFloat, StringConstraints, field_validator, model_validator
+
+from fineval_repro.records.base import Count, Label, Ordinal, PublishOption, Record, Sha256
+from fineval_repro.records.gates import Gate
+from fineval_repro.records.target_settings import JudgeSettings, TargetSettings
+
+
+class Location(Record):
+    """A file in the project, or one pinned by URL and hash. Plain text stands for `path`."""
+
+    path: str | None = None
+    url: str | None = None
+    sha256: Sha256 | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _is_one_pinned_place(self) -> Self:
+        if (self.path is None) == (self.url is None) or (self.url and not self.sha256):
+            raise ValueError("give a path, or both url and sha256")
+        return self
+
+
+class SuiteLocation(Location):
+    only_covered: bool = False
+    """Leave out the cases whose documents are not in the sources, where that would be an error."""
+
+
+class RunSettings(Record):
+    repeats: Ordinal = 1
+    retries: Count = 0
+    timeout: PositiveFloat = 120
+    """Seconds for one attempt, from start to last byte."""
+    concurrency: Annotated[int, Field(ge=1, le=256)] = 1
+    rate: PositiveFloat | None = None
+    """Calls a second."""
+    max_calls: Count | None = None
+    max_cost: PositiveFloat | None = None
+
+    def identity(self) -> dict[str, Any]:
+        """What makes it another run. Pace and budgets do not, so changing one resumes the run."""
+        return self.model_dump(include={"repeats", "retries", "timeout"})
+
+
+class ScoreSettings(Record):
+    k: Ordinal = 3
+    """How many of a target's passages count in the rank measures."""
+
+
+class ExportSettings(Record):
+    publish: tuple[PublishOption, ...] = ()
+
+
+class Settings(Record):
+    # It becomes part of a folder's name.
+    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=80)]
+    sources: Location
+    suite: SuiteLocation
+    labels: tuple[Label, ...] = ()
+    targets: Annotated[tuple[TargetSettings, ...], Field(min_length=1)]
+    run: RunSettings = Field(default_factory=RunSettings)
+    score: ScoreSettings = Field(default_factory=ScoreSettings)
+    judge: JudgeSettings | None = None
+    export: ExportSettings = Field(default_factory=ExportSettings)
+    gates: tuple[Gate, ...] = ()
+    reproduces: str | None = None
+
+    @field_validator("targets")
+    @classmethod
+    def _have_distinct_names(cls, targets: tuple[TargetSettings, ...]) -> tuple[TargetSettings, ...]:
+        repeated = [name for name, uses in Counter(target.name for target in targets).items() if uses > 1]
+        if repeated:
+            raise ValueError(f"each target needs its own name, and {repeated[0]!r} is used twice")
+        return targets

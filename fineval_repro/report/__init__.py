@@ -1,0 +1,1 @@
+"""Public records as terminal output, Markdown, HTML and CSV."""

@@ -1,0 +1,1 @@
+"""Human grades: the local review page and imported verdicts."""

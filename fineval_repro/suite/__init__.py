@@ -1,0 +1,1 @@
+"""Users' suites, read and checked against the corpus."""

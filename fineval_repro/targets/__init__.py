@@ -1,0 +1,1 @@
+"""Systems under test, behind one protocol. Nothing here can see an answer key."""

@@ -1,0 +1,161 @@
+"""Projects on disk, driven as a user drives them or, for speed, stage by stage in this process."""
+
+import csv
+import hashlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+
+from fineval_repro.archive.store import Store
+from fineval_repro.cli.main import STAGES
+from fineval_repro.files import bundled
+from fineval_repro.stages.project import Project
+
+DOCUMENTS = [
+    {
+        "document_id": "acme-2023",
+        "company": "ACME",
+        "document_type": "10-K",
+        "period_end": "2023-12-31",
+        "published_on": "2024-02-20",
+        "text": "Acme Tools designs and sells hand tools to builders across the northern provinces.\f"
+        "Revenue for 2023 was $410 million, helped by strong demand for cordless drills.",
+    },
+    {
+        "document_id": "acme-2024",
+        "company": "ACME",
+        "document_type": "10-K",
+        "period_end": "2024-12-31",
+        "published_on": "2025-02-18",
+        "text": "Acme Tools opened a second foundry during the year and closed its oldest warehouse.\f"
+        "Capital expenditure in 2024 came to $37 million, most of it spent on the foundry.",
+    },
+    {
+        "document_id": "bolt-2024",
+        "company": "BOLT",
+        "document_type": "10-K",
+        "period_end": "2024-12-31",
+        "published_on": "2025-03-03",
+        "text": "Bolt Freight employed 1,250 people at year end, most of them long-haul drivers.",
+    },
+]
+CASES = [
+    {"id": "revenue", "question": "What was revenue for 2023?", "expected": "$410 million", "company": "ACME",
+     "kind": "extraction", "source_doc": "acme-2023", "source_page": 2},
+    {"id": "staff", "question": "How many people were employed?", "expected": "1,250", "company": "BOLT",
+     "kind": "extraction", "source_doc": "bolt-2024", "source_page": 1},
+    {"id": "capex-share", "question": "What share of revenue was capital expenditure?", "expected": "9.0%",
+     "company": "ACME", "kind": "arithmetic", "source_doc": "acme-2024", "source_page": 2},
+    {"id": "dividend", "question": "Which dividend is planned?", "company": "BOLT", "kind": "extraction",
+     "refusal_expected": "true"},
+]  # fmt: skip
+
+
+def command(*arguments, cwd=None, expect=0, env=None):
+    """Run `fineval-repro` as a process and check its exit code."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    done = subprocess.run(
+        [sys.executable, "-m", "fineval_repro", *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, "PATH": path, **(env or {})},
+        capture_output=True,
+        text=True,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == expect, done.stdout + done.stderr
+    return done
+
+
+def read_rows(path):
+    return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
+
+
+@dataclass
+class Workspace:
+    root: Path
+    store: Path
+
+    @property
+    def api(self):
+        return Project(self.root, Store(self.store))
+
+    @property
+    def archive(self):
+        """The archive that `export` last wrote."""
+        return (
+            self.root
+            / "runs"
+            / json.loads((self.root / "work/export/manifest.json").read_text())["archive_id"]
+        )
+
+    def set_params(self, **sections):
+        path = self.root / "params.yaml"
+        current = json.loads(path.read_text()) if path.exists() else {}
+        path.write_text(json.dumps(current | sections, indent=2))
+
+    def set_documents(self, documents):
+        """Each is an entry of the sources file, with `text` in place of a path and a hash."""
+        (self.root / "documents").mkdir(exist_ok=True)
+        entries = []
+        for number, document in enumerate(documents):
+            data, path = document["text"].encode(), f"documents/{number}.txt"
+            (self.root / path).write_bytes(data)
+            facts = {name: value for name, value in document.items() if name != "text"}
+            entries.append(facts | {"path": path, "sha256": hashlib.sha256(data).hexdigest()})
+        (self.root / "sources.yaml").write_text(json.dumps({"documents": entries}, indent=2))
+
+    def set_cases(self, cases):
+        with (self.root / "suite.csv").open("w", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, list(dict.fromkeys(name for case in cases for name in case)))
+            writer.writeheader()
+            writer.writerows(cases)
+
+    def stages(self, *names):
+        """Run these stages in this process, without DVC."""
+        for name in names:
+            import_module(f"fineval_repro.stages.{name}").main(self.api)
+        return self
+
+    def run_until(self, last="check"):
+        return self.stages(*STAGES[: STAGES.index(last) + 1])
+
+    def command(self, *arguments, expect=0, env=None):
+        return command(
+            *arguments, cwd=self.root, expect=expect, env={"FINEVAL_STORE": str(self.store), **(env or {})}
+        )
+
+    def git(self, *arguments):
+        return subprocess.run(
+            ["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True
+        ).stdout
+
+    def with_dvc(self):
+        """Add git and DVC, so that `command("repro")` works."""
+        shutil.copy(bundled("dvc.yaml"), self.root)
+        (self.root / ".dvc").mkdir()
+        shutil.copy(bundled(".dvc/config"), self.root / ".dvc")
+        (self.root / ".gitignore").write_text("/work/\n/.dvc/tmp\n__pycache__/\n")
+        self.git("init", "--quiet")
+        self.git("add", ".")
+        self.git("commit", "--quiet", "--message", "Start")
+        return self
+
+
+def small_project(folder):
+    project = Workspace(folder / "project", folder / "store")
+    project.root.mkdir(parents=True)
+    project.set_documents(DOCUMENTS)
+    project.set_cases(CASES)
+    project.set_params(
+        name="small",
+        sources="sources.yaml",
+        suite="suite.csv",
+        targets=[{"name": "lexical", "kind": "lexical"}],
+    )
+    return project
