@@ -2,10 +2,15 @@
 
 from typing import Literal
 
-from fineval_repro.records.base import Label, Ordinal, PublicFile, Record
+from pydantic import AwareDatetime
+
+from fineval_repro.records.base import Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.records.captures import SlotRecord
 
 Side = Literal["first", "second", "tie"]
+# Pass one, pass two and side by side, named after the public rows that they make.
+Mode = Literal["grade", "review", "preference"]
+Choice = Literal["correct", "incorrect", "refused", "accept", "reject", "first", "second", "tie"]
 
 
 class Grade(SlotRecord):
@@ -36,6 +41,31 @@ class Preference(Pair):
     preferred: Side
 
 
+class GradeDetails(Record):
+    """The private half of a public row. Its opening's address is (mode, case ID, targets, repeat, grader)."""
+
+    name: Label
+    at: AwareDatetime | None
+    """Null for an imported grade that came without a time."""
+    note: str
+    imported: bool
+
+
+class LogEntry(GradeDetails):
+    """One line of a run's log of grades, which stays in the store."""
+
+    mode: Mode
+    case_id: Label
+    targets: tuple[Label, ...]
+    """One, or a pair in roster order."""
+    repeat: Ordinal
+    choice: Choice | None
+    """Null undoes this grader's last entry for the same answer."""
+    key_sha256: Sha256 | None
+    """In pass one, of the key that the grade was given under."""
+
+
 GRADES = PublicFile("grades", "grades.jsonl", Grade)
 REVIEWS = PublicFile("grades", "reviews.jsonl", Review)
 PREFERENCES = PublicFile("grades", "preferences.jsonl", Preference)
+GRADE_DETAILS = PrivateFile("grades", "private/details.jsonl", GradeDetails)
