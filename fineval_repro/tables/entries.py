@@ -1,0 +1,118 @@
+"""JSON, JSON Lines and YAML: a list of entries, each a row."""
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from fineval_repro.errors import InputError
+from fineval_repro.parsing import YamlMapping, load_yaml
+from fineval_repro.tables.rows import Columns, Row, check_count
+
+_NEXT_VALUE = re.compile(r"\S")
+_FIRST_ITEM = re.compile(r"^ *- ", re.MULTILINE)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_MOST_DEPTH = 50
+
+
+def read_yaml(text: str, name: str, columns: Columns) -> list[Row]:
+    if first := _FIRST_ITEM.search(text):
+        check_count(text.count(f"\n{first[0]}"), name)
+    return _rows(_entries(load_yaml(text, name), name, columns), name, columns)
+
+
+def read_json(text: str, name: str, columns: Columns) -> list[Row]:
+    """One JSON value or one on each line, whatever the file's name says."""
+    check_count(text.count("\n{"), name)
+    # Numbers stay as they are written, since 12.50 says more than 12.5. NaN is pandas' empty cell.
+    decoder = json.JSONDecoder(
+        object_pairs_hook=_mapping, parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+    )
+    values: list[tuple[str, Any]] = []
+    problems = []
+    line, start, end = 1, 0, 0
+    while found := _NEXT_VALUE.search(text, end):
+        line += text.count("\n", start, found.start())
+        start = found.start()
+        line_end = text.find("\n", start) % (len(text) + 1)
+        is_line = text[start] == "{" and bool(values or problems or text[start:line_end].rstrip()[-1] == "}")
+        try:
+            value, length = decoder.raw_decode(text[start:line_end] if is_line else text[start:])
+            values.append((f"{name} line {line}", value))
+            end = start + length
+        except json.JSONDecodeError as error:
+            problems.append(f"{name} line {line + error.lineno - 1}, column {error.colno}: {error.msg}")
+            end = line_end if is_line else len(text)
+        except RecursionError:
+            raise InputError(f"{name} line {line} nests more than {_MOST_DEPTH} levels deep.") from None
+    if problems:
+        raise InputError(f"{name} is not valid JSON or JSON Lines.", problems=problems)
+    return _rows(_entries(values[0][1], name, columns) if len(values) == 1 else values, name, columns)
+
+
+class _Repeated(str):
+    """Stands for a JSON object that gives this key twice, until its row is known."""
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> Any:
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        return _Repeated(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return mapping
+
+
+def _entries(document: Any, name: str, columns: Columns) -> list[tuple[str, Any]]:
+    """The file is the list, or a mapping that holds the list, or one entry alone."""
+    if isinstance(document, dict) and columns.lacking(document):
+        lists = {
+            key: value
+            for key, value in document.items()
+            if isinstance(value, list) and any(isinstance(e, dict) and not columns.lacking(e) for e in value)
+        }
+        if len(lists) > 1:
+            raise InputError(f"{name} has several lists of rows: {', '.join(lists)}.", hint="Make them one.")
+        any_lists = [value for value in document.values() if isinstance(value, list)]
+        document = next(iter(lists.values()), max(any_lists, key=len, default=document))
+    entries = document if isinstance(document, list) else [document]
+    check_count(len(entries), name)
+    return [
+        (f"{name} line {entry.line}" if isinstance(entry, YamlMapping) else f"{name} entry {number}", entry)
+        for number, entry in enumerate(entries, 1)
+    ]
+
+
+def _rows(entries: list[tuple[str, Any]], name: str, columns: Columns) -> list[Row]:
+    names: dict[tuple[str, ...], list[str]] = {}
+    rows, problems = [], []
+    for where, entry in entries:
+        try:
+            if isinstance(entry, dict):
+                if (headers := tuple(entry)) not in names:
+                    names[headers] = columns.distinct_names(headers, where)
+                pairs = zip(names[headers], entry.values(), strict=True)
+                if cells := {column: cell for column, value in pairs if (cell := _plain(value))}:
+                    rows.append(Row(where, cells))
+            elif _plain(entry):
+                raise ValueError("it is not a mapping of column names to values")
+        except ValueError as error:
+            problems.append(f"{where}: {error}")
+    if problems:
+        raise InputError(f"{name} has entries that cannot be read.", problems=problems, hint=columns.advice)
+    if names and all(columns.lacking(headers) for headers in names):
+        raise columns.not_found(name, names)
+    return rows
+
+
+def _plain(value: Any, depth: int = 0) -> Any:
+    """The same value with only text in it, and nothing empty."""
+    if isinstance(value, _Repeated):
+        raise ValueError(f"the key {value!r:.60} is given twice, so one value would be lost")
+    if isinstance(value, str):
+        return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).strip()
+    if depth > _MOST_DEPTH:
+        raise ValueError(f"it nests more than {_MOST_DEPTH} levels deep")
+    if isinstance(value, list):
+        return [item for each in value if (item := _plain(each, depth + 1))]
+    if isinstance(value, dict):
+        return {_plain(key): item for key, each in value.items() if (item := _plain(each, depth + 1))}
+    return None if value is None else json.dumps(value)
