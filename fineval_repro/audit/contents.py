@@ -1,0 +1,175 @@
+"""Check 4: an archive's records, each parsed strictly against the model that its schema is made from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from fineval_repro import limits
+from fineval_repro.archive.manifests import load_manifest
+from fineval_repro.archive.rows import Rows
+from fineval_repro.audit.files import Files
+from fineval_repro.audit.findings import Audit, Check
+from fineval_repro.audit.inventory import parse_inventory
+from fineval_repro.audit.strict_json import load_json
+from fineval_repro.errors import InputError
+from fineval_repro.parsing import explain
+from fineval_repro.progress import counted
+from fineval_repro.records.base import Opening, PrivateFile, R, StageFile, StageName
+from fineval_repro.records.layout import INPUTS, OPTIONAL_STAGES, PRIVATE_FILES, PUBLIC_FILES
+from fineval_repro.records.manifest import (
+    MANIFEST,
+    ORIGINAL_INVENTORY,
+    PUBLIC_EXPORT,
+    SUMMARY,
+    Manifest,
+    PublicExport,
+)
+from fineval_repro.records.results import Results
+from fineval_repro.records.summary import Summary
+
+M = TypeVar("M", bound=Manifest)
+
+# A longer file is held as bytes and parsed on each pass, which is slower but takes a fifth of the memory.
+_MOST_ROWS_KEPT_PARSED = 5000
+_MOST_BAD_ROWS = 20
+
+
+@dataclass
+class Contents:
+    """What could be read. Whatever could not is absent, and has a finding."""
+
+    stages: list[StageName]
+    export: PublicExport | None = None
+    original: dict[str, str] | None = None
+    summary: Summary | None = None
+    manifests: dict[StageName, Manifest] = field(default_factory=dict)
+    manifest_bytes: dict[StageName, bytes] = field(default_factory=dict)
+    records: dict[str, Sequence[Any]] = field(default_factory=dict)
+    """The public files, by path."""
+    published: dict[str, Sequence[bytes]] = field(default_factory=dict)
+    """The lines of the private files that are here, by path. Commitments are to these bytes."""
+
+    def rows(self, file: StageFile[R]) -> Sequence[R]:
+        return self.records[file.path]
+
+    @property
+    def has_all_rows(self) -> bool:
+        paths = {path for path, file in PUBLIC_FILES.items() if file.stage in self.stages}
+        return paths <= self.records.keys() and len(self.manifests) == len(self.stages)
+
+
+@dataclass(frozen=True)
+class Archive:
+    digest: str
+    export: PublicExport
+    results: Results
+    summary: Summary
+    """As recomputed from the rows."""
+    manifest_bytes: Mapping[StageName, bytes]
+    published: Mapping[str, Sequence[bytes]]
+
+    def publishes(self, file: PrivateFile[Any]) -> bool:
+        return file.path in self.published
+
+    def openings(self, file: PrivateFile[R]) -> Sequence[Opening[R]]:
+        """The rows of an optional file: none if it is withheld."""
+        return Rows(Opening.of(file.model), self.published.get(file.path, ()))
+
+    def by_case(self, file: PrivateFile[R]) -> dict[str, R]:
+        """The questions or the keys by case ID: none if they are withheld."""
+        return {str(opening.address[1]): opening.value for opening in self.openings(file)}
+
+
+def read_contents(files: Files, audit: Audit) -> Contents:
+    folders = {path.partition("/")[0] for path in files.listed}
+    contents = Contents([stage for stage in INPUTS if stage in folders or stage not in OPTIONAL_STAGES])
+    reader = _Reader(files, audit)
+    contents.export, _ = reader.manifest(PUBLIC_EXPORT, PublicExport)
+    for stage in contents.stages:
+        manifest, data = reader.manifest(f"{stage}/{MANIFEST}", Manifest)
+        if manifest:
+            contents.manifests[stage], contents.manifest_bytes[stage] = manifest, data
+    if reader.has(ORIGINAL_INVENTORY):
+        with audit.reading(Check.SCHEMAS, ORIGINAL_INVENTORY):
+            data = files.read(ORIGINAL_INVENTORY, limits.MANIFEST_BYTES)
+            contents.original = parse_inventory(ORIGINAL_INVENTORY, data)
+    if summary := reader.records(SUMMARY, Summary):
+        contents.summary = summary[0]
+    for path, public in PUBLIC_FILES.items():
+        if public.stage in contents.stages and (records := reader.records(path, public.model)) is not None:
+            contents.records[path] = records
+    for path, private in PRIVATE_FILES.items():
+        if path in files.listed and (read := reader.rows(path, Opening.of(private.model))):
+            contents.published[path] = read[0]
+    audit.ran[Check.SCHEMAS] = counted(reader.count, "record")
+    return contents
+
+
+def parse_record(model: type[R], data: bytes) -> R:
+    try:
+        record = model.model_validate_json(data, strict=True)
+    except ValidationError as error:
+        raise InputError("does not match its schema", problems=explain(error)[:_MOST_BAD_ROWS]) from error
+    # A line that is written back byte for byte holds no key twice, and that is the quicker test.
+    if record.as_line() != data:
+        load_json(data)
+    return record
+
+
+class _Reader:
+    def __init__(self, files: Files, audit: Audit) -> None:
+        self._files, self._audit = files, audit
+        self.count = 0
+
+    def has(self, path: str) -> bool:
+        """A listed file that is not here already has its finding."""
+        if path not in self._files.listed:
+            self._audit.fail(Check.SCHEMAS, path, "belongs in every such archive, and is not listed")
+        return isinstance(self._files.hashed.get(path), str)
+
+    def manifest(self, path: str, model: type[M]) -> tuple[M | None, bytes]:
+        if self.has(path):
+            with self._audit.reading(Check.SCHEMAS, path):
+                data = self._files.read(path, limits.MANIFEST_BYTES)
+                load_json(data)
+                self.count += 1
+                return load_manifest(data, model, path), data
+        return None, b""
+
+    def records(self, path: str, model: type[R]) -> Sequence[R] | None:
+        if path.endswith(".jsonl"):
+            read = self.rows(path, model)
+            return read[1] if read else None
+        if self.has(path):
+            with self._audit.reading(Check.SCHEMAS, path):
+                self.count += 1
+                return [parse_record(model, self._files.read(path))]
+        return None
+
+    def rows(self, path: str, model: type[R]) -> tuple[Sequence[bytes], Sequence[R]] | None:
+        if not self.has(path):
+            return None
+        audit, before = self._audit, self._audit.failures[Check.SCHEMAS]
+        lines: list[bytes] = []
+        parsed: list[R] = []
+        with audit.reading(Check.SCHEMAS, path):
+            for line in self._files.lines(path):
+                lines.append(line)
+                try:
+                    row = parse_record(model, line)
+                except InputError:
+                    with audit.reading(Check.SCHEMAS, f"{path} line {len(lines)}"):
+                        raise
+                    if audit.failures[Check.SCHEMAS] - before >= _MOST_BAD_ROWS:
+                        raise InputError(f"was not read past line {len(lines)}") from None
+                    continue
+                if len(lines) <= _MOST_ROWS_KEPT_PARSED:
+                    parsed.append(row)
+                elif len(lines) > limits.ARCHIVE_CALLS:
+                    raise InputError(f"has more than the limit of {limits.ARCHIVE_CALLS:,} rows")
+        if audit.failures[Check.SCHEMAS] > before:
+            return None
+        self.count += len(lines)
+        return lines, parsed if len(parsed) == len(lines) else Rows(model, lines)

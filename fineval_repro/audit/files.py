@@ -1,0 +1,168 @@
+"""Checks 1 and 2: the files against the inventory. They need no record, so they import no model."""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import IO
+
+from fineval_repro import limits
+from fineval_repro.audit.findings import Audit, Check
+from fineval_repro.audit.folder import Container
+from fineval_repro.audit.inventory import (
+    ESCAPES,
+    FINDER_METADATA,
+    GNU_INVENTORY,
+    JSON_INVENTORY,
+    SHA256,
+    is_safe,
+    parse_inventory,
+)
+from fineval_repro.errors import InputError
+from fineval_repro.progress import counted
+
+SEAL = "seal.sigstore.json"
+NOTES = "notes/"
+_LITTER = (".DS_Store", "Thumbs.db")
+_MANIFESTS = ("manifest.json", "PUBLIC_EXPORT.json")
+_OUR_FILES = {"run/roster.json", "score/scores.jsonl"}
+_OUR_FORMAT = re.compile(rb'"format"\s*:\s*"fineval-repro/')
+_MOST_NAMED = 20
+
+
+class Files:
+    """The only way to a file's content. It hashes what it reads, so what is parsed is what was checked."""
+
+    def __init__(self, container: Container) -> None:
+        self.container = container
+        self.inventory = JSON_INVENTORY
+        self.listed: dict[str, str] = {}
+        self.hashed: dict[str, str | OSError] = {}
+
+    def read(self, name: str, limit: int = limits.ARCHIVE_JSON_BYTES) -> bytes:
+        with self.container.open(name) as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise InputError(f"is larger than the limit of {limit // limits.MIB} MiB")
+        self._confirm(name, hashlib.sha256(data).hexdigest())
+        return data
+
+    def lines(self, name: str) -> Iterator[bytes]:
+        state = hashlib.sha256()
+        with self.container.open(name) as file:
+            for line in bounded_lines(file):
+                state.update(line)
+                yield line.removesuffix(b"\n")
+        self._confirm(name, state.hexdigest())
+
+    def _confirm(self, name: str, found: str) -> None:
+        if self.hashed.setdefault(name, found) != found:
+            raise InputError("changed while it was being checked")
+
+
+def bounded_lines(file: IO[bytes]) -> Iterator[bytes]:
+    while line := file.readline(limits.ARCHIVE_LINE_BYTES + 1):
+        if len(line) > limits.ARCHIVE_LINE_BYTES:
+            raise InputError(f"has a line longer than the limit of {limits.ARCHIVE_LINE_BYTES >> 20} MiB")
+        yield line
+
+
+def check_files(container: Container, audit: Audit) -> Files:
+    """Also settles the audit's level and the archive's digest."""
+    files = Files(container)
+    for name, reason in sorted(container.refused.items()):
+        audit.fail(Check.PATHS, name, reason)
+    audit.ran[Check.PATHS] = ""
+    if _is_ours(container):
+        audit.level = "full"
+    elif JSON_INVENTORY not in container.names and GNU_INVENTORY in container.names:
+        files.inventory = GNU_INVENTORY
+
+    if files.inventory not in container.names:
+        other = f", and so is {GNU_INVENTORY}" if audit.level == "bytes" else ""
+        audit.fail(Check.FILES, files.inventory, f"is missing{other}: nothing lists these files")
+        return files
+    with audit.reading(Check.FILES, files.inventory):
+        data = files.read(files.inventory)
+        audit.digest = hashlib.sha256(data).hexdigest()
+        files.listed = parse_inventory(files.inventory, data)
+    if files.listed:
+        _compare(files, _locate(files, audit), audit)
+    return files
+
+
+def _is_ours(container: Container) -> bool:
+    """Any trace of our format counts, so that an archive cannot be passed off as a plain folder."""
+    if _OUR_FILES & container.names:
+        return True
+    for name in container.names:
+        if name.endswith(_MANIFESTS):
+            with suppress(OSError), container.open(name) as file:
+                if _OUR_FORMAT.search(file.read(limits.MANIFEST_BYTES)):
+                    return True
+    return False
+
+
+def _locate(files: Files, audit: Audit) -> dict[str, str]:
+    """The hash that each listed file should have, by the name it has here. Reports all other names."""
+    names, wanted = files.container.names, dict(files.listed)
+    unlisted = names - wanted.keys() - {files.inventory}
+    # macOS stores an accent apart from its letter.
+    respelled = {unicodedata.normalize("NFC", name): name for name in unlisted}
+    for path in sorted(wanted.keys() - names):
+        expected, plain = wanted.pop(path), path.removeprefix("./")
+        if not is_safe(plain):
+            audit.fail(Check.PATHS, path, ESCAPES)
+        elif name := respelled.pop(unicodedata.normalize("NFC", plain), None):
+            wanted[name] = expected
+            unlisted.remove(name)
+        elif plain not in files.container.refused:
+            audit.fail(Check.FILES, path, "is listed twice" if plain in names else "is missing")
+
+    uncovered = sorted(name for name in unlisted if _may_be_unlisted(name, audit))
+    for name in sorted(unlisted - {SEAL, *uncovered}):
+        audit.fail(Check.FILES, name, f"is not listed in {files.inventory}")
+    if uncovered:
+        more = f" and {len(uncovered) - _MOST_NAMED:,} more" if len(uncovered) > _MOST_NAMED else ""
+        audit.not_checked.append(f"not covered by the inventory: {', '.join(uncovered[:_MOST_NAMED])}{more}")
+    return wanted
+
+
+def _may_be_unlisted(name: str, audit: Audit) -> bool:
+    last = name.rpartition("/")[2]
+    return (
+        last in _LITTER
+        or (name.startswith(FINDER_METADATA) and last.startswith("._"))
+        or (name.startswith(NOTES) and audit.level == "full")
+    )
+
+
+def _compare(files: Files, wanted: dict[str, str], audit: Audit) -> None:
+    found = files.container.hashes(list(wanted))
+    files.hashed = dict(zip(wanted, found, strict=True)) | files.hashed
+    intact = 0
+    for (name, expected), actual in zip(wanted.items(), found, strict=True):
+        if actual == expected or actual == expected.lower():
+            intact += 1
+        elif isinstance(actual, OSError):
+            audit.fail(Check.FILES, name, f"cannot be read: {actual.strerror or actual}")
+        elif not SHA256.fullmatch(expected):
+            audit.fail(Check.FILES, name, f"is listed with {expected!r:.80}, which is not a SHA-256")
+        else:
+            change = converted_line_ends(files, name, expected.lower())
+            audit.fail(Check.FILES, name, change or f"was changed: its SHA-256 is {actual}, not {expected}")
+    audit.ran[Check.FILES] = f"{intact:,} of {counted(len(files.listed), 'file')} intact"
+
+
+def converted_line_ends(files: Files, name: str, expected: str) -> str | None:
+    """What to tell the user, if the file has the expected hash but for its line ends."""
+    with suppress(InputError, OSError):
+        unix = files.read(name, limits.ARCHIVE_LINE_BYTES).replace(b"\r\n", b"\n")
+        for change, original in (("LF to CRLF", unix), ("CRLF to LF", unix.replace(b"\n", b"\r\n"))):
+            if hashlib.sha256(original).hexdigest() == expected:
+                return (
+                    f"had its line ends converted from {change}, as git does with core.autocrlf; "
+                    "mark the folder `-text` in .gitattributes and check it out again"
+                )
+    return None

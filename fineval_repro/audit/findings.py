@@ -1,0 +1,99 @@
+"""The numbered checks, and what an audit found."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from fineval_repro.errors import CheckFailedError, FinevalError
+
+if TYPE_CHECKING:
+    from fineval_repro.audit.contents import Archive
+
+MOST_FINDINGS_PER_CHECK = 1000
+
+
+class Check(IntEnum):
+    PATHS = 1
+    FILES = 2
+    INVENTORIES = 3
+    SCHEMAS = 4
+    CHAIN = 5
+    ROSTER = 6
+    ROWS = 7
+    SUMMARY = 8
+    ORIGIN = 9
+    OPENINGS = 10
+    ORIGINALS = 11
+
+
+CLAIMS = {
+    Check.PATHS: "Paths are safe",
+    Check.FILES: "Every file is listed and unchanged",
+    Check.INVENTORIES: "Export changed nothing and withheld only what it says",
+    Check.SCHEMAS: "Records match their schemas",
+    Check.CHAIN: "Stage digests form one chain",
+    Check.ROSTER: "Each roster entry has one capture and one score",
+    Check.ROWS: "Rows agree with each other",
+    Check.SUMMARY: "The summary follows from the rows",
+    Check.ORIGIN: "It is the archive that was sealed or noted",
+    Check.OPENINGS: "Openings match their commitments and scores",
+    Check.ORIGINALS: "The originals are intact and score the same",
+}
+
+
+class Finding(NamedTuple):
+    check: Check
+    where: str
+    """A file, with the line, case or field if there is one."""
+    message: str
+
+    def __str__(self) -> str:
+        return printable(f"{self.where}: {self.message}")
+
+
+class Audit:
+    """Filled in by the checks, one after another."""
+
+    def __init__(self) -> None:
+        self.level: Literal["full", "bytes"] = "bytes"
+        self.digest: str | None = None
+        self.findings: list[Finding] = []
+        self.failures: Counter[Check] = Counter()
+        """How many findings each check had, those past MOST_FINDINGS_PER_CHECK too."""
+        self.ran: dict[Check, str] = {}
+        """The checks that ran to their end, and how much each covered."""
+        self.not_checked: list[str] = []
+        self.archive: Archive | None = None
+        """With the recomputed summary, wherever the rows allowed one."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.findings
+
+    def fail(self, check: Check, where: str, message: str) -> None:
+        self.failures[check] += 1
+        if self.failures[check] <= MOST_FINDINGS_PER_CHECK:
+            self.findings.append(Finding(check, where, message))
+
+    @contextmanager
+    def reading(self, check: Check, where: str) -> Iterator[None]:
+        """A file that cannot be read is a finding, and the audit goes on."""
+        try:
+            yield
+        except FinevalError as error:
+            message = error.message.removeprefix(f"{where} ").removesuffix(".")
+            for problem in error.problems or ("",):
+                self.fail(check, where, f"{message}: {problem}" if problem else message)
+        except OSError as error:
+            self.fail(check, where, f"cannot be read: {error.strerror or error}")
+
+    def require_ok(self, message: str, hint: str | None = None) -> None:
+        if not self.ok:
+            raise CheckFailedError(message, problems=map(str, self.findings), hint=hint)
+
+
+def printable(text: str) -> str:
+    """Text from an archive, with whatever could steer a terminal spelled out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

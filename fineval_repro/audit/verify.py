@@ -1,0 +1,83 @@
+"""The audit. It reads the archive and what the auditor brings, calls nothing, and runs nothing that is named.
+
+The checks are numbered as in findings.Check, the output and docs/auditing.md. Each goes as far as the
+ones before it allow. Models are imported only for an archive of ours: they take longer than 20,000 files.
+"""
+
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fineval_repro.audit.files import Files, check_files
+from fineval_repro.audit.findings import Audit, Check
+from fineval_repro.audit.folder import Container, Folder
+from fineval_repro.audit.inventory import SHA256
+from fineval_repro.audit.origin import check_origin, read_public_key
+from fineval_repro.errors import InputError
+
+if TYPE_CHECKING:
+    from fineval_repro.audit.contents import Archive
+
+
+def verify(path: Path, *, key: Path | None = None, digest: str | None = None) -> Audit:
+    """What is wrong with the archive is in the result. InputError means that it could not be checked."""
+    public_key = read_public_key(key, path) if key else None
+    noted = None if digest is None else _plain_digest(digest)
+    audit = Audit()
+    with _open(path) as container:
+        # 1. Paths are safe. 2. Every file is listed and unchanged.
+        files = check_files(container, audit)
+        if audit.level == "full" and files.listed:
+            audit.archive = _check_records(files, audit)
+        # 9. It is the archive that was sealed or noted.
+        check_origin(files, public_key, noted, audit)
+    return audit
+
+
+def _check_records(files: Files, audit: Audit) -> "Archive | None":
+    from fineval_repro.archive.results import gather_results
+    from fineval_repro.audit.agreement import check_rows
+    from fineval_repro.audit.contents import Archive, read_contents
+    from fineval_repro.audit.figures import check_summary
+    from fineval_repro.audit.manifests import check_chain, check_inventories
+    from fineval_repro.audit.roster import check_roster
+
+    # 4. Records match their schemas. This reads them, so it comes before 3.
+    contents = read_contents(files, audit)
+    # 3. Export changed nothing and withheld only what it says.
+    check_inventories(files.listed, contents, audit)
+    # 5. Stage digests form one chain.
+    check_chain(files.listed, contents, audit)
+    if not contents.has_all_rows:
+        return None
+    # 6. Each roster entry has one capture and one score.
+    check_roster(contents, audit)
+    if audit.failures[Check.ROSTER]:
+        return None
+    # 7. Rows agree with each other.
+    check_rows(contents, audit)
+    # 8. The summary follows from the rows.
+    results = gather_results(contents.manifests, contents.rows)
+    summary = check_summary(results, contents.summary, audit)
+    if summary is None or contents.export is None or audit.digest is None:
+        return None
+    return Archive(
+        audit.digest, contents.export, results, summary, contents.manifest_bytes, contents.published
+    )
+
+
+def _open(path: Path) -> AbstractContextManager[Container]:
+    if path.is_dir():
+        return nullcontext(Folder(path))
+    if not path.is_file():
+        raise InputError(f"There is no folder or zip at {path}.", hint="Give an archive, such as runs/<id>.")
+    from fineval_repro.audit.zipped import open_zip
+
+    return open_zip(path)
+
+
+def _plain_digest(text: str) -> str:
+    digest = text.strip().lower().removeprefix("sha256:")
+    if not SHA256.fullmatch(digest):
+        raise InputError(f"The digest {text!r} is not 64 hexadecimal digits.", hint="Give the whole SHA-256.")
+    return digest
