@@ -4,9 +4,8 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from fineval_repro.archive.stage_result import StageResult
+from fineval_repro.corpus.extractors.texts import PAGE_BREAK as PAGE_BREAK
 from fineval_repro.records.documents import DOCUMENTS, Document
-
-PAGE_BREAK = "\f"
 
 
 class Corpus:

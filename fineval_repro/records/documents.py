@@ -41,6 +41,7 @@ class DocumentFacts(Record):
 class FetchedDocument(DocumentFacts):
     sha256: Sha256
     size: Count
+    media: Media
     received_sha256: Sha256 | None = None
     """Of the bytes as downloaded, where sec.gov's CDN had added tags to them."""
 

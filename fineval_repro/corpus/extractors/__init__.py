@@ -1,0 +1,1 @@
+"""From a document's bytes to its texts. These run in child processes, so they import little."""

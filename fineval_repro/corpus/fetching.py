@@ -1,0 +1,150 @@
+"""Getting pinned bytes: from a local path, the store, a mirror folder or a URL, in that order."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
+
+from fineval_repro import limits
+from fineval_repro.archive.hashing import sha256
+from fineval_repro.archive.store import Store
+from fineval_repro.corpus.block_pages import document_media
+from fineval_repro.corpus.mirror import MIRROR, Mirror
+from fineval_repro.corpus.urls import AT_ONCE, public_url
+from fineval_repro.errors import CheckFailedError, FinevalError, InputError
+from fineval_repro.files import write_file
+from fineval_repro.parsing import read_user_file
+from fineval_repro.records.documents import DocumentFacts, FetchedDocument
+from fineval_repro.records.settings import Location
+from fineval_repro.records.sources import Source, file_name
+
+if TYPE_CHECKING:
+    from fineval_repro.corpus.downloads import Downloader
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+class Found(NamedTuple):
+    data: bytes
+    origin: str
+    received_sha256: str | None = None
+
+
+class Fetcher:
+    """Threads may share it."""
+
+    def __init__(self, store: Store, folder: Path, downloader: "Downloader | None" = None) -> None:
+        """Paths start from `folder`."""
+        self.store, self.folder = store, folder
+        self._mirror = Mirror.from_environment()
+        self._downloader = downloader
+        self._turn = threading.Lock()
+        self._closing = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def fetch(self, source: Source) -> tuple[FetchedDocument, str]:
+        """Make sure that the store has the document. Also says where it was found."""
+        if source.sha256 is None:
+            raise InputError("it has no sha256 yet; run `fineval-repro pin`")
+        found = self.find(source.sha256, source.path, source.url, source.document_id)
+        media = document_media(found.data, source.file_name)
+        if not self.store.has(source.sha256):
+            self.keep(found)
+        note = self._received_note(source.sha256)
+        return FetchedDocument(
+            **source.model_dump(include=set(DocumentFacts.model_fields)),
+            sha256=source.sha256,
+            size=len(found.data),
+            media=media,
+            received_sha256=note.read_text() if note.is_file() else None,
+        ), found.origin
+
+    def find(self, pin: str, path: str | None, url: str | None, *likely_stems: str) -> Found:
+        name = file_name(path, url)
+        # Even before the store, so that an edited file is never silently passed over for its old bytes.
+        if path and (self.folder / path).exists():
+            return _matching(self.read(self.folder / path), pin, path, name)
+        if self.store.has(pin):
+            return Found(self.store.get(pin), "from the store")
+        if (data := self._mirror.find(pin, (PurePath(name).stem, *likely_stems))) is not None:
+            return Found(data, "from a mirror")
+        if not url:
+            raise InputError(f"{path} is not there, and neither the store nor {MIRROR} has its bytes")
+        return _matching(self.download(url, pin), pin, public_url(url), name)
+
+    @staticmethod
+    def read(path: Path) -> Found:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file")
+        return Found(read_user_file(path, limits.DOCUMENT_BYTES), "local")
+
+    def download(self, url: str, pin: str | None = None) -> Found:
+        with self._turn:
+            if self._downloader is None:
+                from fineval_repro.corpus.downloads import Downloader
+
+                self._downloader = self._closing.enter_context(Downloader())
+        try:
+            received, data = self._downloader.get(url)
+        except InputError as error:
+            raise InputError(f"{public_url(url)}: {error.message}") from error
+        if data == received or sha256(received) == pin:
+            return Found(received, "downloaded")
+        return Found(data, "downloaded", sha256(received))
+
+    def keep(self, found: Found) -> str:
+        # The CDN's tags differ each time. Only the first download is noted, so later digests repeat.
+        if found.received_sha256 and not self.store.has(digest := sha256(found.data)):
+            self.store.place("received")
+            write_file(self._received_note(digest), found.received_sha256.encode())
+        return self.store.put(found.data)
+
+    def _received_note(self, digest: str) -> Path:
+        return self.store.root / "received" / digest
+
+
+def _matching(found: Found, pin: str, place: str, name: str) -> Found:
+    if (digest := sha256(found.data)) == pin:
+        return found
+    remark = ""
+    if found.origin == "downloaded" and not name.lower().endswith(".xlsx"):
+        try:
+            document_media(found.data, name)
+        except InputError as error:
+            remark = f" ({error.message})"
+    elif pin in (sha256(found.data.replace(b"\r\n", b"\n")), sha256(found.data.replace(b"\n", b"\r\n"))):
+        remark = " (only its line ends differ: mark it `-text` in .gitattributes and restore it)"
+    raise CheckFailedError(f"{place} is pinned as {pin}, and is now {digest}{remark}")
+
+
+def each_outcome(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U | FinevalError]:
+    """Each item's result or error, in order, with a few at work at once."""
+
+    def outcome(item: T) -> U | FinevalError:
+        try:
+            return work(item)
+        except FinevalError as error:
+            # A new one, since a traceback would keep the document's bytes in memory.
+            return type(error)(" ".join(str(error).splitlines()))
+
+    with ThreadPoolExecutor(AT_ONCE) as threads:
+        yield from threads.map(outcome, items)
+
+
+def read_location(location: Location, root: Path, store: Store) -> tuple[str, bytes]:
+    """The name and bytes of a file that params.yaml names: in the project, or pinned by URL and hash."""
+    name = location.path or file_name(None, location.url)
+    if location.sha256 is None:
+        return name, read_user_file(root / name)
+    with Fetcher(store, root) as fetcher:
+        found = fetcher.find(location.sha256, location.path, location.url)
+        fetcher.keep(found)
+    return name, found.data

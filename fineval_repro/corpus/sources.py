@@ -1,0 +1,115 @@
+"""Reading a sources file, ours or a financial-eval-evidence/v1 manifest."""
+
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from fineval_repro.dates import parse_date
+from fineval_repro.errors import InputError
+from fineval_repro.parsing import YamlMapping, decode_text, explain, load_yaml, read_user_file
+from fineval_repro.records.settings import Location
+from fineval_repro.records.sources import EvidencePin, Source
+
+EVIDENCE_FORMAT = "financial-eval-evidence/v1"
+
+_ABSENT = ("", None)
+_FIELDS = {"company", *Source.model_fields} - {"evidence"}
+# As in nvda_2026_q1_10q: the ticker, and often the fiscal year.
+_EVIDENCE_ID = re.compile(r"(?P<ticker>[^_]+)(?:_(?:fy)?(?P<year>(?:19|20)\d\d)(?!\d))?", re.IGNORECASE)
+_HINT = "docs/documents.md describes the sources file."
+
+
+def local_documents(location: Location, root: Path) -> list[Path]:
+    """The files on this machine that the sources file names. One that is itself pinned by URL names none."""
+    if location.path is None:
+        return []
+    sources = read_sources(read_user_file(root / location.path), location.path)
+    folder = documents_folder(location, root)
+    return [folder / source.path for source in sources if source.path]
+
+
+def documents_folder(location: Location, root: Path) -> Path:
+    """The folder that a document's `path` starts from: that of the sources file."""
+    return (root / location.path).parent if location.path else root
+
+
+def read_sources(data: bytes, name: str) -> list[Source]:
+    top = load_yaml(decode_text(data, name), name)
+    if not isinstance(top, dict) or "documents" not in top:
+        raise InputError(f"{name} has no `documents:` list.", hint=_HINT)
+    if top.get("schema_version", EVIDENCE_FORMAT) != EVIDENCE_FORMAT:
+        raise InputError(f"{name} has a schema_version other than {EVIDENCE_FORMAT}.", hint=_HINT)
+    is_manifest = "schema_version" in top
+    problems: list[str] = []
+    if "evidence" in top and not is_manifest:
+        problems.append(f"`evidence:` is checked only with `schema_version: {EVIDENCE_FORMAT}`")
+    evidence = _evidence(_entries(top, "evidence", name), problems)
+    sources: dict[str, Source] = {}
+    for line, entry in _entries(top, "documents", name):
+        where = f"line {line}" + (f" ({entry['document_id']})" if "document_id" in entry else "")
+        pins = evidence.pop(str(entry.get("document_id")), [])
+        try:
+            source = _source(_with_facts_of_id(entry) if is_manifest else entry, pins)
+        except ValueError as error:
+            reasons = explain(error) if isinstance(error, ValidationError) else [str(error)]
+            problems += [f"{where}: {reason}" for reason in reasons]
+            continue
+        if sources.setdefault(source.document_id, source) is not source:
+            problems.append(f"{where}: an earlier document has this ID")
+    problems += [
+        f"evidence {pins[0].evidence_id}: there is no document {of}" for of, pins in evidence.items()
+    ]
+    if problems:
+        raise InputError(f"{name} cannot be used.", problems=problems, hint=_HINT)
+    return list(sources.values())
+
+
+def _entries(top: dict[str, Any], key: str, name: str) -> list[tuple[int, dict[str, Any]]]:
+    """Each entry's line, and the fields that it gives a value."""
+    entries = [] if top.get(key) in _ABSENT else top[key]
+    if not isinstance(entries, list) or not all(isinstance(entry, YamlMapping) for entry in entries):
+        raise InputError(f"In {name}, `{key}:` must be a list of entries with named fields.", hint=_HINT)
+    return [(e.line, {field: value for field, value in e.items() if value not in _ABSENT}) for e in entries]
+
+
+def _evidence(entries: list[tuple[int, dict[str, Any]]], problems: list[str]) -> dict[str, list[EvidencePin]]:
+    by_document = defaultdict(list)
+    for line, entry in entries:
+        try:
+            pin = EvidencePin.model_validate(entry)
+            by_document[pin.document_id].append(pin)
+        except ValidationError as error:
+            problems += [f"line {line}: {reason}" for reason in explain(error)]
+    return by_document
+
+
+def _with_facts_of_id(entry: dict[str, Any]) -> dict[str, Any]:
+    known = {field: value for field, value in entry.items() if field in _FIELDS}
+    found = _EVIDENCE_ID.match(str(entry.get("document_id", "")))
+    return {"company": found["ticker"].upper(), "fiscal_year": found["year"], **known} if found else known
+
+
+def _source(entry: dict[str, Any], evidence: list[EvidencePin]) -> Source:
+    fields = {"evidence": evidence, **entry}
+    if companies := fields.pop("company", None) or fields.get("companies"):
+        fields["companies"] = [companies] if isinstance(companies, str) else companies
+    if "sha256" in fields:
+        fields["sha256"] = str(fields["sha256"]).lower()
+        if not re.fullmatch("[0-9a-f]{64}", fields["sha256"]):
+            raise ValueError("sha256: give 64 hex digits, or leave it out and run `fineval-repro pin`")
+    if isinstance(fields.get("path"), str):
+        fields["path"] = fields["path"].replace("\\", "/")
+    for field in ("period_end", "published_on"):
+        if field in fields:
+            try:
+                fields[field] = parse_date(str(fields[field]))
+            except ValueError as error:
+                raise ValueError(f"{field}: {error}") from error
+    source = Source.model_validate(fields)
+    for pin in evidence:
+        if pin.source_sha256 not in (None, source.sha256):
+            raise ValueError(f"evidence {pin.evidence_id} is of other bytes, {pin.source_sha256}")
+    return source
