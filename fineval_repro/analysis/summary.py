@@ -1,0 +1,118 @@
+"""From an archive's public rows to its summary. `export` writes the result and `verify` computes it again."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from fineval_repro.analysis.judging import summarize_judge
+from fineval_repro.analysis.measures import MEASURES
+from fineval_repro.analysis.pairing import Side, pair_targets
+from fineval_repro.analysis.people import summarize_people
+from fineval_repro.analysis.segments import Segment, reported_segments, whole
+from fineval_repro.analysis.statistics import holm, mean, sign_test
+from fineval_repro.analysis.table import Table
+from fineval_repro.records.captures import TargetFacts
+from fineval_repro.records.results import Results
+from fineval_repro.records.summary import (
+    Figure,
+    PairedTargets,
+    SegmentSummary,
+    SignTest,
+    Summary,
+    TargetSummary,
+)
+
+# With more targets than this, each is paired with the first only.
+MOST_TARGETS_ALL_PAIRED = 5
+MOST_MODELS = 10
+
+
+def summarize(results: Results) -> Summary:
+    table = Table(results)
+    segments = _weakest_first(reported_segments([case.labels for case in table.cases]), table)
+    facts = {target.name: target for target in results.targets}
+    k = results.manifests["score"].settings.get("k")
+    return Summary(
+        headline=table.headline.name,
+        verdicts="scorer_beside_people" if results.grades else "scorer",
+        cases=len(table.cases),
+        repeats=table.roster.repeats,
+        k=k if type(k) is int and k > 0 else None,
+        frozen_cases=sum(case.newer_documents is not None for case in table.cases),
+        cases_with_newer_documents=sum(bool(case.newer_documents) for case in table.cases),
+        targets=tuple(_target(facts[name], table) for name in table.roster.targets),
+        segments=tuple(_segment_summaries([*segments, whole(len(table.cases))], table)),
+        pairs=tuple(_pairs(segments, table)),
+        people=summarize_people(results),
+        judge=summarize_judge(results),
+    )
+
+
+def _weakest_first(segments: Sequence[Segment], table: Table) -> list[Segment]:
+    labels = list(dict.fromkeys(segment.label for segment in segments))
+    columns = [table.column(target, table.headline) for target in table.roster.targets]
+    sign = -1 if table.headline.better == "lower" else 1
+
+    def order(segment: Segment) -> tuple[int, bool, float]:
+        figures = [column.figure(segment.cases) for column in columns]
+        values = [sign * figure.value for figure in figures if figure and figure.value is not None]
+        return labels.index(segment.label), segment.value is None, mean(values) if values else float("inf")
+
+    return sorted(segments, key=order)
+
+
+def _target(facts: TargetFacts, table: Table) -> TargetSummary:
+    seen = table.seen[facts.name]
+    return TargetSummary(
+        name=facts.name,
+        kind=facts.kind,
+        timing=facts.timing,
+        calls=seen["verdicts"].total(),
+        verdicts=dict(sorted(seen["verdicts"].items())),
+        errors=dict(sorted(seen["errors"].items())),
+        models=_commonest(seen["models"]),
+        systems=_commonest(seen["systems"]),
+    )
+
+
+def _commonest(names: Counter[str]) -> tuple[str, ...]:
+    return tuple(sorted(name for name, _ in names.most_common(MOST_MODELS)))
+
+
+def _segment_summaries(segments: Sequence[Segment], table: Table) -> Iterator[SegmentSummary]:
+    targets = table.roster.targets
+    figures: list[dict[str, dict[str, Figure]]] = [{target: {} for target in targets} for _ in segments]
+    for target in targets:
+        for measure in table.measures:
+            column = table.column(target, measure)
+            for segment, found in zip(segments, figures, strict=True):
+                if figure := column.figure(segment.cases):
+                    found[target][measure.name] = figure
+    directions = {target: _directions(target, segments, table) for target in targets}
+    for place, segment in enumerate(segments):
+        tests = {target: directions[target][place] for target in targets}
+        yield SegmentSummary(
+            name=segment.name,
+            label=segment.label,
+            value=segment.value,
+            cases=len(segment.cases),
+            figures=figures[place],
+            directions={target: test for target, test in tests.items() if test.up + test.down},
+        )
+
+
+def _directions(target: str, segments: Sequence[Segment], table: Table) -> list[SignTest]:
+    """A case goes the way that most of its wrong figures went. The total, which is last, stands alone."""
+    too_high = table.column(target, MEASURES["too_high"]).by_case
+    *parts, total = (
+        sign_test([share - 0.5 for case in segment.cases if (share := too_high[case]) is not None])
+        for segment in segments
+    )
+    return [*holm(parts), total]
+
+
+def _pairs(segments: Sequence[Segment], table: Table) -> Iterator[PairedTargets]:
+    sides = [Side(table, target, range(len(table.cases))) for target in table.roster.targets]
+    many = len(sides) > MOST_TARGETS_ALL_PAIRED
+    for base, other in ((sides[0], side) for side in sides[1:]) if many else combinations(sides, 2):
+        yield pair_targets(base, other, table.headline, segments)

@@ -1,0 +1,126 @@
+"""The value of every measure for every call, gathered in one pass and kept as bare numbers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from math import fsum
+
+from fineval_repro.analysis.calls import Call, calls
+from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
+from fineval_repro.analysis.statistics import mean, percentile, rounded, wilson
+from fineval_repro.records.results import Results
+from fineval_repro.records.scores import Verdict
+from fineval_repro.records.summary import Figure
+
+_BATCH = 500
+
+Values = list[float | None]
+
+
+@dataclass(frozen=True)
+class Column:
+    """One measure of one target. Each list is of one repeat and has a place for every case."""
+
+    measure: Measure
+    repeats: Sequence[Values]
+    failed: Sequence[Values]
+    """Empty if no call failed."""
+
+    def figure(self, cases: Sequence[int]) -> Figure | None:
+        values = [v for repeat in self.repeats for v in map(repeat.__getitem__, cases) if v is not None]
+        if not values:
+            return None
+        n, total = len(values), fsum(values)
+        independent = n if len(self.repeats) == 1 else sum(self.by_case[case] is not None for case in cases)
+        errors = sum(
+            bool(failed[case]) and repeat[case] is not None
+            for repeat, failed in zip(self.repeats, self.failed, strict=False)
+            for case in cases
+        )
+        value = low = high = None
+        if errors < n or not self.measure.is_fault:
+            rank = self.measure.percentile
+            value = rounded(percentile(values, rank) if rank else total / n)
+            if self.measure.is_proportion:
+                low, high = wilson(total / n, independent)
+        return Figure(
+            n=n, total=rounded(total), errors=errors, cases=independent, value=value, low=low, high=high
+        )
+
+    @cached_property
+    def by_case(self) -> Values:
+        """The mean of each case's repeats."""
+        if len(self.repeats) == 1:
+            return self.repeats[0]
+        known = ([v for v in case if v is not None] for case in zip(*self.repeats, strict=True))
+        return [mean(values) if values else None for values in known]
+
+    def unflattered(self) -> "Column":
+        """For decisions. A fault leaves out the failed calls, so that failing more never looks better."""
+        if not (self.failed and self.measure.is_fault):
+            return self
+        answered = [
+            [None if has_failed else value for value, has_failed in zip(repeat, failed, strict=True)]
+            for repeat, failed in zip(self.repeats, self.failed, strict=True)
+        ]
+        return Column(self.measure, answered, ())
+
+
+class Table:
+    def __init__(self, results: Results) -> None:
+        self.roster = results.roster
+        cases = {case.case_id: case for case in results.cases}
+        self.cases = [cases[case_id] for case_id in self.roster.cases]
+        self.seen: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
+        """By target: how often each verdict, kind of error, model and system occurred."""
+        self.values: dict[str, Values] = {}
+        """By measure, in roster order. Only for measures that apply to some call."""
+        self.verdicts: list[Verdict] = []
+        self.cited: list[int] = []
+        """For telling whether two calls cite the same pages. It leaves out the IDs that a target invents."""
+        has_people = bool(results.grades)
+        measures = [m for m in MEASURES.values() if has_people or m.topic != "people"]
+        rows, done = calls(results), 0
+        while batch := list(islice(rows, _BATCH)):
+            self._add(batch, measures, done)
+            done += len(batch)
+
+    def _add(self, batch: Sequence[Call], measures: Iterable[Measure], done: int) -> None:
+        for measure in measures:
+            values = list(map(measure.value, batch))
+            if measure.name in self.values:
+                self.values[measure.name] += values
+            elif values.count(None) < len(values):
+                self.values[measure.name] = [*[None] * done, *values]
+        for call in batch:
+            capture, seen = call.capture, self.seen[call.capture.target]
+            self.verdicts.append(call.score.verdict)
+            self.cited.append(hash(tuple([(cited.document_id, cited.page) for cited in capture.citations])))
+            seen["verdicts"][call.score.verdict] += 1
+            if call.has_failed:
+                seen["errors"][capture.error.kind if capture.error else "empty"] += 1
+            if capture.model:
+                seen["models"][capture.model] += 1
+            if capture.system_sha256:
+                seen["systems"][capture.system_sha256] += 1
+
+    @property
+    def measures(self) -> list[Measure]:
+        return [measure for name, measure in MEASURES.items() if name in self.values]
+
+    @property
+    def headline(self) -> Measure:
+        return MEASURES[next((name for name in HEADLINES if name in self.values), HEADLINES[0])]
+
+    def column(self, target: str, measure: Measure) -> Column:
+        failed = self._repeats(target, "errors") if self.seen[target]["errors"] else ()
+        return Column(measure, self._repeats(target, measure.name), failed)
+
+    def _repeats(self, target: str, measure: str) -> list[Values]:
+        if measure not in self.values:
+            return [[None] * len(self.cases)] * self.roster.repeats
+        start = self.roster.targets.index(target) * self.roster.repeats
+        stride = len(self.roster.targets) * self.roster.repeats
+        return [self.values[measure][start + repeat :: stride] for repeat in range(self.roster.repeats)]

@@ -1,0 +1,86 @@
+"""Where an archive came from, what it withholds, and how to check it."""
+
+from fineval_repro.analysis.listing import some
+from fineval_repro.progress import counted
+from fineval_repro.records.layout import INPUTS
+from fineval_repro.records.manifest import Checkout, PublicExport
+from fineval_repro.records.results import Results
+from fineval_repro.records.summary import Summary
+from fineval_repro.report.document import Cell, Grid, Row, Section
+
+_TIMINGS = {
+    "in_process": "a call within this process, with no network",
+    "http": "an HTTP request, from first byte sent to last received",
+    "recorded": "not measured here: as recorded",
+}
+
+
+def overview(results: Results, summary: Summary) -> str:
+    """The one line under a report's title."""
+    repeats = f", {summary.repeats} repeats" if summary.repeats > 1 else ""
+    return (
+        f"{counted(summary.cases, 'case')} on {counted(len(results.documents), 'document')}, "
+        f"{counted(len(summary.targets), 'target')}{repeats}. "
+        f"Run on {results.manifests['run'].finished_at:%Y-%m-%d}."
+    )
+
+
+def provenance_sections(results: Results, summary: Summary, export: PublicExport) -> list[Section]:
+    stages = [
+        Row(
+            stage,
+            [Cell(manifest.digest[:16]), Cell(", ".join(manifest.inputs) or "-"), _commit(manifest.project)],
+        )
+        for stage in INPUTS
+        if (manifest := results.manifests.get(stage))
+    ]
+    checkouts = {**results.manifests["ingest"].checkouts, **results.manifests["run"].checkouts}
+    targets = [
+        Row(
+            target.name,
+            [
+                Cell(target.kind),
+                Cell(some([model_name(model) for model in target.models]) or "-"),
+                _commit(checkouts[target.name]) if target.name in checkouts else Cell("-"),
+                Cell(_TIMINGS[target.timing]),
+            ],
+        )
+        for target in summary.targets
+    ]
+    versions = {name: v for manifest in results.manifests.values() for name, v in manifest.versions.items()}
+    credits_due = sorted({document.attribution for document in results.documents if document.attribution})
+    return [
+        Section(
+            "provenance",
+            "Provenance",
+            [
+                Grid("Stage", ["Digest", "Built on", "Commit"], stages),
+                Grid("Target", ["Kind", "Model", "Commit", "Latency is of"], targets),
+            ],
+            [
+                f"Versions: {', '.join(f'{name} {version}' for name, version in sorted(versions.items()))}.",
+                f"Published beyond the default: {', '.join(export.published) or 'nothing'}.",
+                f"Withheld, with their hashes published: {', '.join(export.withheld) or 'nothing'}.",
+                "Timings leave out loading the corpus, and depend on the machine, the network and the load.",
+                *([f"Documents: {some(credits_due, 20)}."] if credits_due else []),
+            ],
+        ),
+        Section(
+            "checking",
+            "Check it",
+            explanation=(
+                "The first command recomputes every figure from the cases, offline. The second, in the project "
+                "with this archive named under reproduces in params.yaml, makes the run again and compares. "
+                "An archive does not prove that a target really gave an answer, or that no run was discarded."
+            ),
+            commands=[f"fineval-repro verify runs/{export.archive_id}", "fineval-repro repro"],
+        ),
+    ]
+
+
+def model_name(model: str) -> str:
+    return model[:19] if model.startswith("sha256:") else model
+
+
+def _commit(checkout: Checkout) -> Cell:
+    return Cell(checkout.commit[:12], checkout.state) if checkout.commit else Cell(checkout.state)

@@ -1,0 +1,100 @@
+"""Sections as plain text. Nothing in a label is read as markup, and no control character gets through."""
+
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from unicodedata import combining, east_asian_width
+
+from fineval_repro.progress import counted
+from fineval_repro.records.summary import Summary
+from fineval_repro.report.document import Cell, Grid, Section
+from fineval_repro.report.sections import summary_sections
+
+NARROWEST, WIDEST = 80, 100
+_LONGEST_HEADING = 40
+_INDENT = _GAP = "  "
+
+
+def print_summary(summary: Summary) -> None:
+    print_sections(summary_sections(summary))
+
+
+def print_sections(sections: Iterable[Section], *, in_full: bool = False) -> None:
+    """Minor rows and grids are left out unless `in_full`."""
+    width = min(max(shutil.get_terminal_size((WIDEST, 0)).columns, NARROWEST), WIDEST)
+    lines = []
+    for section in sections:
+        title = _printable(section.title)
+        lines += ["", f"\x1b[1m{title}\x1b[0m" if sys.stdout.isatty() else title]
+        grids = [grid for grid in section.grids if grid.rows and (in_full or not grid.is_minor)]
+        for place, grid in enumerate(grids):
+            lines += [*([""] if place else []), *_grid_lines(grid, width, in_full)]
+        for finding in section.findings:
+            lines += _wrapped(finding, width)
+        # Never wrapped, so that they can be copied.
+        lines += [_INDENT + _printable(command) for command in section.commands]
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(
+        _printable(text), width, initial_indent=_INDENT, subsequent_indent=_INDENT * 2, break_on_hyphens=False
+    )
+
+
+def _grid_lines(grid: Grid, width: int, in_full: bool) -> Iterator[str]:
+    rows = [row for row in grid.rows if in_full or not row.is_minor]
+    headings = _padded([_shortened(text) for text in (grid.heading, *(row.heading for row in rows))])
+    columns = [_column(title, [row.cells[place] for row in rows]) for place, title in enumerate(grid.columns)]
+    yield from _wrapped(grid.caption, width)
+    for block in _side_by_side(columns, width - _width(_INDENT + headings[0])) if rows else ():
+        for line in zip(headings, *block, strict=True):
+            yield (_INDENT + _GAP.join(line)).rstrip()
+    if grid.heading and len(rows) < len(grid.rows):
+        yield f"{_INDENT}({counted(len(grid.rows) - len(rows), 'more row')} not shown)"
+
+
+def _column(title: str, cells: Sequence[Cell]) -> list[str]:
+    """Figures are set flush right, with their details after them; words are set flush left."""
+    texts = [_printable(cell.text) for cell in cells]
+    figures = [text for text in texts if not text[:1].isalpha()]
+    widest = max(map(_width, figures), default=0)
+    lines = [f"{text:>{widest}} {_printable(cell.detail)}" for text, cell in zip(texts, cells, strict=True)]
+    return _padded([_shortened(title), *(line.rstrip() for line in lines)])
+
+
+def _side_by_side(columns: Sequence[list[str]], room: int) -> Iterator[list[list[str]]]:
+    """As many columns at a time as fit."""
+    block: list[list[str]] = []
+    for column in columns:
+        if block and sum(_width(_GAP + each[0]) for each in (*block, column)) > room:
+            yield block
+            block = []
+        block.append(column)
+    yield block
+
+
+def _padded(texts: Sequence[str]) -> list[str]:
+    widest = max(map(_width, texts))
+    return [text + " " * (widest - _width(text)) for text in texts]
+
+
+def _shortened(text: str) -> str:
+    """The middle goes, since names often differ only at the end."""
+    text = _printable(text)
+    if _width(text) <= _LONGEST_HEADING:
+        return text
+    keep = (_LONGEST_HEADING - 3) // 2 // (2 if _width(text) > len(text) else 1)
+    return f"{text[:keep]}...{text[-keep:]}"
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
