@@ -1,11 +1,14 @@
 """The half of a suite that only scorers see."""
 
 from datetime import date
+from typing import Literal
 
-from pydantic import JsonValue, NonNegativeFloat
+from pydantic import NonNegativeFloat
 
 from fineval_repro.records.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.records.queries import SuiteFingerprint
+
+ANY_TOOL, AS_OF, COMPANIES = "*", "$as_of", "$companies"
 
 
 class Tolerance(Record):
@@ -41,14 +44,28 @@ class Scope(Record):
     published_from: date | None = None
 
 
+class ArgumentRule(Record):
+    """Every call of the tool has the argument, and each of its values stands so to one of these."""
+
+    tool: str
+    """A tool's name, or `*` for every tool."""
+    argument: str
+    """Dots lead into nested arguments."""
+    relation: Literal["=", "!=", "<=", ">=", "contains"]
+    values: tuple[str, ...]
+    """`$as_of` and `$companies` stand for the case's own."""
+
+
 class TraceRules(Record):
     """The shape that an agent's tool calls should have."""
 
     required: tuple[str, ...] = ()
     forbidden: tuple[str, ...] = ()
     order: tuple[tuple[str, str], ...] = ()
+    """Pairs of tools: the second is not called until the first has been."""
     max_calls: Count | None = None
-    arguments: dict[str, dict[str, JsonValue]] = {}  # noqa: RUF012
+    max_calls_of: dict[str, Count] = {}  # noqa: RUF012
+    arguments: tuple[ArgumentRule, ...] = ()
 
 
 class Key(Record):

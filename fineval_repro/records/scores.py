@@ -59,7 +59,7 @@ class Score(SlotRecord):
     quotes_found: Count = 0
     """Excerpts that really are in the document they cite."""
     time_leaks: Count | None = None
-    """Passages from after the case's date."""
+    """Passages not known by the case's date. Null for an error, which fails `scope.dates` instead."""
     retrieval: Retrieval | None = None
     scope: ScopeChecks | None = None
     trace: TraceChecks | None = None
@@ -81,3 +81,5 @@ class ErrorSize(Record):
 SCORES = PublicFile("score", "scores.jsonl", Score)
 REASONS = PrivateFile("score", "private/reasons.jsonl", Reason)
 ERROR_SIZES = PrivateFile("score", "private/error_sizes.jsonl", ErrorSize, "error_sizes")
+# In trec_eval's formats, so not openings. They are never published.
+TREC_QRELS, TREC_RUN = "private/qrels.trec", "private/run.trec"

@@ -26,7 +26,11 @@ def read_json(text: str, name: str, columns: Columns) -> list[Row]:
     check_count(text.count("\n{"), name)
     # Numbers stay as they are written, since 12.50 says more than 12.5. NaN is pandas' empty cell.
     decoder = json.JSONDecoder(
-        object_pairs_hook=_mapping, parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+        object_pairs_hook=_mapping,
+        parse_int=str,
+        parse_float=str,
+        parse_constant=lambda _: None,
+        strict=False,
     )
     values: list[tuple[str, Any]] = []
     problems = []

@@ -61,7 +61,9 @@ def _the_sheet(book: Any, name: str, columns: Columns) -> tuple[Any, int, list[s
     return found[0]
 
 
-def _read_sheet(found: tuple[Any, int, list[str]], package: ZipFile, name: str, columns: Columns) -> list[Row]:
+def _read_sheet(
+    found: tuple[Any, int, list[str]], package: ZipFile, name: str, columns: Columns
+) -> list[Row]:
     sheet, header_at, header = found
     # Reading as a stream, openpyxl tells neither of these.
     xml = package.read(sheet._worksheet_path)

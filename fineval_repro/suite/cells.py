@@ -1,0 +1,137 @@
+"""One row's cells as typed values. A bad cell is noted and reading goes on, so all are reported together."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from fineval_repro.errors import InputError
+from fineval_repro.parsing import explain, load_yaml
+from fineval_repro.records.keys import Tolerance
+from fineval_repro.suite.columns import KNOWN, numbered
+
+T = TypeVar("T")
+
+NAMES = re.compile(r"[;|\r\n]")
+WORDS = re.compile(r"[,;|\r\n]")
+LINES = re.compile(r"[\r\n]")
+
+# A list as JSON or Python writes it, which is how a list arrives in a CSV cell.
+_WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']|\{.*\}|[\d, ]*)\s*\]""", re.DOTALL)
+_YES, _NO = ("true", "yes", "y", "t", "1", "1.0", "x"), ("false", "no", "n", "f", "0", "0.0")
+_TOLERANCE = re.compile(r"(?:±|\+/?-)?\s*(\d*\.?\d+(?:e-\d+)?|0,\d+|\d+,\d\d?)\s*(%|percent|pp)?")
+_WHOLE = re.compile(r"(\d{1,9}|\d{1,3}(?:,\d{3}){1,2})(?:\.0+)?")
+_LABEL = re.compile(r"[^\x00-\x1f\x7f]{1,200}")
+_MOST_PAGES = 50
+
+
+class Cells:
+    def __init__(self, cells: dict[str, Any]) -> None:
+        self.cells = cells
+        self.problems: list[str] = []
+        self.repeats = sorted(
+            (place[1], place[0], column)
+            for column in cells
+            if column not in KNOWN and (place := numbered(column))
+        )
+        """Number, name and column of those like `gold_snippet_2`."""
+
+    def one(self, column: str, parse: Callable[[str], T]) -> T | None:
+        if (value := self.cells.get(column)) is None:
+            return None
+        return self.attempt(column, lambda: parse(_text(value)))
+
+    def each(self, name: str, parse: Callable[[str], T], between: re.Pattern[str] | None) -> tuple[T, ...]:
+        """The values of a column and of its numbered repeats."""
+        if name not in self.cells and not self.repeats:
+            return ()
+        columns = [name, *(column for _, repeated, column in self.repeats if repeated == name)]
+        return tuple(value for column in columns for value in self.within(column, parse, between))
+
+    def within(self, column: str, parse: Callable[[str], T], between: re.Pattern[str] | None) -> list[T]:
+        if column not in self.cells:
+            return []
+        items = self.attempt(column, lambda: [parse(_text(item)) for item in self.items(column, between)])
+        return items or []
+
+    def items(self, column: str, between: re.Pattern[str] | None) -> list[Any]:
+        value = self.cells[column]
+        if isinstance(value, str) and _WRITTEN_LIST.fullmatch(value):
+            value = load_yaml(value, "the list")
+        if isinstance(value, str) and between:
+            return [part.strip() for part in between.split(value) if part.strip()]
+        return value if isinstance(value, list) else [value]
+
+    def attempt(self, column: str, read: Callable[[], T]) -> T | None:
+        try:
+            return read()
+        except ValidationError as error:
+            self.problems.extend(f"{column}: {line}" for line in explain(error))
+        except ValueError as error:
+            self.problems.append(f"{column}: {error}")
+        except InputError as error:
+            self.problems.append(f"{column}: {error.message}")
+        return None
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("one value is needed here; in YAML, put quotes around text that holds ': ' or '['")
+    return value
+
+
+def label(text: str) -> str:
+    if not _LABEL.fullmatch(text):
+        raise ValueError(f"{text!r:.60} must be one line of at most 200 characters")
+    return text
+
+
+def flag(text: str) -> bool:
+    if text.lower() not in _YES + _NO:
+        raise ValueError(f"{text!r:.60} is neither true nor false")
+    return text.lower() in _YES
+
+
+def whole_number(text: str) -> int:
+    if not (match := _WHOLE.fullmatch(text)):
+        raise ValueError(f"{text!r:.60} is not a whole number")
+    return int(match[1].replace(",", ""))
+
+
+def page(text: str) -> int:
+    if number := whole_number(text):
+        return number
+    raise ValueError("pages count from 1, so there is no page 0")
+
+
+def pages(text: str) -> range:
+    """`12`, `p. 12` or `12-14`."""
+    first, *last = re.split(r"\s*[-–]\s*", re.sub(r"(?i)^(?:pages?|pp?)\.?\s*", "", text), maxsplit=1)
+    if not first or last == [""]:
+        raise ValueError(f"{text!r:.60} is not a page or a range of pages")
+    found = range(page(first), page(last[0] if last else first) + 1)
+    if not 0 < len(found) <= _MOST_PAGES:
+        raise ValueError(f"{text!r:.60} is not a rising range of at most {_MOST_PAGES} pages")
+    return found
+
+
+def year(text: str) -> int:
+    if not (match := re.fullmatch(r"(?i)(?:FY ?)?(\d{4})(?:\.0)?", text)):
+        raise ValueError(f"{text!r:.60} is not a year of four digits")
+    return int(match[1])
+
+
+def tolerance(text: str) -> Tolerance:
+    if not (match := _TOLERANCE.fullmatch(text.lower())):
+        raise ValueError(f"{text!r:.60} is neither a share, such as 1%, nor an amount, such as 0.5")
+    amount, relative = match[1].replace(",", "."), match[2] in ("%", "percent")
+    return Tolerance(amount=float(amount) / (100 if relative else 1), relative=relative)
+
+
+def pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{text!r:.60} is not a regular expression: {error}") from error
+    return text

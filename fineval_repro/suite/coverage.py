@@ -1,0 +1,83 @@
+"""A suite against the documents: what it names must be there, and be old enough."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
+from difflib import get_close_matches
+from functools import cache
+
+from fineval_repro.records.documents import Document
+from fineval_repro.suite.reading import SuiteCase
+
+# Finding the nearest name is slow, and only the first problems are shown.
+_MOST_SUGGESTIONS = 50
+
+
+class Coverage:
+    def __init__(self, documents: Mapping[str, Document]) -> None:
+        self.documents = documents
+        self._by_company: dict[str, list[Document]] = {}
+        for document in documents.values():
+            for company in document.companies:
+                self._by_company.setdefault(company.casefold(), []).append(document)
+        self._suggestions: dict[str, str] = {}
+        self.newer = cache(self._newer)
+
+    def absent_documents(self, case: SuiteCase) -> list[str]:
+        named = [entry.document_id for entry in case.key.evidence]
+        named += [rule.document_id for rule in case.key.citation_rules if rule.document_id]
+        return [name for name in dict.fromkeys(named) if name not in self.documents]
+
+    def absent_companies(self, case: SuiteCase) -> list[str]:
+        return [name for name in case.query.companies if name.casefold() not in self._by_company]
+
+    def covers(self, case: SuiteCase) -> bool:
+        return not self.absent_documents(case) and not self.absent_companies(case)
+
+    def problems(self, case: SuiteCase) -> Iterator[str]:
+        for name in self.absent_documents(case):
+            yield f"the document {name!r} is not in the sources{self._suggestion(name, self.documents)}"
+        # A question about a company that the corpus lacks is a fair unanswerable case.
+        for name in () if case.key.refusal_expected else self.absent_companies(case):
+            spellings = (company for document in self.documents.values() for company in document.companies)
+            advice = "; put ; between companies" if "," in name else self._suggestion(name, spellings)
+            yield f"no document in the sources has the company {name!r}{advice}"
+        places = [(entry.document_id, entry.page) for entry in case.key.evidence]
+        places += [(rule.document_id or "", rule.page) for rule in case.key.citation_rules]
+        for name, page in dict.fromkeys(places):
+            if page and name in self.documents and page > self.documents[name].pages:
+                yield f"page {page} is past the end of {name}, whose last page is {self.documents[name].pages}"
+        # An unanswerable case may well name the later document that would have answered it.
+        for name in () if case.key.refusal_expected else dict.fromkeys(name for name, _ in places):
+            if name in self.documents and not self.documents[name].is_known_by(case.query.as_of):
+                yield _too_late(self.documents[name], case.query.as_of)
+
+    def in_scope(self, companies: tuple[str, ...]) -> Iterable[Document]:
+        if not companies:
+            return self.documents.values()
+        return {
+            d.document_id: d for name in companies for d in self._by_company.get(name.casefold(), ())
+        }.values()
+
+    def _newer(self, companies: tuple[str, ...], as_of: date | None) -> int | None:
+        """How many documents in scope came out after the date."""
+        if as_of is None:
+            return None
+        return sum(1 for d in self.in_scope(companies) if d.published_on and not d.is_known_by(as_of))
+
+    def _suggestion(self, name: str, known: Iterable[str]) -> str:
+        if name not in self._suggestions and len(self._suggestions) < _MOST_SUGGESTIONS:
+            spellings = {spelling.casefold(): spelling for spelling in known}
+            close = get_close_matches(name.casefold(), spellings, 1)
+            self._suggestions[name] = f"; the nearest is {spellings[close[0]]!r}" if close else ""
+        return self._suggestions.get(name, "")
+
+
+def _too_late(document: Document, as_of: date | None) -> str:
+    if document.published_on is None:
+        return (
+            f"its evidence {document.document_id} has no published_on in the sources, "
+            f"so it cannot be known to predate as_of {as_of}"
+        )
+    return (
+        f"its evidence {document.document_id} was published on {document.published_on}, after as_of {as_of}"
+    )

@@ -1,0 +1,135 @@
+"""A user's suite file, as cases."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from fineval_repro.dates import parse_date
+from fineval_repro.errors import InputError
+from fineval_repro.records.keys import Key
+from fineval_repro.records.queries import Query
+from fineval_repro.suite import cells as parse
+from fineval_repro.suite import columns
+from fineval_repro.suite.cells import LINES, NAMES, Cells
+from fineval_repro.suite.evidence import read_citation_rules, read_evidence
+from fineval_repro.suite.rules import read_scope, read_trace_rules
+from fineval_repro.tables import fold, read_table
+
+
+@dataclass(frozen=True, slots=True)
+class SuiteCase:
+    case_id: str
+    query: Query
+    key: Key
+    labels: dict[str, str]
+    where: str
+
+
+@dataclass
+class Suite:
+    """The cases as far as they could be read, so that later checks can add to the problems."""
+
+    name: str
+    cases: list[SuiteCase] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    unused_columns: list[str] = field(default_factory=list)
+
+    def valid_cases(self) -> list[SuiteCase]:
+        if self.problems:
+            raise InputError(
+                f"The suite {self.name} cannot be used.",
+                problems=self.problems,
+                hint="docs/suites.md describes every column.",
+            )
+        return self.cases
+
+
+def read_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> list[SuiteCase]:
+    return draft_suite(data, name, labels).valid_cases()
+
+
+def draft_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> Suite:
+    rows = read_table(data, name, required=("id", "question"), aliases=columns.ALIASES)
+    if not rows:
+        raise InputError(f"The suite {name} has no cases.", hint="Add a row with an id and a question.")
+    present = {column for row in rows for column in row.cells}
+    chosen = {label: c if (c := fold(label)) in present else columns.ALIASES.get(c, c) for label in labels}
+    suite = Suite(name)
+    suite.problems, suite.unused_columns = columns.survey(rows, list(chosen.values()))
+    reader = _CaseReader(
+        labels={label: label for label in columns.LABELS} | chosen,
+        needs_keys=not present.isdisjoint(("expected", "points")),
+    )
+    rows.reverse()
+    while rows:  # Each row is let go once read, since a large suite cannot be held twice.
+        row = rows.pop()
+        cells = Cells(row.cells)
+        suite.cases.append(reader.case(cells, row.where))
+        suite.problems.extend(f"{row.where}: {problem}" for problem in cells.problems)
+    return suite
+
+
+@dataclass
+class _CaseReader:
+    labels: Mapping[str, str]
+    """Each label's column."""
+    needs_keys: bool
+    """Where other cases have an expected answer, an empty one is more likely forgotten than meant."""
+    first_use: dict[str, str] = field(default_factory=dict)
+    spellings: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def case(self, row: Cells, where: str) -> SuiteCase:
+        row.problems.extend(f"{name} is empty" for name in ("id", "question") if name not in row.cells)
+        case_id = row.one("id", parse.label) or ""
+        if case_id and self.first_use.setdefault(case_id, where) is not where:
+            row.problems.append(f"the id {case_id!r} is already used in {self.first_use[case_id]}")
+        query = Query(
+            question=row.one("question", str) or "",
+            companies=tuple(dict.fromkeys(map(sys.intern, row.each("company", parse.label, NAMES)))),
+            as_of=row.one("as_of", parse_date),
+        )
+        key = _key(row, query)
+        graded = row.one("graded", parse.flag)
+        if graded is False and key.grades_answers:
+            row.problems.append("graded is false, but the case has an expected answer")
+        elif not key.grades_answers and not row.problems and (graded or self._lacks_key(key, graded)):
+            row.problems.append(
+                "expected is empty; fill it in, set refusal_expected if the documents do not answer "
+                "the question, or set graded to false"
+            )
+        return SuiteCase(case_id, query, key, self._labels(row, query), where)
+
+    def _lacks_key(self, key: Key, graded: bool | None) -> bool:
+        is_for_retrieval = key.scope or key.trace or any(entry.snippet for entry in key.evidence)
+        return self.needs_keys and graded is None and not is_for_retrieval
+
+    def _labels(self, row: Cells, query: Query) -> dict[str, str]:
+        labels = {}
+        for label, column in self.labels.items():
+            if values := row.within(column, str, None):
+                labels[label] = row.attempt(column, lambda: parse.label(", ".join(values))) or ""  # noqa: B023
+        if query.companies:
+            named = ", ".join(sorted(query.companies))
+            labels["company"] = named if len(named) <= 200 else f"{len(query.companies)} companies"
+        # `Routine` and `routine` are one segment, under the spelling that comes first.
+        return {
+            label: self.spellings.setdefault((label, value.casefold()), value)
+            for label, value in labels.items()
+        }
+
+
+def _key(row: Cells, query: Query) -> Key:
+    fields: dict[str, Any] = {
+        "expected": row.one("expected", str),
+        "points": row.each("points", str, LINES),
+        "refusal_expected": row.one("refusal_expected", parse.flag),
+        "tolerance": row.one("tolerance", parse.tolerance),
+        "must_not_include": row.each("must_not_include", str, NAMES),
+        "required_patterns": row.each("required_patterns", parse.pattern, LINES),
+        "evidence": read_evidence(row),
+        "citation_rules": read_citation_rules(row),
+        "scope": read_scope(row),
+        "trace": read_trace_rules(row, query.companies, query.as_of),
+    }
+    return Key(**{name: value for name, value in fields.items() if value})
