@@ -87,7 +87,7 @@ def make_seal(subject: str, digest: str, key: PrivateKey) -> bytes:
 
 
 def signed_payload(envelope: Any, key: PublicKey) -> bytes:
-    """A DSSE envelope's payload, if `key` signed it. Importing securesystemslib would slow each audit by a tenth."""
+    """A DSSE envelope's payload, if `key` signed it. Without securesystemslib, which is slow to import."""
     kind, payload = envelope["payloadType"].encode(), base64.b64decode(envelope["payload"], validate=True)
     [signature] = envelope["signatures"]
     message = b"DSSEv1 %d %b %d %b" % (len(kind), kind, len(payload), payload)

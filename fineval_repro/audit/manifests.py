@@ -38,6 +38,11 @@ def check_inventories(listed: Mapping[str, str], contents: Contents, audit: Audi
             audit.fail(Check.INVENTORIES, path, f"has another hash in {ORIGINAL_INVENTORY}")
 
     absent = original.keys() - listed.keys()
+    _check_policy(listed, absent, export, audit)
+    audit.ran[Check.INVENTORIES] = f"{len(original) - len(absent)} files copied, {len(absent)} withheld"
+
+
+def _check_policy(listed: Mapping[str, str], absent: set[str], export: PublicExport, audit: Audit) -> None:
     for path in sorted(absent | set(export.withheld)):
         if path not in absent:
             audit.fail(Check.INVENTORIES, path, f"is not withheld, though {PUBLIC_EXPORT} says so")
@@ -49,7 +54,6 @@ def check_inventories(listed: Mapping[str, str], contents: Contents, audit: Audi
         if (file.published_by in export.published) != (path in listed):
             state = "here, but withheld" if path in listed else "not here, but published"
             audit.fail(Check.INVENTORIES, path, f"is {state} by the policy in {PUBLIC_EXPORT}")
-    audit.ran[Check.INVENTORIES] = f"{len(original) - len(absent)} files copied, {len(absent)} withheld"
 
 
 def check_chain(listed: Mapping[str, str], contents: Contents, audit: Audit) -> None:

@@ -19,10 +19,27 @@ if TYPE_CHECKING:
     from fineval_repro.audit.contents import Archive
 
 
-def verify(path: Path, *, key: Path | None = None, digest: str | None = None) -> Audit:
-    """What is wrong with the archive is in the result. InputError means that it could not be checked."""
+def verify(
+    path: Path,
+    *,
+    key: Path | None = None,
+    digest: str | None = None,
+    openings: Path | None = None,
+    nonce: str | None = None,
+    sample: int | None = None,
+    originals: bool = False,
+) -> Audit:
+    """What is wrong with the archive is in the result. An error means that it could not be checked."""
+    if nonce is not None and (digest is None or openings is None):
+        raise InputError(
+            "--nonce needs --openings, and the --digest that you noted before you sent the nonce.",
+            hint="A publisher who knows the nonce first can remake the archive until the sample suits.",
+        )
+    if sample is not None and nonce is None:
+        raise InputError("--sample is the size of a nonce's sample.", hint="Give --nonce too.")
     public_key = read_public_key(key, path) if key else None
     noted = None if digest is None else _plain_digest(digest)
+
     audit = Audit()
     with _open(path) as container:
         # 1. Paths are safe. 2. Every file is listed and unchanged.
@@ -31,7 +48,29 @@ def verify(path: Path, *, key: Path | None = None, digest: str | None = None) ->
             audit.archive = _check_records(files, audit)
         # 9. It is the archive that was sealed or noted.
         check_origin(files, public_key, noted, audit)
+
+    if audit.level == "bytes" and (openings or originals):
+        raise InputError(f"{path} is not a fineval-repro archive, so it has no openings or originals.")
+    _note_what_is_left(files, audit)
     return audit
+
+
+def _note_what_is_left(files: Files, audit: Audit) -> None:
+    if audit.level == "bytes":
+        left = ["only bytes were checked: this is not a fineval-repro archive, so no figure was recomputed"]
+    elif audit.archive is None:
+        left = ["no result could be recomputed, and the checks that are not run need it"]
+    else:
+        from fineval_repro.audit.manifests import PAGES
+
+        pages = " and ".join(page for page in PAGES if page in files.listed)
+        left = (
+            [f"{pages}: checked by hash only; `fineval-repro report` draws the pages again"] if pages else []
+        )
+        left.append(
+            "that a target really gave these answers, that no other run was discarded, or when it ran"
+        )
+    audit.not_checked += left
 
 
 def _check_records(files: Files, audit: Audit) -> "Archive | None":
