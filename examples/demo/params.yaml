@@ -1,0 +1,9 @@
+name: demo
+sources: sources.yaml
+suite: suite.csv
+targets:
+  - {name: lexical-baseline, kind: lexical}
+  - {name: bm25, kind: bm25}
+export:
+  publish: [questions, answer_keys]  # The suite was written for this project, so it is ours to publish.
+reproduces: null
