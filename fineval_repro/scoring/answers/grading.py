@@ -1,37 +1,126 @@
-"""One answer's verdict."""
+"""One answer's verdict: an error, a refusal, or a check against all that its key asks for."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 
 from fineval_repro.records.answers import Answer
-from fineval_repro.records.keys import Key
+from fineval_repro.records.keys import Key, Tolerance
 from fineval_repro.records.scores import Direction, ErrorSize, Method, Verdict
+from fineval_repro.scoring.answers.expected import Expectation, expectation_of
+from fineval_repro.scoring.answers.facts import Reading, check_fact
+from fineval_repro.scoring.answers.finding import Finding, quoted
+from fineval_repro.scoring.answers.prose import folded, sentences_of
+from fineval_repro.scoring.answers.question import Question, read_question
+from fineval_repro.scoring.answers.refusals import asserted_beside, declines
 
-_REFUSAL = re.compile(r"(?:not|n't) (?:have|contain|provide|include|know)|cannot|unable to|no relevant")
-_WORD = re.compile(r"[a-z]{3,}|\d+(?:\.\d+)?")
+# Of a longer answer, the rules read this much of each end.
+READ_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
 class Grading:
     verdict: Verdict
     passed: bool
+    """Correct, or refused where a refusal is expected."""
     certain: bool
+    """False where a person should look."""
     method: Method | None
     reason: str
+    """Private: it quotes the answer and the key."""
     direction: Direction | None = None
     scale_slip: bool = False
     error_size: ErrorSize | None = None
 
 
 def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
-    if not key.grades_answers or (answer.text is None and answer.error is None):
-        return Grading("ungraded", False, True, None, "There is no answer to grade.")
-    method: Method = "refusal" if key.refusal_expected else "text"
-    text = (answer.text or "").lower().replace(",", "").strip()
-    if answer.error or not text:
-        return Grading("error", False, True, method, "The call gave no answer.")
-    if _REFUSAL.search(text):
-        return Grading("refused", key.refusal_expected, False, method, "The answer declines.")
-    wanted = set(_WORD.findall(" ".join((key.expected or "", *key.points)).lower().replace(",", "")))
-    covered = not key.refusal_expected and 2 * len(wanted & set(_WORD.findall(text))) > len(wanted)
-    return Grading("correct" if covered else "incorrect", covered, False, method, "By the key's words.")
+    if not key.grades_answers:
+        return Grading("ungraded", False, True, None, "The key has nothing to grade an answer by.")
+    if answer.text is None:
+        return Grading("ungraded", False, True, None, "The target returns passages and no answer.")
+    asked, expectations = _read_case(question, key.expected, key.points, key.tolerance)
+    method: Method = "refusal" if key.refusal_expected else expectations[0].method if expectations else "text"
+    if answer.error:
+        return Grading("error", False, True, method, f"The call failed: {answer.error.kind}.")
+    text = answer.text.strip()
+    if not text:
+        return Grading("error", False, True, method, "The answer is empty.")
+
+    is_cut = len(text) > 2 * READ_CHARACTERS
+    sentences = sentences_of(f"{text[:READ_CHARACTERS]}\n{text[-READ_CHARACTERS:]}" if is_cut else text)
+    # A filing's own "we cannot predict" is no refusal by the system that copied it out.
+    is_extract = _is_extract(text, answer)
+    refusals = [] if is_extract else [sentence for sentence in sentences if declines(sentence)]
+    reading = Reading(asserted_beside(refusals, sentences) if refusals else sentences)
+    if banned := _banned_phrase(text, key):
+        return Grading("incorrect", False, True, method, f"The answer holds the banned {quoted(banned)}.")
+    if key.refusal_expected:
+        grading = _grade_unanswerable(refusals, reading, asked)
+    else:
+        findings = [expectation.check(reading) for expectation in expectations]
+        findings += [_check_pattern(pattern, text) for pattern in key.required_patterns]
+        grading = _grade_answerable(sentences, refusals, findings, method)
+    if is_cut or (is_extract and not key.refusal_expected):
+        why = "Only the two ends of this long answer were read." if is_cut else "The answer only copies passages."
+        return replace(grading, certain=False, reason=f"{grading.reason} {why}")
+    return grading
+
+
+@lru_cache(maxsize=1024)  # Each target and repeat brings the same case again.
+def _read_case(
+    question: str, expected: str | None, points: tuple[str, ...], tolerance: Tolerance | None
+) -> tuple[Question, list[Expectation]]:
+    asked = read_question(question)
+    expectations = [] if expected is None else [expectation_of(expected, asked, tolerance)]
+    for point in points:
+        fact = " ".join(sentences_of(point))
+        check = partial(check_fact, fact, question=asked, tolerance=tolerance, needs_figures=True)
+        expectations.append(Expectation("text", check))
+    return asked, expectations
+
+
+def _is_extract(text: str, answer: Answer) -> bool:
+    excerpts = {(citation.excerpt or "").strip() for citation in answer.citations[:20]}
+    return sum(len(excerpt) for excerpt in excerpts if excerpt in text) >= 0.9 * len(text)
+
+
+def _banned_phrase(text: str, key: Key) -> str | None:
+    searched = folded(text) if key.must_not_include else ""
+    return next((phrase for phrase in key.must_not_include if folded(phrase) in searched), None)
+
+
+def _check_pattern(pattern: str, text: str) -> Finding:
+    found = re.search(pattern, text, re.IGNORECASE) is not None
+    return Finding(found, True, f"The pattern {quoted(pattern)} is {'found' if found else 'missing'}.", found)
+
+
+def _grade_unanswerable(refusals: list[str], reading: Reading, question: Question) -> Grading:
+    if not refusals:
+        return Grading("incorrect", False, True, "refusal", "The answer should decline, and does not.")
+    return Grading("refused", True, not reading.figures, "refusal", f"The answer declines: {quoted(refusals[0])}.")
+
+
+def _grade_answerable(
+    sentences: list[str], refusals: list[str], findings: list[Finding], method: Method
+) -> Grading:
+    wrong = [finding for finding in findings if not finding.right]
+    deciding = wrong or findings
+    # After an answer has been given, "the filing does not say more" is only a caveat.
+    opens_with_refusal = refusals[:1] == sentences[:1]
+    answered = any(each.committed for each in findings) or (
+        not opens_with_refusal and any(each.right or each.sentence == sentences[0] for each in findings)
+    )
+    if refusals and not answered:
+        is_plain = len(wrong) == len(findings) and (opens_with_refusal or len(refusals) > 1)
+        return Grading("refused", False, is_plain, method, f"The answer declines: {quoted(refusals[0])}.")
+    certain = any(each.certain for each in wrong) if wrong else all(each.certain for each in findings)
+    return Grading(
+        verdict="incorrect" if wrong else "correct",
+        passed=not wrong,
+        certain=certain and not refusals,
+        method=method,
+        reason=" ".join(finding.reason for finding in deciding),
+        direction=findings[0].direction,
+        scale_slip=findings[0].scale_slip,
+        error_size=findings[0].error_size,
+    )

@@ -1,0 +1,218 @@
+"""Which of an answer's figures is its answer. The expected value plays no part, so more figures never help."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from fineval_repro.scoring.answers.equality import is_restatement
+from fineval_repro.scoring.answers.periods import years_in
+from fineval_repro.scoring.answers.prose import CONCLUSION
+from fineval_repro.scoring.answers.quantities import Quantity, quantities_in
+from fineval_repro.scoring.answers.question import Question
+from fineval_repro.scoring.answers.vocabulary import share, subject_of, terms_of
+
+_ABOUT = r"(?:(?:about|approximately|around|roughly|the|a) |~)?\(?"
+_OPERATOR_BEFORE = re.compile(r"(?:[\d)%ns] ?[*/+^÷]|[\d)%n] [x-]|divided by|multiplied by) ?\(*+$")
+_OPERATOR_AFTER = re.compile(r"\)*+ ?(?:[*/+^÷]|[x-] |divided by|multiplied by|minus|plus) ?\(*+[$\d]")
+_RESULT = re.compile(rf"(?:=|\bequals|\bgives(?: us)?|\bwe get:?) ?{_ABOUT}$")
+_ASIDE = re.compile(rf"\b(?:from|than|versus|vs\.?|against|compared (?:to|with)|not|n't|instead of|per|every) {_ABOUT}$")
+_MOVEMENT = re.compile(rf"\b(?:by|(?:increase|decrease|change|difference|decline|growth) of|up|down) {_ABOUT}$")
+_LIST_GAP = re.compile(r"[ ,;|/$-]*+(?:(?:or|and|to|maybe|perhaps|possibly|even|else)\b[ ,]*+){0,3}")
+_ROW_GAP = re.compile(r"[ |$]++")
+_SUPPOSING = re.compile(r"\b(?:for (?:example|instance)|hypothetical\w{0,2}|let's (?:say|assume)|suppose)\b|^if ")
+_WIDEST_TABLE = 6
+_CONTEXT = 30
+
+
+@dataclass
+class Statement:
+    """A sentence, with those of its figures that could answer the question."""
+
+    text: str
+    figures: list[Quantity]
+    relevance: float
+    header: list[int]
+    """The years of the nearest line above that holds several and no figures."""
+
+    def before(self, figure: Quantity) -> str:
+        return self.text[max(0, figure.start - _CONTEXT) : figure.start]
+
+    def is_movement(self, figure: Quantity) -> bool:
+        """"Rose by 5", not "rose to 5"."""
+        return bool(_MOVEMENT.search(self.before(figure)))
+
+    @property
+    def has_movement(self) -> bool:
+        return any(figure.worded or self.is_movement(figure) for figure in self.figures)
+
+    @cached_property
+    def results(self) -> list[Quantity]:
+        return [figure for figure in self.figures if _RESULT.search(self.before(figure))]
+
+
+@dataclass(frozen=True, slots=True)
+class Commitment:
+    figure: Quantity
+    sentence: str
+    rivals: tuple[Quantity, ...]
+    """Other values that are offered on equal terms, as in "5, 6 or 7"."""
+    concluded: bool
+    """It is the result of a sum, a conclusion, or a sentence that restates the question."""
+    worked: bool
+    others: tuple[Quantity, ...]
+
+
+def committed_figure(sentences: list[str], question: Question, like: Quantity) -> Commitment | None:
+    """`like` gives only the kind of figure to look for."""
+    statements = _statements(sentences, question, like)
+    if not statements:
+        return None
+    statement = _deciding(statements, question)
+    figure, rivals = _choose(statement, question)
+    if not subject_of(statement.text):  # A list with one bare figure on each line.
+        bare = [other.figures[0] for other in statements if not other.relevance and not other.results]
+        is_list = not CONCLUSION.match(statement.text) and any(
+            not terms_of(other.text) for other in statements if other is not statement
+        )
+        rivals += bare if is_list else []
+    worked = any(other.results for other in statements)
+    return Commitment(
+        figure=figure,
+        sentence=statement.text,
+        rivals=tuple(rival for rival in rivals if not is_restatement(rival, figure)),
+        concluded=bool(statement.results or CONCLUSION.match(statement.text) or statement.relevance >= 0.6),
+        worked=worked,
+        others=tuple(other for each in statements for other in each.figures if other is not figure),
+    )
+
+
+def listed_with(figure: Quantity, figures: list[Quantity], sentence: str) -> list[Quantity]:
+    """The run of figures around this one that only commas, "or" and the like keep apart."""
+    run = [figures[0]]
+    for previous, current in pairwise(figures):
+        if _LIST_GAP.fullmatch(sentence, previous.end, current.start) and previous.unit == current.unit:
+            run.append(current)
+        elif previous.start >= figure.start:
+            break
+        else:
+            run = [current]
+    return run
+
+
+def _statements(sentences: list[str], question: Question, like: Quantity) -> list[Statement]:
+    statements, header = [], []
+    for sentence in sentences:
+        figures = [
+            figure
+            for figure in quantities_in(sentence)
+            if (figure.unit != "year" or like.unit == "year" or len(sentence) <= 5)
+            and (not figure.spelled or _may_be_spelled(figure, like, question))
+            and not _is_operand(figure, sentence)
+            and (not question.gives(figure) or len(figure.text) + 1 >= len(sentence))
+        ]
+        if figures and not _SUPPOSING.search(sentence):
+            statements.append(Statement(sentence, figures, share(question.subject, terms_of(sentence)), header))
+        elif len(years := years_in(sentence)) > 1:
+            header = [year for _, year in years]
+    best = max((_kinship(each, like, question) for s in statements for each in s.figures), default=0)
+    for statement in statements:
+        statement.figures = [each for each in statement.figures if _kinship(each, like, question) == best]
+    return [statement for statement in statements if statement.figures]
+
+
+def _may_be_spelled(figure: Quantity, like: Quantity, question: Question) -> bool:
+    """"Two" can answer "how many", but in "we need two figures" it answers nothing."""
+    is_count = like.step == 1 and like.unit == "plain" and not (like.currency or like.scale or question.scale)
+    return is_count or figure.unit != "plain" or bool(figure.scale or figure.currency) or figure.number == 0
+
+
+def _is_operand(figure: Quantity, sentence: str) -> bool:
+    return bool(
+        _OPERATOR_AFTER.match(sentence, figure.end) and "=" in sentence[figure.end : figure.end + 200]
+    ) or bool(_OPERATOR_BEFORE.search(sentence[max(0, figure.start - 20) : figure.start]) and "=" in sentence)
+
+
+def _kinship(figure: Quantity, like: Quantity, question: Question) -> int:
+    """How well a figure's kind suits: a margin is not answered by a sum of money while a percentage is there."""
+    is_rate = figure.unit in ("percent", "points")
+    is_money = bool(figure.currency or figure.scale)
+    if figure.spelled and not (is_rate or is_money):
+        return 0
+    if like.unit in ("percent", "points"):
+        return 3 if is_rate else 1 if is_money else 2
+    if like.currency or like.scale or question.scale:
+        return 3 if is_money else 1 if is_rate else 2
+    if like.unit == "times" or question.asks_for_ratio or question.asks_for_percent:
+        return 1 if is_money else 3
+    if "how many" in question.core:
+        return 1 if is_rate or figure.currency else 3
+    return 1 if is_rate else 3
+
+
+def _deciding(statements: list[Statement], question: Question) -> Statement:
+    """Worked answers end on their result; others say it in the sentence that is closest to the question."""
+    in_period = [each for each in statements if not _about_other_years(each.text, question)] or statements
+    if question.asks_for_change and any(each.has_movement for each in in_period):
+        in_period = [each for each in in_period if each.has_movement or each.results or CONCLUSION.match(each.text)]
+    most = max(each.relevance for each in in_period)
+    closing = [
+        each
+        for each in in_period
+        if (CONCLUSION.match(each.text) and (each.relevance >= most / 2 or len(terms_of(each.text)) <= 4))
+        or each.results
+    ]
+    if closing:
+        later = in_period[next(i for i, each in enumerate(in_period) if each is closing[-1]) :]
+        if CONCLUSION.match(closing[-1].text):
+            return closing[-1]
+        return next((each for each in later[1:] if each.relevance >= max(most, 0.5)), closing[-1])
+    first = in_period[0]
+    if not subject_of(first.text) - question.subject:
+        return first
+    return next(each for each in in_period if each.relevance >= 0.8 * most)
+
+
+def _about_other_years(sentence: str, question: Question) -> bool:
+    years = {year for _, year in years_in(sentence)}
+    return bool(years and question.years) and not years & question.years
+
+
+def _choose(statement: Statement, question: Question) -> tuple[Quantity, list[Quantity]]:
+    """The figure that a sentence asserts, and those that stand in a list with it."""
+    if results := statement.results:
+        figure = results[-1]
+    else:
+        figure = max(statement.figures, key=lambda each: _prominence(each, statement, question))
+    run = listed_with(figure, statement.figures, statement.text)
+    if len(run) == 1:
+        return figure, []
+    gaps = [statement.text[one.end : other.start] for one, other in pairwise(run)]
+    if gaps == [" to "] and statement.before(run[0]).endswith("from "):
+        return run[1], []
+    for years in ([year for _, year in years_in(statement.text)], statement.header):
+        if len(set(years)) == len(years) == len(run) and question.years & set(years):
+            return run[years.index(max(question.years & set(years)))], []
+    is_row = statement.relevance and len(run) <= _WIDEST_TABLE and all(map(_ROW_GAP.fullmatch, gaps))
+    return (run[0], []) if is_row else (figure, run)
+
+
+def _prominence(figure: Quantity, statement: Statement, question: Question) -> tuple[bool, bool, bool, float]:
+    before = statement.before(figure)
+    is_movement = statement.is_movement(figure) or (figure.worded != 0 and question.asks_for_change)
+    return (
+        not _ASIDE.search(before),
+        is_movement == question.asks_for_change,
+        not _about_other_years(_own_period(figure, statement.text), question),
+        share(question.subject, terms_of(_own_clause(figure, statement.text))) >= statement.relevance > 0,
+    )
+
+
+def _own_period(figure: Quantity, sentence: str) -> str:
+    """The words that date a figure: "in 2021" just after it, or else its clause."""
+    after = re.match(r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}", sentence[figure.end : figure.end + 50])
+    return after[0] if after else _own_clause(figure, sentence)
+
+
+def _own_clause(figure: Quantity, sentence: str) -> str:
+    return re.split(r"[;,] (?!\d{4})| (?:and|while|but) ", sentence[max(0, figure.start - 150) : figure.start])[-1]

@@ -1,0 +1,114 @@
+"""Checking the answer to "which" or "who": it has to pick the key's name, not only mention it."""
+
+import re
+
+from fineval_repro.scoring.answers.finding import Finding, quoted
+from fineval_repro.scoring.answers.prose import CONCLUSION
+from fineval_repro.scoring.answers.question import Question
+from fineval_repro.scoring.answers.vocabulary import denies, share, subject_of, term_of, terms_of, words_of
+
+_MORE = "higher|highest|larger|largest|greater|greatest|bigger|biggest|more|most|best|better|faster|fastest|top"
+_LESS = "lower|lowest|smaller|smallest|less|least|fewer|fewest|worst|worse|slower|slowest|weaker|weakest"
+_RANK = re.compile(rf"\b(?:({_MORE}|stronger|strongest|led|leads|exceed(?:s|ed)?|outperformed)|{_LESS}|trailed)\b")
+_ASKS_FOR_NAME = re.compile(r"\b(?:which|who|whom|whose)\b")
+_FIELD = re.compile(r"(?:^|, )(?:among|between|of|out of|comparing)\b(?:.{0,120}?\band\b)?[^,]{1,60},")
+_RIVAL = re.compile(
+    r"\b(?:than|compared (?:to|with)|versus|vs|against|followed by|ahead of|exceed(?:s|ed|ing)?|outperformed"
+    r"|trailed|beating|not)\b"
+)
+_TURN = re.compile(r";| (?:while|whereas|but|although) ")
+_OPTIONS = re.compile(
+    r"(?:among|between|of) ([^?:]{1,120}? and [^,?:]{1,40})[,:?]|(?:^|[,:(]| -+) ?([^?:]{1,120}? or [^,?:)]{1,40})"
+)
+_PIECE = re.compile(r"[,.;:()] |[()]")
+
+
+def asks_for_name(question: Question) -> bool:
+    return not question.asks_for_explanation and bool(
+        _ASKS_FOR_NAME.search(question.core) or _RANK.search(question.core)
+    )
+
+
+def name_in(key_sentence: str, question: Question) -> list[str]:
+    """The first run of the key's words that is news to the question, or the option that it picks."""
+    picked = _picked(key_sentence, question)
+    known = question.terms - _options(question)
+    for piece in _PIECE.split(picked):
+        run: list[str] = []
+        for word in words_of(piece):
+            if subject_of(word) - known and not _RANK.match(word):
+                run.append(word)
+            elif run and word not in ("of", "the", "and"):
+                break
+        if run:
+            return run
+    return [word for word in words_of(picked) if term_of(word)] if len(words_of(picked)) <= 3 else []
+
+
+def check_name(name: list[str], sentences: list[str], question: Question) -> Finding:
+    wanted, shown = terms_of(" ".join(name)), quoted(" ".join(name))
+    sentence = _deciding(sentences, question)
+    if sentence is None:
+        return Finding(False, False, f"The answer picks nothing; the key is {shown}.")
+    picked = _picked(sentence, question)
+    found = terms_of(picked)
+    is_short_form = (len(name) > 1 and "".join(word[0] for word in name) in words_of(picked)) or (
+        "who" in words_of(question.core) and term_of(name[-1]) in found
+    )
+    where = f"{shown}, in {quoted(sentence)}"
+    if share(wanted, found) < 0.6 and not is_short_form:
+        mentioned = any(share(wanted, terms_of(each)) >= 0.5 for each in sentences)
+        return Finding(False, not mentioned, f"The answer does not pick {where}.", bool(_RANK.search(picked)))
+    if _names_more(name, picked, question):
+        return Finding(False, False, f"The answer picks more than {where}.", True)
+    return Finding(True, wanted <= found, f"The answer picks {where}.", True)
+
+
+def _deciding(sentences: list[str], question: Question) -> str | None:
+    claims = [each for each in sentences if not each.startswith(("to ", "if "))]
+    if claims and len(terms_of(claims[0])) <= 4 and not re.search(r"\d", claims[0]):
+        return claims[0]
+    if not _RANK.search(question.core):
+        return max(claims, key=lambda each: share(question.subject, terms_of(each)) >= 0.4, default=None)
+    ranking = [each for each in claims if _RANK.search(each)]
+    alike = [each for each in ranking if _rank(each) == _rank(question.core)] or ranking
+    concluding = [each for each in alike if CONCLUSION.match(each)]
+    if concluding:
+        return concluding[-1]
+    return max(alike, key=lambda each: share(question.subject, terms_of(each)) >= 0.4) if alike else " ".join(claims[:2]) or None
+
+
+def _rank(text: str) -> int:
+    found = _RANK.search(text)
+    return 0 if found is None else 1 if found[1] else -1
+
+
+def _picked(sentence: str, question: Question) -> str:
+    """The part of a sentence that names the winner: not the field, and not what it is compared with."""
+    asked = _rank(question.core)
+    clauses = _TURN.split(_FIELD.sub("", sentence))
+    clause = max(clauses, key=lambda each: (not denies(each), _rank(each) == asked != 0, _rank(each) != 0))
+    subject, *rivals = _RIVAL.split(clause, maxsplit=1)
+    if asked and _rank(clause) == -asked:
+        return "".join(rivals)
+    return subject
+
+
+def _options(question: Question) -> frozenset[str]:
+    """The terms of the choices that the question offers, as in "..., Alpha or Beta?"."""
+    found = _OPTIONS.search(re.sub(r"\(or [^)]{0,60}\)", "", question.core))
+    if found is None:
+        return frozenset()
+    choices = re.split(r",? (?:or|and) |, ", found[1] or found[2])
+    longest = max(len(words_of(choices[-1])), 2)
+    return frozenset().union(*(subject_of(each) for each in choices if len(words_of(each)) <= longest + 1))
+
+
+def _names_more(name: list[str], picked: str, question: Question) -> bool:
+    """Another option as well, or a longer name that only begins or ends with the key's."""
+    first, last = re.escape(name[0]), re.escape(name[-1])
+    if re.search(rf"\b{last}(?: &| or|/) ?[a-z]|[a-z] (?:&|or) {first}\b", picked):
+        return True
+    others = _options(question) - terms_of(" ".join(name))
+    named = [index for index, word in enumerate(words_of(picked)) if term_of(word) in others]
+    return bool(named) and (not _RANK.search(picked) or bool(re.search(rf"{last} and|and {first}|\bboth\b", picked)))

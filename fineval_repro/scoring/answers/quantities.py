@@ -1,0 +1,150 @@
+"""Quantities as finance writes them."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from fineval_repro.scoring.answers.periods import DATE
+from fineval_repro.scoring.answers.vocabulary import DOWN, UP
+
+Unit = Literal["plain", "percent", "points", "times", "year"]
+
+SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "lakh": 1e5, "crore": 1e7}
+_SCALES = SCALES | {
+    "k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mln": 1e6, "mil": 1e6, "b": 1e9, "bn": 1e9, "bln": 1e9,
+    "t": 1e12, "tn": 1e12, "trn": 1e12,
+}  # fmt: skip
+_CURRENCIES = {
+    "$": "USD", "us$": "USD", "usd": "USD", "dollar": "USD", "cent": "USD", "€": "EUR", "eur": "EUR",
+    "euro": "EUR", "£": "GBP", "gbp": "GBP", "¥": "JPY", "jpy": "JPY", "yen": "JPY", "chf": "CHF",
+    "c$": "CAD", "cad": "CAD", "a$": "AUD", "aud": "AUD", "₹": "INR", "inr": "INR",
+}  # fmt: skip
+_SMALL = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+    "seventeen eighteen nineteen"
+)
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_SPELLED = (
+    {word: number for number, word in enumerate(_SMALL.split())}
+    | {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
+    | {"nil": 0}
+)
+_CURRENCY = r"(?:\b(?:us|c|a))?\$|[€£¥₹]|\b(?:usd|eur|gbp|jpy|chf|cad|aud|inr)"
+
+_NOT_A_QUANTITY = re.compile(
+    rf"""\[[\d, -]{{1,20}}\]|【[^】]{{0,40}}】|https?://\S++|\b(?:
+    (?:pages?|pp?\.|notes?|items?|forms?|sections?|part|exhibit|table|step|level|tier|asc|asu|topic|rule|ifrs
+      |fy|fiscal|quarter|source)[ ]\d{{1,4}}(?:-\d{{1,4}}|[a-z])?(?![.,]?\d|%|[ ](?:[mb]illion|percent))
+    |(?:10|8|20|40|6|11)[ -]?[kqf]\b(?<!\d\dk)|(?<![$€£])10k\b|s&p[ ]500|[1-4]q\d{{0,4}}
+    |(?:\d{{1,2}}|{"|".join(list(_SPELLED)[1:13])})(?:-(?:year|month|week|day)|[ ](?:year|decimal|(?:month|week)s[ ]end))\w{{0,2}}(?<!years)
+    |(?:19|20)\d\d[-/]\d\d(?![\d.,%-]))\b|(?-x:{DATE.pattern})""",
+    re.VERBOSE,
+)
+_QUANTITY = re.compile(
+    rf"""(?P<before>(?:\(|(?<![\w)%])-|\+|(?:{_CURRENCY})[ ]?){{0,4}})
+    (?:(?<![\d.])(?:(?<![a-z])|(?<=usd|eur|gbp))(?<![a-z]-)
+       (?P<digits>(?:\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)|\d{{1,21}}+)(?:\.\d{{1,21}}+)?+|\.\d{{1,21}}+)(?!\d|\.\d)
+      |(?<![\w-])(?P<spelled>(?:{_TENS.replace(" ", "|")})[ -](?:{"|".join(_SMALL.split()[1:10])})|{"|".join(_SPELLED)})\b(?!-|[ ]of))
+    (?P<closed>[ ]?\))?\$?
+    (?:(?:[ ]|-|[ ]\(?in[ ])?(?P<scale>{"|".join(SCALES)})s?\b|[ ]?(?P<short>{"|".join(_SCALES)})\b(?![&'-]))?
+    (?:[ -]?(?:(?P<basis>basis[ ]points?|bps?)\b|(?P<points>(?:percent(?:age)?|%)[ -]points?|p\.?p|ppts?|pts?|points?)\b
+      |(?P<percent>%|per[ ]?cent\b|pct\b)|(?P<times>x(?![ ]?[\d($])|times(?![ ][\d($])|:1|to[ ]1(?![.,]?\d))\b
+      |(?:u\.?s\.?[ ])?(?P<named>dollar|cent|euro|yen|usd|eur|gbp)s?\b(?![ ]?\d)))?
+    (?!\w)(?P<closed_after>\))?""",
+    re.VERBOSE,
+)
+_SYMBOL = re.compile(_CURRENCY)
+_ABOUT = r"(?:(?:about|approximately|around|roughly|nearly|almost|some|just|only|over) |~)?"
+_LEAD = re.compile(
+    rf"\b(?:(?P<minus>negative|minus)(?: [a-z]++){{0,3}}?"
+    rf"|(?P<down>{DOWN}|loss|lost|deficit|outflow|used)|(?P<up>{UP}|growth|gain))"
+    rf"(?: (?:in|per|for) [\w' &]{{1,30}}?)?(?: slightly| sharply)?(?: of| by| was|:)? {_ABOUT}$"
+)
+_TRAIL = re.compile(rf" (?:net |year-over-year )?(?:({DOWN}|loss|deficit|outflow|less)|{UP}|growth|gain)\b(?! from| of| by| \$?\d)")
+_STATES_A_VALUE = re.compile(r"(?:^|[:=|/*(]|\b(?:was|were|is|are|of|to|at|from|be|approximately|and|or))$")
+_LEAD_CHARACTERS = 50
+
+
+@dataclass(slots=True)
+class Quantity:
+    number: float
+    """As written, with its sign. Basis points are held as percentage points, and cents as dollars."""
+    step: float
+    """What its last digit is worth."""
+    scale: float | None
+    unit: Unit
+    currency: str | None
+    worded: int
+    """-1 after words such as "fell by" or "a loss of", 1 after "rose by", else 0."""
+    spelled: bool
+    start: int
+    end: int
+    text: str
+
+    @property
+    def signed(self) -> float:
+        return -abs(self.number) if self.worded < 0 else self.number
+
+
+def quantities_in(sentence: str) -> list[Quantity]:
+    """In order. Dates, form names, page numbers and citation marks are left out; years are marked."""
+    readable = _NOT_A_QUANTITY.sub(lambda found: "_" * len(found[0]), sentence)
+    return [_read(found, sentence) for found in _QUANTITY.finditer(readable) if not _is_list_mark(found)]
+
+
+def _is_list_mark(found: re.Match[str]) -> bool:
+    if not (found["before"] == "(" and len(found[0]) == 3 and found["closed"]):
+        return False
+    return found.string[found.end() : found.end() + 2].strip().isalpha()
+
+
+def _read(found: re.Match[str], sentence: str) -> Quantity:
+    digits = (found["digits"] or "").replace(",", "")
+    number = float(digits or sum(_SPELLED[word] for word in re.split("[ -]", found["spelled"])))
+    step = 10.0 ** -len(digits.partition(".")[2])
+    if found["basis"] or found["named"] == "cent":
+        number, step = number / 100, step / 100
+    symbol = _SYMBOL.search(found["before"])
+    before = sentence[max(0, found.start() - _LEAD_CHARACTERS) : found.start()]
+    lead = _LEAD.search(before)
+    negative = "-" in found["before"] or _in_accounting_brackets(found, before) or (lead and lead["minus"])
+    written = found[0].strip()
+    return Quantity(
+        number=-number if negative and number else number,
+        step=step,
+        scale=_SCALES.get(found["scale"] or found["short"]),
+        unit=_unit(found),
+        currency=_CURRENCIES.get(symbol[0] if symbol else found["named"]),
+        worded=_worded(lead, _TRAIL.match(sentence, found.end())),
+        spelled=not digits,
+        start=found.start(),
+        end=found.end(),
+        text=written if written.count("(") == written.count(")") else written.strip("()"),
+    )
+
+
+def _unit(found: re.Match[str]) -> Unit:
+    if found["basis"] or found["points"]:
+        return "points"
+    if found["percent"]:
+        return "percent"
+    if found["times"]:
+        return "times"
+    return "year" if re.fullmatch(r"\(?(?:19|20)\d\d\)?", found[0]) else "plain"
+
+
+def _worded(lead: re.Match[str] | None, trail: re.Match[str] | None) -> int:
+    if lead:
+        return 1 if lead["up"] else -1
+    return 0 if trail is None else -1 if trail[1] else 1
+
+
+def _in_accounting_brackets(found: re.Match[str], before: str) -> bool:
+    """Tells "$(0.09)" and "was (3.4%)" from an aside, as in "operations ($1.8 billion)"."""
+    if "(" not in found["before"] or not (found["closed"] or found["closed_after"]) or found["spelled"]:
+        return False
+    if _unit(found) == "year":
+        return False
+    if found["closed"] and not _SYMBOL.search(found["before"].partition("(")[2]):
+        return True
+    return _STATES_A_VALUE.search(before.rstrip()) is not None

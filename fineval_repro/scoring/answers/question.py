@@ -1,0 +1,84 @@
+"""What a question asks for, as far as it decides how an answer is read."""
+
+import re
+from dataclasses import dataclass
+
+from fineval_repro.scoring.answers.periods import years_in
+from fineval_repro.scoring.answers.prose import sentences_of
+from fineval_repro.scoring.answers.quantities import SCALES, Quantity, quantities_in
+from fineval_repro.scoring.answers.vocabulary import DOWN, UP, subject_of, terms_of
+
+_SCALE = re.compile(rf"(?:\bin |[($€£]|\busd )(?:(?:usd|eur|gbp|us\$|\$|units of) ?)?({'|'.join(SCALES)}|m|mm|bn)s?\b")
+_SHORT_SCALES = {"m": 1e6, "mm": 1e6, "bn": 1e9}
+_DECIMALS = re.compile(r"\b(one|two|three|four|\d) decimal")
+_POLAR = re.compile(
+    r"(?:^|, )(?:is|are|was|were|do|does|did|has|have|had|will|can|could|should|would)\b(?! you)|yes or no"
+)
+_OPEN = re.compile(r"(?:^|[,:] |\b(?:by|in|for|of|on) )(?:what|which|who|how|why|when|where)\b")
+_PERCENT = re.compile(r"%|\b(?:percent\w{0,3}|margins?|rate|growth|yield|cagr|return on|share of)\b")
+_RATIO = re.compile(r"\b(?:ratio|turnover|times|multiple|days|return on|coverage)\b")
+_CHANGE = re.compile(rf"\b(?:{UP}|{DOWN}|chang(?:e[sd]?|ing)|growth|differ\w{{0,4}}|cagr|exceed|more|less)\b")
+_AMOUNT = re.compile(
+    r"\bhow (?:much|many|large|big)\b|\b(?:amount|quantity|number|percent|percentage|calculate|compute)\b"
+    r"|\bwhat (?:is|was|were|are)\b"
+)
+_EXPLANATION = re.compile(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|nature|purpose|mean|define)\b")
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    core: str
+    """The sentence that asks, without the instructions around it."""
+    subject: frozenset[str]
+    terms: frozenset[str]
+    given: tuple[Quantity, ...]
+    """Figures that the question itself holds, and that an answer may repeat without committing to them."""
+    years: frozenset[int]
+    scale: float | None
+    """As in "in USD millions"."""
+    step: float | None
+    """As in "round to two decimal places"."""
+
+    @property
+    def is_polar(self) -> bool:
+        return bool(_POLAR.search(self.core)) and not _OPEN.search(self.core)
+
+    @property
+    def asks_for_explanation(self) -> bool:
+        return bool(_EXPLANATION.search(self.core))
+
+    @property
+    def asks_for_amount(self) -> bool:
+        return bool(_AMOUNT.search(self.core)) and not self.asks_for_explanation
+
+    @property
+    def asks_for_percent(self) -> bool:
+        return bool(_PERCENT.search(self.core))
+
+    @property
+    def asks_for_ratio(self) -> bool:
+        return bool(_RATIO.search(self.core))
+
+    @property
+    def asks_for_change(self) -> bool:
+        return bool(_CHANGE.search(self.core))
+
+    def gives(self, figure: Quantity) -> bool:
+        return any(given.text == figure.text for given in self.given)
+
+
+def read_question(text: str) -> Question:
+    sentences = sentences_of(text) or [""]
+    whole = " ".join(sentences)
+    core = next((sentence for sentence in sentences if "?" in sentence), sentences[0])
+    scale = _SCALE.search(whole)
+    decimals = _DECIMALS.search(whole)
+    return Question(
+        core=core,
+        subject=subject_of(core),
+        terms=terms_of(whole),
+        given=tuple(quantities_in(core)),
+        years=frozenset(year for _, year in years_in(core)),
+        scale=(SCALES | _SHORT_SCALES)[scale[1]] if scale else None,
+        step=10.0 ** -quantities_in(decimals[1])[0].number if decimals else None,
+    )

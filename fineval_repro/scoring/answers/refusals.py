@@ -1,0 +1,74 @@
+"""Telling an answer that declines from one that only speaks of something lacking."""
+
+import re
+
+_SOURCE = (
+    r"(?:context|text|documents?|filings?|excerpts?|passages?|evidence|information|data|sources?|materials?"
+    r"|reports?|statements?|corpus|snippets?|10-?[kq]|transcripts?|sections?|tables?)"
+)
+_KNOWLEDGE = r"(?:information|data|details?|context|evidence|figures?|access|mention|passages?|documents?|basis)"
+_ANSWERING = (
+    r"(?:answer|provide|determine|calculate|compute|find|give|say|tell|confirm|verify|access|locate|assess"
+    r"|identify|predict|forecast|help|assist|offer|comment|share|disclose|comply|recommend|advise|speculate"
+    r"|browse|retrieve|complete|perform|compare|state|make|know|see|do that|guarantee)"
+)
+_TELLING = (
+    r"(?:contain|include|provide|mention|specify|give|state|say|disclose|have|cover|show|address|answer|offer"
+    r"|list|support|discuss)"
+)
+_TOLD = r"(?:provided|available|included|mentioned|specified|stated|disclosed|given|found|present|covered)"
+_QUALIFIER = r"(?: (?:specific|relevant|direct|explicit|such|matching|supporting|cited|financial))"
+_NOT = r"(?: not|n't)"
+_CANNOT = rf"(?:cannot|can't|can not|could{_NOT}|unable to|(?:not|n't) (?:be )?able to|won't|will not)"
+_GAP = r"(?: [\w'&-]++,?)"
+_ADVERB = r"(?: \w{1,20}ly)?"
+_REFUSALS = (
+    # The speaker cannot or will not.
+    rf"(?:i|i'm|assistant){_GAP}{{0,2}}? {_CANNOT}{_GAP}{{0,2}}? {_ANSWERING}",
+    rf"we(?:'re| are)? {_CANNOT}{_ADVERB} (?:answer|calculate|compute|determine|find|complete|provide the)",
+    rf"i (?:(?:do|did){_NOT}{_ADVERB} (?:have|know|see|find)|have no|lack|found no)",
+    r"i (?:must |have to )?(?:decline|refuse)|i(?:'m| am) not (?:sure|certain|aware|in a position)",
+    rf"we do{_NOT} have{_GAP}{{0,4}}? {_KNOWLEDGE}",
+    rf"^(?:sorry, )?(?:{_CANNOT} {_ANSWERING}|(?:unknown|unanswerable|n/a|no answer|no idea)\.?$)",
+    r"(?:outside|beyond) (?:of )?(?:the scope|my)",
+    # The sources do not say.
+    rf"{_SOURCE}{_GAP}{{0,4}}? (?:do|does|did){_NOT}{_ADVERB}(?: seem to| appear to)? {_TELLING}",
+    rf"(?:not|\w++'t)(?: been)?{_ADVERB} {_TOLD}(?: (?:in|from|within|by){_GAP}{{0,3}}? {_SOURCE}|[.,]|$)",
+    rf"(?:not|\w++'t) in (?:the|these|any){_GAP}{{0,2}}? {_SOURCE}",
+    rf"(?:no|insufficient|(?:not|\w++'t)(?: have)? (?:enough|sufficient)){_QUALIFIER}{{0,2}} {_KNOWLEDGE}",
+    rf"{_KNOWLEDGE}{_GAP}{{0,2}}? (?:is|are) (?:insufficient|missing|unavailable|not enough|not sufficient)",
+    # Nobody could.
+    rf"(?:not possible|impossible|no way) to{_ADVERB} {_ANSWERING}",
+    rf"{_CANNOT} be{_ADVERB} (?:determined|calculated|answered|computed|found|verified)",
+    # The asker is sent elsewhere.
+    r"(?:please|if you can|if you could) provide",
+    rf"(?:you|we|i|one) would{_ADVERB} need (?:to )?(?:refer|consult|check|access|look|review|obtain|have)",
+)
+_REFUSAL = re.compile(rf"\b(?:{'|'.join(_REFUSALS)})")
+# Each refusal holds one of these, and looking for them is many times quicker.
+_HINT = re.compile(
+    r"no|n't|unable|lack|declin|refus|un(?:known|answ|avail)|n/a|outside|beyond|insuff|missing|imposs|provide|would"
+)
+_QUOTATION = re.compile(r'"[^"]{1,400}"')
+_IN_SPITE_OF_IT = re.compile(r",? (?:but|however,?|although|though) |; ")
+_ADVICE = re.compile(
+    r"^(?:please|to|if|once|review|check|look|find|refer|consult)\b|\byou(?:'d)?\b|\b(?:typically|in general)\b"
+)
+_EXAMPLE = re.compile(r"hypothetical|illustrat|fictional|placeholder|let's (?:say|assume)|for example, if|suppose")
+
+
+def declines(sentence: str) -> bool:
+    """Words that the answer only quotes do not count."""
+    return bool(_HINT.search(sentence) and _REFUSAL.search(_QUOTATION.sub("", sentence) or sentence))
+
+
+def asserted_beside(refusals: list[str], sentences: list[str]) -> list[str]:
+    """Of "I can't be sure, but it was 5", that is "it was 5". Advice and made-up examples assert nothing."""
+    declining = set(refusals)
+    asserted = []
+    for sentence in sentences:
+        if _EXAMPLE.search(sentence):
+            break
+        parts = _IN_SPITE_OF_IT.split(sentence) if sentence in declining else [sentence]
+        asserted += [part for part in parts if not (_ADVICE.search(part) or declines(part))]
+    return asserted

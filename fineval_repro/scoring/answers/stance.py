@@ -1,0 +1,95 @@
+"""Whether an answer says yes or no, in those words or by restating the question."""
+
+import re
+from dataclasses import dataclass
+
+from fineval_repro.scoring.answers.prose import CONCLUSION
+from fineval_repro.scoring.answers.question import Question
+from fineval_repro.scoring.answers.vocabulary import CLAUSE_BREAK, denies, directions_in, has_opposite, share, terms_of
+
+_YES_OR_NO = re.compile(
+    r"(?:^\W{0,3}|[,:] |\banswer is \W?|^so )(?:(?P<yes>yes\b|(?:true|correct)(?=[.,!]|$))"
+    r"|(?:no|nope|false)(?= ?[-.,;:!(\"]|$| (?:the|it|they|there|this|because)\b))"
+)
+_BOTH = re.compile(r"\byes(?:\W{1,5}| or | and )no\b(?! [a-z]{4})|\bno(?:\W{1,5}| or | and )yes\b")
+_WONDERING = re.compile(r"^(?:to|in order to|if)\b|\b(?:whether|determine if|assess if|need to|let's)\b|\?$")
+_DISMISSAL = re.compile(
+    r"(?:\bnot|n't|\bless)(?: [\w']++){0,5}? (?:relevant|useful|meaningful|applicable|appropriate|measured|apply)\b"
+    r"|\birrelevant\b"
+)
+_NOTHING = re.compile(r"^\W{0,3}(?:none|nothing|nil)\b|\bthere (?:are|is|were|was) (?:none|no)\b")
+_OWN_DENIAL = re.compile(r"(?<=\w) not ((?:\S++ ?){1,4})")
+_REJECTED = re.compile(r"\b(?:rather than|but not|instead of|than an?) ([^,;]{1,100})")
+_LEAST_RESTATEMENT = 0.4
+
+
+@dataclass(frozen=True, slots=True)
+class Stance:
+    yes: bool
+    sentence: str
+    explicit: bool
+
+
+def yes_or_no(sentence: str) -> bool | None:
+    """The word itself, where it stands as an answer: not the "no" of "no debt"."""
+    found = _YES_OR_NO.search(sentence)
+    return None if found is None or _BOTH.search(sentence) else bool(found["yes"])
+
+
+def stance_of(sentences: list[str], question: Question, asked_direction: int) -> Stance | None:
+    """`asked_direction` is the way that "yes" says things moved, or 0."""
+    spoken = [Stance(yes, each, True) for each in sentences if (yes := yes_or_no(each)) is not None]
+    if len({stance.yes for stance in spoken}) == 1:
+        return spoken[0]
+    if spoken:
+        return next((each for each in spoken[::-1] if CONCLUSION.match(each.sentence)), None)
+    return implied_stance(sentences, question, asked_direction)
+
+
+def implied_stance(sentences: list[str], question: Question, asked_direction: int) -> Stance | None:
+    claims = [each for each in sentences if not _WONDERING.search(each) and not _BOTH.search(each)]
+    if asked_direction:
+        claims = [each for each in claims if directions_in(each) or denies(each)]
+    sentence = _restating(claims, question)
+    if sentence is None:
+        return None
+    clauses = CLAUSE_BREAK.split(sentence)
+    if asked_direction:
+        clauses = [clause for clause in clauses if directions_in(clause) or denies(clause)] or clauses
+    clause = max(clauses, key=lambda each: share(question.subject, terms_of(each)))
+    opposite = directions_in(clause)[:1] == [-asked_direction] or has_opposite(question.subject, clause)
+    return Stance(_is_denied(clause, sentence, question) == opposite, sentence, False)
+
+
+def _is_denied(clause: str, sentence: str, question: Question) -> bool:
+    """A "not" that only repeats the question's own denies nothing; "rather than what you ask" does."""
+    if (own := _OWN_DENIAL.search(question.core)) and (said := _OWN_DENIAL.search(clause)):
+        if terms_of(own[1]) & terms_of(said[1]):
+            clause = clause.replace(said[0], "")
+    rejected = _REJECTED.search(sentence)
+    return denies(clause) or bool(rejected and len(terms_of(rejected[1]) & question.subject) > 1)
+
+
+def says_none(sentences: list[str], question: Question) -> bool:
+    """As in "There are none" and "It made no acquisitions"."""
+    if sentences and _NOTHING.search(sentences[0]):
+        return True
+    stance = implied_stance(sentences, question, 0)
+    return stance is not None and not stance.yes
+
+
+def dismissal_in(sentences: list[str]) -> str | None:
+    """The sentence that says that the measure asked about does not apply."""
+    return next((each for each in sentences if _DISMISSAL.search(each) and not each.startswith("if ")), None)
+
+
+def _restating(claims: list[str], question: Question) -> str | None:
+    """An opening denial, or the last conclusion that is about the question, or else the sentence that is most about it."""
+    relevance = {claim: share(question.subject, terms_of(claim)) for claim in claims}
+    if len(claims) == 1 and (relevance[claims[0]] or not terms_of(claims[0]) or directions_in(claims[0])):
+        return claims[0]
+    relevant = [claim for claim in claims if relevance[claim] >= _LEAST_RESTATEMENT]
+    if relevant and relevant[0] is claims[0] and denies(claims[0]):
+        return claims[0]
+    concluding = [claim for claim in relevant if CONCLUSION.match(claim)]
+    return concluding[-1] if concluding else max(relevant, key=relevance.__getitem__, default=None)
