@@ -12,6 +12,8 @@ Side = Literal["first", "second", "tie"]
 Mode = Literal["grade", "review", "preference"]
 Choice = Literal["correct", "incorrect", "refused", "accept", "reject", "first", "second", "tie"]
 
+NOTE_CHARACTERS = 10_000
+
 
 class Grade(SlotRecord):
     """Pass one: citations hidden, key shown."""
@@ -60,7 +62,7 @@ class LogEntry(GradeDetails):
     """One, or a pair in roster order."""
     repeat: Ordinal
     choice: Choice | None
-    """Null undoes this grader's last entry for the same answer."""
+    """Null undoes this grader's last entry for the same answer, of those made on the page."""
     key_sha256: Sha256 | None
     """In pass one, of the key that the grade was given under."""
 

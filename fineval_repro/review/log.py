@@ -19,6 +19,7 @@ from fineval_repro.records.keys import Key
 _GRADED_AGAINST = {
     "expected", "points", "refusal_expected", "tolerance", "must_not_include", "required_patterns",
 }  # fmt: skip
+_NAME_CHARACTERS = 200
 _SECONDS_TO_WAIT = 30
 
 
@@ -28,6 +29,14 @@ def grades_log(store: Store, run_digest: str) -> Path:
 
 def key_sha256(key: Key) -> str:
     return fingerprint(key.model_dump(mode="json", include=_GRADED_AGAINST, exclude_defaults=True))
+
+
+def grader_name(typed: str) -> str:
+    """Raises a ValueError for a name that the log cannot hold."""
+    name = " ".join(typed.split())
+    if not (0 < len(name) <= _NAME_CHARACTERS) or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise ValueError(f"a grader's name is 1 to {_NAME_CHARACTERS} characters of plain text")
+    return name
 
 
 def person(name: str) -> str:
@@ -96,12 +105,6 @@ class GradeLog:
         """The entry that counts: the last, of those given under this key."""
         return next((entry for entry in reversed(self.given(subject)) if entry.key_sha256 == key), None)
 
-    def in_both_passes(self) -> set[str]:
-        """Those who have seen a case's key in pass one and also reviewed that case in pass two."""
-        graded = {(each.person, each.case_id) for each in self._given if each.mode == "grade"}
-        reviews = (each for each in self.subjects() if each.mode == "review")
-        return {each.person for each in reviews if (each.person, each.case_id) in graded}
-
     def _take_in(self, line: bytes) -> LogEntry:
         try:
             entry = LogEntry.model_validate_json(line)
@@ -117,10 +120,11 @@ class GradeLog:
         lines = self._given.setdefault(subject, [])
         if entry.choice is not None:
             lines.append(line)
-        elif same_key := [
-            n for n, old in enumerate(self.given(subject)) if old.key_sha256 == entry.key_sha256
-        ]:
-            del lines[same_key[-1]]
+            return entry
+        for index, old in reversed(list(enumerate(self.given(subject)))):
+            if old.key_sha256 == entry.key_sha256 and not old.imported:
+                del lines[index]
+                break
         return entry
 
     @contextmanager

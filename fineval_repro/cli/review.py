@@ -1,0 +1,163 @@
+import getpass
+import threading
+import webbrowser
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fineval_repro.errors import InputError
+from fineval_repro.progress import counted, say
+
+if TYPE_CHECKING:
+    from fineval_repro.records.grades import Mode
+    from fineval_repro.review.captured import CapturedRun
+    from fineval_repro.review.importing import Imported, Outcome
+    from fineval_repro.review.session import Session
+
+PAGE, IMPORT = "The page", "Importing"
+
+
+class Pass(StrEnum):
+    ONE = "1"
+    TWO = "2"
+    PAIRS = "pairs"
+
+
+_MODES: "dict[Pass, Mode]" = {Pass.ONE: "grade", Pass.TWO: "review", Pass.PAIRS: "preference"}
+_OUTCOMES: "dict[Outcome, str]" = {
+    "new": "Stored {grades}.",
+    "changed": "Stored {grades} in place of the same grader's earlier ones.",
+    "known": "Found {grades} stored already.",
+    "set_aside": "Found {grades} stored already, under a key that has since changed; they do not count. "
+    "Once they are checked against the new key, import them with a new time.",
+    "blank": "Left out {rows} with no grade.",
+    "unknown_case": "Left out {rows} about cases that this run lacks.",
+    "no_answer": "Left out {grades} of calls that failed; those stay errors.",
+}
+
+
+def review(
+    grader: Annotated[
+        str | None, typer.Option(help="Who grades; never published. On the page, the default is your login.")
+    ] = None,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(help="Only this target; may be repeated. In a file, the target of its rows."),
+    ] = None,
+    run: Annotated[
+        str | None, typer.Option(help="The start of a stored run's digest. Default: this project's last run.")
+    ] = None,
+    which: Annotated[
+        Pass | None,
+        typer.Option(
+            "--pass",
+            help="1 (default): against the key. 2: against the sources. pairs: side by side.",
+            rich_help_panel=PAGE,
+        ),
+    ] = None,
+    uncertain: Annotated[
+        bool,
+        typer.Option("--uncertain", help="Only what the scorer is not certain of.", rich_help_panel=PAGE),
+    ] = False,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="0 is any free port.", rich_help_panel=PAGE)
+    ] = 0,
+    browser: Annotated[
+        bool, typer.Option("--open", help="Open the link in your browser.", rich_help_panel=PAGE)
+    ] = False,
+    file: Annotated[
+        Path | None,
+        typer.Option(
+            "--import", help="Store the grades in a CSV, XLSX or JSON Lines file.", rich_help_panel=IMPORT
+        ),
+    ] = None,
+    time: Annotated[
+        str | None, typer.Option(help="When they were given, for rows with no time.", rich_help_panel=IMPORT)
+    ] = None,
+    skip_unknown: Annotated[
+        bool,
+        typer.Option("--skip-unknown", help="Leave out cases that the run lacks.", rich_help_panel=IMPORT),
+    ] = False,
+) -> None:
+    """Grade a run's answers in your browser, or import grades that were given elsewhere."""
+    targets = target or []
+    if file:
+        from fineval_repro.review.importing import import_grades
+
+        if which or uncertain or port or len(targets) > 1:
+            raise InputError(
+                "--import takes one --target, and no --pass, --uncertain or --port.",
+                hint="The file's columns say which pass it holds: verdict, decision or preferred.",
+            )
+        options = {"grader": grader, "time": time, "target": next(iter(targets), None)}
+        defaults = {name: value for name, value in options.items() if value}
+        _tell(import_grades(_captured(run), file, defaults, skip_unknown))
+    else:
+        from fineval_repro.review.queue import Selection
+        from fineval_repro.review.session import Session
+
+        if time or skip_unknown:
+            raise InputError("--time and --skip-unknown go with --import.")
+        selection = Selection(_MODES[which or Pass.ONE], targets, uncertain)
+        _serve(Session(_captured(run), selection, _grader(grader)), port, browser)
+    export = f"fineval-repro export {run}" if run else "fineval-repro repro"
+    say(f"Run `{export}` to put the grades in the next archive. Names and notes stay private.")
+
+
+def _captured(run: str | None) -> "CapturedRun":
+    from fineval_repro.archive.store import Store
+    from fineval_repro.publish.stored_run import newest_score
+    from fineval_repro.review.captured import CapturedRun
+    from fineval_repro.stages.project import RUN_AGAIN, Project
+
+    if run:
+        return CapturedRun(newest_score(Store.from_environment(), run))
+    project = Project.here()
+    score = project.result("score")
+    if any(project.result(stage).digest != digest for stage, digest in score.manifest.inputs.items()):
+        raise InputError("The project's last run or keys have not been scored yet.", hint=RUN_AGAIN)
+    return CapturedRun(score)
+
+
+def _grader(typed: str | None) -> str:
+    from fineval_repro.review.log import grader_name
+
+    try:
+        return grader_name(getpass.getuser() if typed is None else typed)
+    except (KeyError, OSError, ValueError) as error:
+        raise InputError(f"Cannot tell who grades: {error}.", hint="Give a name with --grader.") from None
+
+
+def _serve(session: "Session", port: int, browser: bool) -> None:
+    from fineval_repro.review.passes import both_passes_warning
+    from fineval_repro.review.server import open_server
+
+    server, link = open_server(session, port)
+    say(_progress(session))
+    if session.set_aside:
+        say(f"note: offering {counted(len(session.set_aside), 'answer')} again, as the key has changed.")
+    if session.has_done_other_pass:
+        say(f"warning: {both_passes_warning(session.grader)}")
+    say("Each grade is saved at once. Open this link, and press Ctrl-C here to stop:")
+    print(link, flush=True)
+    if browser:
+        # A browser that runs in the terminal would block until it is closed.
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+    server.serve_forever()  # It returns on Ctrl-C.
+    say(f"\n{_progress(session)}")
+
+
+def _progress(session: "Session") -> str:
+    return f"{session.grader} has done {len(session.done):,} of {counted(len(session.items), 'item')}."
+
+
+def _tell(imported: "Imported") -> None:
+    from fineval_repro.review.passes import both_passes_warning
+
+    for outcome, message in _OUTCOMES.items():
+        if number := imported.outcomes[outcome]:
+            print(message.format(grades=counted(number, "grade"), rows=counted(number, "row")))
+    for name in imported.in_both_passes:
+        say(f"warning: {both_passes_warning(name)}")

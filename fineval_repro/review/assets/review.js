@@ -1,0 +1,191 @@
+// Draws the screen that the server sends, and sends back what the grader chooses.
+
+import { $, ask, element } from "./shared.js";
+import { nextCitation, openCitation, showSources } from "./source.js";
+
+const PASSES = {
+  grade: {
+    title: "Pass one",
+    hides: "Key shown, citations hidden",
+    ask: "Is the answer right?",
+    guidance: "Compare the answer with the key. Judge what it commits to, not its wording. Choose Declined if it says that it cannot answer.",
+  },
+  review: {
+    title: "Pass two",
+    hides: "Citations shown, key hidden",
+    ask: "Would you accept this?",
+    guidance: "Check the answer against its sources as you would at work, and take as long as you would there. Accept it if you would pass it on.",
+  },
+  preference: {
+    title: "Side by side",
+    hides: "Blind, with sides drawn at random",
+    ask: "Which is better?",
+    guidance: "Choose the answer that serves the question better. Length and side mean nothing. Choose Tie if they are as good, or as bad, as each other.",
+  },
+};
+// A choice keeps its key even on a screen that lacks one of the others.
+const CHOICES = {
+  correct: ["1", "✓", "good"], incorrect: ["2", "✗", "bad"], refused: ["3", "⊘", "warn"],
+  accept: ["1", "✓", "good"], reject: ["2", "✗", "bad"],
+  first: ["1"], second: ["2"], tie: ["3"],
+};
+const BUTTON_KEYS = {
+  arrowleft: "back", arrowright: "forward", s: "skip", u: "undo", "?": "open-help",
+  "[": "page-back", "]": "page-on", v: "switch-view",
+};
+
+let screen;
+let waiting = false;
+let noteSaved = Promise.resolve();
+const drafts = new Map();
+const counted = (number) => number.toLocaleString("en");
+
+// Keys are dropped while this waits, so that none can fall on an answer that has not been seen.
+async function go(path, body, status = "") {
+  if (waiting) return;
+  waiting = true;
+  try {
+    await noteSaved;
+    const next = await ask(path, body);
+    if (body?.choice) drafts.delete(screen.item.position);
+    draw(next);
+    $("status").textContent = status;
+  } catch (error) {
+    fail(error, body);
+  }
+  waiting = false;
+}
+
+function fail(error, wasSaving) {
+  $("error").textContent = `${wasSaving ? "Not saved. " : ""}${error.message}`;
+  $("error").hidden = false;
+}
+
+function draw(next) {
+  screen = next;
+  const { item } = screen, pass = PASSES[screen.mode];
+  document.body.dataset.mode = screen.mode;
+  document.title = `${pass.title} · ${counted(screen.done)} of ${counted(screen.total)}`;
+  $("pass").textContent = pass.title;
+  for (const id of ["hides", "ask", "guidance"]) $(id).textContent = pass[id];
+  $("grader").textContent = screen.grader;
+  $("count").textContent = `${counted(screen.done)} of ${counted(screen.total)} done`;
+  Object.assign($("bar"), { max: screen.total, value: screen.done });
+  Object.assign($("warning"), { textContent: screen.warning, hidden: !screen.warning });
+  $("error").hidden = true;
+  $("item").hidden = $("decide").hidden = !item;
+  $("finished").hidden = Boolean(item);
+  $("back").disabled = item?.position === 0;
+  $("forward").disabled = !item || item.position === screen.total - 1;
+  $("skip").disabled = !item;
+  $("undo").disabled = !screen.can_undo;
+  if (item) drawItem(item);
+}
+
+function drawItem(item) {
+  const badges = [item.case_id, ...item.companies, item.as_of && `as of ${item.as_of}`].filter(Boolean);
+  const given = item.choices.find(([choice]) => choice === item.chosen);
+  $("facts").replaceChildren(
+    element("span", "label", `Item ${counted(item.position + 1)}`),
+    ...badges.map((fact) => element("span", "badge", fact)),
+    ...(given ? [element("span", "badge given", `You chose: ${given[1]}`)] : []),
+  );
+  $("question").textContent = item.question;
+  $("key-changed").hidden = !item.key_changed;
+  const headings = item.answers.length === 2 ? ["Answer A", "Answer B"] : ["Answer"];
+  $("cards").replaceChildren(
+    ...(item.key ? [keyCard(item.key)] : []),
+    ...item.answers.map((answer, n) => answerCard(headings[n], answer, item.twins)),
+  );
+  $("choices").replaceChildren(...item.choices.map(([choice, label]) => choiceButton(choice, label)));
+  $("note").value = drafts.get(item.position) ?? item.note;
+  $("source").hidden = screen.mode !== "review";
+  if (screen.mode === "review") showSources(item);
+  $("item").scrollTop = $("case").scrollTop = 0;
+  $("case").focus({ preventScroll: true });
+}
+
+function keyCard(lines) {
+  const rows = lines.flatMap(([heading, values]) => [
+    heading && lines.length > 1 && element("dt", "muted", heading),
+    ...values.map((value) => element("dd", "prose", value)),
+  ]);
+  return element("section", "card key", element("h3", "label", "Key"), element("dl", "", ...rows));
+}
+
+function answerCard(heading, { text, citations }, twins) {
+  return element(
+    "section", "card answer",
+    element("h3", "label", heading),
+    text === null ? element("p", "muted", "Passages only.") : element("p", "prose", text),
+    twins > 1 && element("p", "muted aside", `This very answer was given ${twins} times. Your grade counts for each.`),
+    citations?.length && element("h3", "label", "Citations"),
+    ...(citations ?? []).map(citationBox),
+  );
+}
+
+function citationBox({ document_id, page, last_page, excerpt }, index) {
+  const pages = page && (last_page > page ? `, pages ${page}–${last_page}` : `, page ${page}`);
+  const opens = screen.mode === "review";
+  const box = element(
+    opens ? "button" : "div", "citation",
+    element("strong", "", `${index + 1}. ${document_id ?? "Not in the corpus"}`, pages),
+    excerpt && element("span", "prose excerpt", excerpt),
+  );
+  if (opens) box.onclick = () => openCitation(index);
+  return box;
+}
+
+function choiceButton(choice, label) {
+  const [key, sign, tone = ""] = CHOICES[choice];
+  const icon = sign && element("span", "sign", sign);
+  if (icon) icon.ariaHidden = true;
+  const button = element("button", `choice ${tone}`, icon, label, element("kbd", "", key));
+  const { position, chosen } = screen.item;
+  button.dataset.key = key;
+  button.setAttribute("aria-pressed", choice === chosen);
+  button.onclick = ({ detail }) => {
+    // The second click of a double click would land on the next answer.
+    if (detail < 2) go(`items/${position}`, { choice, note: $("note").value }, `Item ${counted(position + 1)} saved: ${label}`);
+  };
+  return button;
+}
+
+$("back").onclick = () => go(`items/${(screen.item?.position ?? screen.total) - 1}`);
+$("forward").onclick = () => go(`items/${screen.item.position + 1}`);
+$("skip").onclick = () => go(`next?after=${screen.item.position}`);
+$("undo").onclick = () => go("undo", {}, "Undone");
+$("open-help").onclick = () => $("help").showModal();
+$("close-help").onclick = () => $("help").close();
+$("note").oninput = () => drafts.set(screen.item.position, $("note").value);
+// A note on an item that has its grade already does not wait for another choice.
+$("note").onchange = () => {
+  const { position, chosen } = screen.item;
+  if (!chosen) return;
+  noteSaved = ask(`items/${position}`, { choice: chosen, note: $("note").value }).then(
+    () => {
+      drafts.delete(position);
+      $("status").textContent = "Note saved";
+    },
+    (error) => fail(error, true),
+  );
+};
+
+document.addEventListener("keydown", (event) => {
+  if (event.target.matches("textarea, input")) {
+    if (event.key === "Escape") $("case").focus({ preventScroll: true });
+    return;
+  }
+  const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
+  if (!screen || isShortcut || event.repeat || $("help").open) return;
+  const key = event.key.toLowerCase();
+  const choice = screen.item && [...$("choices").children].find((button) => button.dataset.key === key);
+  if (choice) choice.click();
+  else if (key in BUTTON_KEYS) $(BUTTON_KEYS[key]).click();
+  else if (key === "n") $("note").focus();
+  else if (key === "c" && screen.item && screen.mode === "review") nextCitation();
+  else return;
+  event.preventDefault();
+});
+
+go("next");

@@ -1,0 +1,111 @@
+// Pass two's pane: the cited page, with the excerpt marked.
+
+import { $, ask, element } from "./shared.js";
+
+const FINDINGS = {
+  whole: ["good", "✓ Excerpt marked"],
+  part: ["warn", "△ Only part of the excerpt is on this page"],
+  none: ["warn", "✗ The excerpt is not on this page"],
+};
+
+let item, index, page;
+let prefersText = false;
+let requests = 0;
+
+export function showSources(shown) {
+  item = shown;
+  openCitation(0);
+}
+
+export function openCitation(number) {
+  index = number;
+  document.querySelectorAll("button.citation").forEach((button, n) => button.setAttribute("aria-pressed", n === index));
+  const citation = item.answers[0].citations[index];
+  $("document").textContent = citation?.document_id ?? "No source";
+  $("about").textContent = citation?.about ?? "";
+  if (citation?.document_id) return openPage("");
+  requests++;
+  say(citation ? "This citation names no document of the corpus." : "This answer cites nothing.");
+}
+
+export function nextCitation() {
+  const count = item.answers[0].citations.length;
+  if (count) openCitation((index + 1) % count);
+}
+
+async function openPage(number) {
+  const request = ++requests;
+  // Another item's page must never stand beside this answer.
+  if (number === "") say("Opening…");
+  try {
+    const loaded = await ask(`${path()}?page=${number}`);
+    if (request !== requests) return;
+    page = loaded;
+    draw();
+  } catch (error) {
+    if (request === requests) say(error.message);
+  }
+}
+
+const path = () => `items/${item.position}/sources/${index}`;
+
+function say(message) {
+  page = null;
+  $("source").classList.add("empty");
+  $("sheet").replaceChildren(element("p", "muted message", message));
+}
+
+function draw() {
+  const asPicture = page.boxes && !prefersText;
+  $("source").classList.remove("empty");
+  $("page-number").value = page.page;
+  $("page-number").max = page.pages;
+  $("pages").textContent = `of ${page.pages.toLocaleString("en")}`;
+  $("page-back").disabled = page.page === 1;
+  $("page-on").disabled = page.page === page.pages;
+  $("to-cited").hidden = !page.cited || page.cited === page.page || page.cited > page.pages;
+  $("switch-view").hidden = !page.boxes;
+  $("switch-view").replaceChildren(asPicture ? "Show text " : "Show PDF ", element("kbd", "", "V"));
+  const [tone, finding] = page.cited > page.pages
+    ? ["warn", `✗ It cites page ${page.cited}, which does not exist`]
+    : FINDINGS[page.found] ?? ["", "No excerpt was given"];
+  $("found").className = `badge ${tone}`;
+  $("found").textContent = finding;
+  $("sheet").replaceChildren(asPicture ? picture() : text());
+  scrollToMark();
+}
+
+function text() {
+  const parts = page.parts.map((part, n) => (n % 2 ? element("mark", "", part) : part));
+  return page.parts.join("").trim() ? element("div", "prose text", ...parts) : element("p", "muted message", "This page has no text.");
+}
+
+function picture() {
+  const image = Object.assign(new Image(), { src: `${path()}/${page.page}.png`, alt: `Page ${page.page} of the PDF` });
+  image.onload = () => image.isConnected && scrollToMark();
+  const marks = page.boxes.map((box) => {
+    const mark = element("mark", "");
+    ["left", "top", "width", "height"].forEach((side, n) => (mark.style[side] = `${box[n] * 100}%`));
+    return mark;
+  });
+  return element("div", "picture", image, ...marks);
+}
+
+function scrollToMark() {
+  const sheet = $("sheet"), mark = sheet.querySelector("mark");
+  sheet.scrollTop = 0;
+  if (mark) sheet.scrollTop = mark.getBoundingClientRect().top - sheet.getBoundingClientRect().top - sheet.clientHeight / 3;
+}
+
+$("page-back").onclick = () => page && openPage(page.page - 1);
+$("page-on").onclick = () => page && openPage(page.page + 1);
+$("to-cited").onclick = () => openPage(page.cited);
+$("page-number").onchange = ({ target }) => {
+  openPage(target.value);
+  target.blur();
+};
+$("switch-view").onclick = () => {
+  if (!page?.boxes) return;
+  prefersText = !prefersText;
+  draw();
+};

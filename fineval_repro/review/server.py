@@ -1,0 +1,171 @@
+"""The review page's server. It listens on the loopback address, and answers only its own page."""
+
+import logging
+import secrets
+import socket
+import threading
+from collections.abc import Callable
+from functools import wraps
+from importlib.resources import files
+from typing import Any
+
+from flask import Blueprint, Flask, Response, abort, request
+from pydantic import Field, ValidationError
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import BaseWSGIServer, make_server
+
+from fineval_repro.errors import FinevalError, InputError
+from fineval_repro.parsing import explain
+from fineval_repro.records.answers import Citation
+from fineval_repro.records.base import Record
+from fineval_repro.records.grades import NOTE_CHARACTERS, Choice
+from fineval_repro.review.pdf_pages import page_picture
+from fineval_repro.review.screens import Json, screen
+from fineval_repro.review.session import Session
+from fineval_repro.review.sources import source_page
+
+_LOOPBACK = "127.0.0.1"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+# By name, with the package that holds it and its type.
+_ASSETS = {
+    "page.html": ("review", "text/html"),
+    "review.css": ("review", "text/css"),
+    "base.css": ("report", "text/css"),
+    **dict.fromkeys(["review.js", "source.js", "shared.js"], ("review", "text/javascript")),
+}
+
+
+class Chosen(Record):
+    choice: Choice
+    note: str = Field(max_length=NOTE_CHARACTERS)
+
+
+def open_server(session: Session, port: int) -> tuple[BaseWSGIServer, str]:
+    """A server that listens already, and the one link that opens its page. Port 0 is any free one."""
+    token = secrets.token_urlsafe(24)
+    # Its log of requests would repeat the token on every line.
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)
+    try:
+        # Bound here, since Werkzeug ends the process if the port is taken.
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on port {port}: {error.strerror}.", hint="Leave out --port."
+        ) from error
+    with listener:
+        server = make_server(_LOOPBACK, port, build_app(session, token), threaded=True, fd=listener.fileno())
+        return server, f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/"
+
+
+def build_app(session: Session, token: str) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = 16 * NOTE_CHARACTERS
+    app.before_request(lambda: _admit(token))
+    app.after_request(_with_headers)
+    for kind in (FinevalError, OSError, ValidationError, HTTPException):
+        app.register_error_handler(kind, _explained)
+    app.register_blueprint(_Pages(session).routes(), url_prefix=f"/{token}")
+    return app
+
+
+def _admit(token: str) -> None:
+    # The Host check stops a site that points its own name at this machine. Any port will do, for SSH tunnels.
+    if request.headers.get("Host", "").partition(":")[0] not in (_LOOPBACK, "localhost"):
+        abort(403, "This page answers only at 127.0.0.1 and localhost.")
+    # Browsers leave Origin out of a page's own reads, and never out of a write.
+    if (request.origin or request.method != "GET") and request.origin != f"http://{request.host}":
+        abort(403, "This request did not come from the review page.")
+    if not secrets.compare_digest(request.path.split("/")[1].encode(), token.encode()):
+        abort(403, "This link is not current. Open the one that `fineval-repro review` printed last.")
+
+
+def _with_headers(response: Response) -> Response:
+    response.headers.update(_HEADERS)
+    return response
+
+
+def _explained(error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return Response(error.description, error.code, mimetype="text/plain")
+    message = "; ".join(explain(error)) if isinstance(error, ValidationError) else str(error)
+    return Response(
+        message, 400 if isinstance(error, InputError | ValidationError) else 500, mimetype="text/plain"
+    )
+
+
+class _Pages:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        # Threads only keep a browser's idle connections from blocking the server; the work is done in turn.
+        self._turn = threading.Lock()
+
+    def routes(self) -> Blueprint:
+        routes = Blueprint("review", __name__)
+        routes.get("/", defaults={"name": "page.html"}, endpoint="page")(_asset)
+        routes.get("/assets/<name>")(_asset)
+        routes.get("/next")(self._in_turn(self.next_open))
+        routes.get("/items/<int:position>")(self._in_turn(self.item))
+        routes.post("/items/<int:position>")(self._in_turn(self.choose))
+        routes.post("/undo")(self._in_turn(self.undo))
+        if self._session.mode == "review":
+            routes.get("/items/<int:position>/sources/<int:index>")(self._in_turn(self.source))
+            routes.get("/items/<int:position>/sources/<int:index>/<int:page>.png")(
+                self._in_turn(self.picture)
+            )
+        return routes
+
+    def next_open(self) -> Json:
+        return screen(self._session, self._session.next_open(request.args.get("after", -1, type=int)))
+
+    def item(self, position: int) -> Json:
+        return screen(self._session, position)
+
+    def choose(self, position: int) -> Json:
+        chosen = Chosen.model_validate_json(request.get_data())
+        self._session.choose(position, chosen.choice, chosen.note)
+        return screen(self._session, self._session.next_open(position))
+
+    def undo(self) -> Json:
+        return screen(self._session, self._session.undo())
+
+    def source(self, position: int, index: int) -> Json:
+        document_id, citation = self._cited(position, index)
+        return source_page(
+            self._session.run.corpus, document_id, citation, request.args.get("page", type=int)
+        )
+
+    def picture(self, position: int, index: int, page: int) -> Response:
+        pdf = self._session.run.corpus.original(self._cited(position, index)[0])
+        return Response(page_picture(pdf, page), mimetype="image/png")
+
+    def _cited(self, position: int, index: int) -> tuple[str, Citation]:
+        citations = self._session.run.answers(self._session.items[position])[0].citations
+        if index >= len(citations) or (document_id := citations[index].document_id) is None:
+            abort(404, "This citation names no document of the corpus.")
+        return document_id, citations[index]
+
+    def _in_turn(self, view: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(view)
+        def checked(**parts: int) -> Any:
+            if parts.get("position", 0) >= len(self._session.items):
+                abort(404, "There is no such item.")
+            with self._turn:
+                self._session.catch_up()
+                return view(**parts)
+
+        return checked
+
+
+def _asset(name: str) -> Response:
+    if name not in _ASSETS:
+        abort(404)
+    package, kind = _ASSETS[name]
+    return Response((files(f"fineval_repro.{package}") / "assets" / name).read_bytes(), mimetype=kind)
