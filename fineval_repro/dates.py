@@ -1,6 +1,7 @@
 """Dates as people and spreadsheets write them. What could mean two days is refused."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from functools import lru_cache
 
@@ -24,27 +25,41 @@ _ADVICE = "write it as YYYY-MM-DD"
 
 
 @lru_cache(maxsize=4096)
-def parse_date(text: str) -> date:
-    """Raises a ValueError that names the cause."""
-    year, month, day = _parts(_WEEKDAY.sub("", _TIME.sub("", " ".join(text.lower().split()))), text)
+def parse_date(text: str, day_first: bool | None = None) -> date:
+    """Raises a ValueError that names the cause. `day_first` settles a date such as 03/04/2025."""
+    year, month, day = _parts(text, day_first)
     try:
         return date(year, month, day)
     except ValueError:
         raise ValueError(f"{text!r} is not a day of the calendar; {_ADVICE}") from None
 
 
-def _parts(plain: str, text: str) -> tuple[int, int, int]:
+def shows_day_first(column: Iterable[str]) -> bool | None:
+    """The order that dates such as 31/01/2025 give away, or None if none does or they disagree."""
+    matches = filter(None, (_YEAR_LAST.fullmatch(_plain(text)) for text in set(column)))
+    orders = {int(match[1]) > 12 for match in matches if max(int(match[1]), int(match[3])) > 12}
+    return orders.pop() if len(orders) == 1 else None
+
+
+def _plain(text: str) -> str:
+    return _WEEKDAY.sub("", _TIME.sub("", " ".join(text.lower().split())))
+
+
+def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
+    plain = _plain(text)
     if match := _YEAR_FIRST.fullmatch(plain):
         year, month, day = (int(part) for part in match.groups() if part)
         return year, month, day
     if match := _YEAR_LAST.fullmatch(plain):
         first, second, year = int(match[1]), int(match[3]), int(match[4])
-        if first != second and 0 < first <= 12 and 0 < second <= 12:
+        if max(first, second) > 12:
+            day_first = first > 12
+        elif day_first is None and first != second and first and second:
             raise ValueError(
                 f"{text!r} is ambiguous: it may be {first} {_MONTHS[second - 1].title()} "
                 f"or {second} {_MONTHS[first - 1].title()}; {_ADVICE}"
             )
-        return (year, second, first) if first > 12 else (year, first, second)
+        return (year, second, first) if day_first else (year, first, second)
     for pattern in _NAMED:
         if match := pattern.fullmatch(plain):
             for month, name in enumerate(_MONTHS, 1):

@@ -1,7 +1,9 @@
 """Users' files, from bytes to plain values."""
 
+import re
 import sys
 from collections.abc import Iterable
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +13,7 @@ from fineval_repro.errors import InputError
 if TYPE_CHECKING:
     from pydantic import ValidationError
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _YAML_NULLS = frozenset(["", "~", "null", "Null", "NULL"])
 _MOST_YAML_DEPTH = 50
 _MOST_YAML_GROWTH = 20
@@ -29,7 +32,9 @@ def read_user_file(path: Path, limit: int = limits.USER_FILE_BYTES) -> bytes:
 def decode_text(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    # The first that fits, not the likeliest: by likelihood, a UTF-8 minus sign passes for Windows text.
+    fitting = from_bytes(data, cp_isolation=_ENCODINGS, threshold=inf, preemptive_behaviour=False)
+    match = min(fitting, key=lambda each: _ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise InputError(f"{name} is not text in a known encoding.", hint="Save it as UTF-8.")
     return str(match)
@@ -50,7 +55,7 @@ def load_yaml(text: str, name: str) -> Any:
     import yaml
 
     try:
-        documents = _YamlBuilder(name, len(text)).documents(yaml.parse(text, Loader=yaml.CBaseLoader))
+        documents = _YamlBuilder(name, text).documents(yaml.parse(text, Loader=yaml.CBaseLoader))
     except yaml.MarkedYAMLError as error:
         line = f" line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(
@@ -63,14 +68,15 @@ def load_yaml(text: str, name: str) -> Any:
 
 
 class _YamlBuilder:
-    """Values from the parser's events. PyYAML's own tree takes ten times the memory and drops repeated keys."""
+    """Values from the parser's events. PyYAML's own loader hides repeated keys, and holds a large tree."""
 
-    def __init__(self, name: str, length: int) -> None:
+    def __init__(self, name: str, text: str) -> None:
         self._name = name
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._size = 0
-        self._most = _LEAST_YAML_ROOM + _MOST_YAML_GROWTH * length
+        self._most = _LEAST_YAML_ROOM + _MOST_YAML_GROWTH * len(text)
         self._repeats: list[str] = []
+        self._number_signs = {found.start() for found in re.finditer(r" #\d", text)}
 
     def documents(self, events: Iterable[Any]) -> list[Any]:
         self._events = iter(events)
@@ -94,6 +100,8 @@ class _YamlBuilder:
         if kind == "ScalarEvent":
             self._size += len(event.value)
             value = None if event.value in _YAML_NULLS and not event.style else event.value
+            if self._number_signs and not event.style and event.end_mark.index in self._number_signs:
+                raise self._refusal(event, "has text that # cuts short, as a comment; put quotes around it")
         elif kind == "AliasEvent":
             return self._alias(event)
         elif depth > _MOST_YAML_DEPTH:

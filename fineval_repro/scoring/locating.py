@@ -8,7 +8,6 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate, islice
-from os.path import commonprefix
 
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.corpus.matching import skeleton
@@ -41,7 +40,7 @@ class Text:
         return range(bisect_right(self._starts, span.start), bisect_right(self._starts, span[-1]) + 1)
 
     def locate(self, text: str, pages: range | None = None) -> list[range]:
-        """Each place where the text stands whole, on `pages` if it is there; or else where most of it does."""
+        """Each place where it stands whole, on `pages` if it is there; or else where most of it does."""
         wanted = skeleton(text)
         if not wanted:
             return []
@@ -52,8 +51,8 @@ class Text:
         return self._nearly(wanted)
 
     def quotes(self, excerpt: str, pages: range | None) -> bool:
-        """Whether every letter and digit of the excerpt stands here in order, with gaps only at an ellipsis."""
-        parts = [skeleton(part) for part in _ELLIPSIS.split(excerpt)]
+        """Whether all of the excerpt stands here in order, with gaps only at an ellipsis."""
+        parts = [skeleton(part) for part in pieces(excerpt)]
         for position in (self.span_of(pages).start, 0) if pages else (0,):
             for part in parts:
                 if (position := self.letters.find(part, position)) < 0:
@@ -88,7 +87,7 @@ class Text:
         return best
 
     def _runs(self, wanted: str, window: range) -> tuple[range, int]:
-        """The stretch of the window over which runs of `wanted` are found, and how much of it they make up."""
+        """The stretch of the window that holds runs of `wanted`, and how much of it they make up."""
         there = self.letters[window.start : window.stop]
         first, last, matched, offset, position = len(there), 0, 0, 0, 0
         while offset + _RUN <= len(wanted) and offset - matched <= (1 - _LEAST_SHARE) * len(wanted):
@@ -96,7 +95,11 @@ class Text:
             if (start := there.find(run, position)) < 0 and (start := there.find(run)) < 0:
                 offset += 1
                 continue
-            length = len(commonprefix([wanted[offset:], there[start:]]))
+            length = _RUN
+            while (letter := wanted[offset + length : offset + length + 1]) and there.startswith(
+                letter, start + length
+            ):
+                length += 1
             offset, matched, position = offset + length, matched + length, start + length
             first, last = min(first, start), max(last, position)
         return range(window.start + first, window.start + last), matched

@@ -21,14 +21,23 @@ LINES = re.compile(r"[\r\n]")
 _WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']|\{.*\}|[\d, ]*)\s*\]""", re.DOTALL)
 _YES, _NO = ("true", "yes", "y", "t", "1", "1.0", "x"), ("false", "no", "n", "f", "0", "0.0")
 _TOLERANCE = re.compile(r"(?:±|\+/?-)?\s*(\d*\.?\d+(?:e-\d+)?|0,\d+|\d+,\d\d?)\s*(%|percent|pp)?")
-_WHOLE = re.compile(r"(\d{1,9}|\d{1,3}(?:,\d{3}){1,2})(?:\.0+)?")
+_WHOLE = re.compile(r"(\d{1,9})(?:\.00?)?")
+# What people and programs put in a cell to say that it is empty. `NA` is left out, being a ticker.
+_PLACEHOLDERS = frozenset(["n/a", "N/A", "n.a.", "nan", "NaN", "null", "NULL", "-", "–", "—"])
+_SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|REF|VALUE|NUM|NULL|SPILL)!)|#{4,}")
+# In these, such a word may be meant.
+_LITERAL = ("id", "question", "expected", "must_not_include", "required_patterns")
 _LABEL = re.compile(r"[^\x00-\x1f\x7f]{1,200}")
 _MOST_PAGES = 50
 
 
 class Cells:
     def __init__(self, cells: dict[str, Any]) -> None:
-        self.cells = cells
+        self.cells = {
+            column: value
+            for column, value in cells.items()
+            if column in _LITERAL or not (isinstance(value, str) and value in _PLACEHOLDERS)
+        }
         self.problems: list[str] = []
         self.repeats = sorted(
             (place[1], place[0], column)
@@ -78,6 +87,8 @@ class Cells:
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("one value is needed here; in YAML, put quotes around text that holds ': ' or '['")
+    if value[:1] == "#" and _SHEET_ERROR.fullmatch(value):
+        raise ValueError(f"{value} is a spreadsheet's error, not a value")
     return value
 
 
@@ -95,8 +106,8 @@ def flag(text: str) -> bool:
 
 def whole_number(text: str) -> int:
     if not (match := _WHOLE.fullmatch(text)):
-        raise ValueError(f"{text!r:.60} is not a whole number")
-    return int(match[1].replace(",", ""))
+        raise ValueError(f"{text!r:.60} is not a whole number in plain digits")
+    return int(match[1])
 
 
 def page(text: str) -> int:
@@ -108,6 +119,8 @@ def page(text: str) -> int:
 def pages(text: str) -> range:
     """`12`, `p. 12` or `12-14`."""
     first, *last = re.split(r"\s*[-–]\s*", re.sub(r"(?i)^(?:pages?|pp?)\.?\s*", "", text), maxsplit=1)
+    if "," in text:
+        raise ValueError(f"{text!r:.60} may be one page or several; drop the comma, or put ; between pages")
     if not first or last == [""]:
         raise ValueError(f"{text!r:.60} is not a page or a range of pages")
     found = range(page(first), page(last[0] if last else first) + 1)

@@ -45,7 +45,7 @@ class Coverage:
         places += [(rule.document_id or "", rule.page) for rule in case.key.citation_rules]
         for name, page in dict.fromkeys(places):
             if page and name in self.documents and page > self.documents[name].pages:
-                yield f"page {page} is past the end of {name}, whose last page is {self.documents[name].pages}"
+                yield f"page {page} is past the end of {name}, which has {self.documents[name].pages}"
         # An unanswerable case may well name the later document that would have answered it.
         for name in () if case.key.refusal_expected else dict.fromkeys(name for name, _ in places):
             if name in self.documents and not self.documents[name].is_known_by(case.query.as_of):

@@ -10,7 +10,8 @@ from fineval_repro.suite.cells import NAMES, Cells
 from fineval_repro.suite.columns import resembled
 
 _COLUMNS = ("source_doc", "source_page", "gold_snippet")
-_BETWEEN_PAGES = re.compile(r"[,;|\r\n]")
+# Not the comma of 1,200, which may be one page or two.
+_BETWEEN_PAGES = re.compile(r"[;|\r\n]|,(?!\d{3}\b)")
 # Ours, FinanceBench's and financial-eval-suite's.
 _FIELDS = {
     "document_id": "document_id", "source_doc": "document_id", "doc_name": "document_id",
@@ -46,7 +47,10 @@ def _paired(documents: list[str], pages: list[range], snippets: list[str]) -> li
     if not documents and (pages or snippets):
         raise ValueError("name the document that the page or snippet is in")
     if len(documents) == 1:
-        if len(snippets) != len(pages) and len(pages) > 1:  # The snippets are somewhere on those pages.
+        if len(pages) > 1 and len(snippets) not in (
+            0,
+            len(pages),
+        ):  # The snippets are somewhere on those pages.
             return _paired(documents, pages, []) + _paired(documents, [], snippets)
         documents = documents * max(1, len(pages), len(snippets))
         pages = pages * len(documents) if len(pages) == 1 else pages

@@ -49,7 +49,7 @@ def blind_spots(cases: Sequence[SuiteCase]) -> Iterator[str]:
         yield "no case names its source_doc, so citations cannot be checked."
     difficulties = {case.labels.get("difficulty", "").casefold() for case in cases} - {""}
     if difficulties and difficulties.issubset(_EASY):
-        yield f"every case with a difficulty is {' or '.join(sorted(difficulties))}, so hard ones go untested."
+        yield f"every stated difficulty is {' or '.join(sorted(difficulties))}, so hard cases go untested."
     sizes = Counter(segment for case in cases for segment in case.labels.items())
     small = [f"{label} {value} ({n})" for (label, value), n in sorted(sizes.items()) if n < SMALLEST_SEGMENT]
     if small:
@@ -65,7 +65,7 @@ def evidence_out_of_scope(cases: Sequence[SuiteCase], coverage: Coverage) -> Ite
         )
     ]
     if stranded:
-        yield f"the source_doc is not of the case's company, so a search by company misses it: {some(stranded)}."
+        yield f"a search by company misses the source_doc, which is another company's: {some(stranded)}."
 
 
 def ageing(cases: Sequence[SuiteCase], coverage: Coverage, today: date) -> Iterator[str]:

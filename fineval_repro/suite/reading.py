@@ -1,11 +1,13 @@
 """A user's suite file, as cases."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
+from functools import partial
 from typing import Any
 
-from fineval_repro.dates import parse_date
+from fineval_repro.dates import parse_date, shows_day_first
 from fineval_repro.errors import InputError
 from fineval_repro.records.keys import Key
 from fineval_repro.records.queries import Query
@@ -13,8 +15,11 @@ from fineval_repro.suite import cells as parse
 from fineval_repro.suite import columns
 from fineval_repro.suite.cells import LINES, NAMES, Cells
 from fineval_repro.suite.evidence import read_citation_rules, read_evidence
+from fineval_repro.suite.figures import has_decimal_commas, plain_figure
 from fineval_repro.suite.rules import read_scope, read_trace_rules
-from fineval_repro.tables import fold, read_table
+from fineval_repro.tables import Row, fold, read_table
+
+_NO_ANSWER = ("n/a", "N/A", "nan", "NaN", "null", "NULL", "-", "–", "—", "?", "TBD", "TODO")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +65,8 @@ def draft_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> Suite:
     reader = _CaseReader(
         labels={label: label for label in columns.LABELS} | chosen,
         needs_keys=not present.isdisjoint(("expected", "points")),
+        read_date=partial(parse_date, day_first=shows_day_first(_texts(rows, "as_of", "published_from"))),
+        read_expected=partial(plain_figure, decimal_commas=has_decimal_commas(_texts(rows, "expected"))),
     )
     rows.reverse()
     while rows:  # Each row is let go once read, since a large suite cannot be held twice.
@@ -70,12 +77,18 @@ def draft_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> Suite:
     return suite
 
 
+def _texts(rows: Sequence[Row], *names: str) -> Iterator[str]:
+    return (cell for row in rows for name in names if isinstance(cell := row.cells.get(name), str))
+
+
 @dataclass
 class _CaseReader:
     labels: Mapping[str, str]
     """Each label's column."""
     needs_keys: bool
     """Where other cases have an expected answer, an empty one is more likely forgotten than meant."""
+    read_date: Callable[[str], date]
+    read_expected: Callable[[str], str]
     first_use: dict[str, str] = field(default_factory=dict)
     spellings: dict[tuple[str, str], str] = field(default_factory=dict)
 
@@ -87,10 +100,12 @@ class _CaseReader:
         query = Query(
             question=row.one("question", str) or "",
             companies=tuple(dict.fromkeys(map(sys.intern, row.each("company", parse.label, NAMES)))),
-            as_of=row.one("as_of", parse_date),
+            as_of=row.one("as_of", self.read_date),
         )
-        key = _key(row, query)
+        key = self._key(row, query)
         graded = row.one("graded", parse.flag)
+        if key.expected in _NO_ANSWER and not key.refusal_expected:
+            row.problems.append(f"expected: {key.expected} is no answer; give one, or set refusal_expected")
         if graded is False and key.grades_answers:
             row.problems.append("graded is false, but the case has an expected answer")
         elif not key.grades_answers and not row.problems and (graded or self._lacks_key(key, graded)):
@@ -100,6 +115,21 @@ class _CaseReader:
             )
         return SuiteCase(case_id, query, key, self._labels(row, query), where)
 
+    def _key(self, row: Cells, query: Query) -> Key:
+        fields: dict[str, Any] = {
+            "expected": row.one("expected", self.read_expected),
+            "points": row.each("points", str, LINES),
+            "refusal_expected": row.one("refusal_expected", parse.flag),
+            "tolerance": row.one("tolerance", parse.tolerance),
+            "must_not_include": row.each("must_not_include", str, NAMES),
+            "required_patterns": row.each("required_patterns", parse.pattern, LINES),
+            "evidence": read_evidence(row),
+            "citation_rules": read_citation_rules(row),
+            "scope": read_scope(row, self.read_date),
+            "trace": read_trace_rules(row, query.companies, query.as_of),
+        }
+        return Key(**{name: value for name, value in fields.items() if value})
+
     def _lacks_key(self, key: Key, graded: bool | None) -> bool:
         is_for_retrieval = key.scope or key.trace or any(entry.snippet for entry in key.evidence)
         return self.needs_keys and graded is None and not is_for_retrieval
@@ -108,7 +138,7 @@ class _CaseReader:
         labels = {}
         for label, column in self.labels.items():
             if values := row.within(column, str, None):
-                labels[label] = row.attempt(column, lambda: parse.label(", ".join(values))) or ""  # noqa: B023
+                labels[label] = row.attempt(column, partial(parse.label, ", ".join(values))) or ""
         if query.companies:
             named = ", ".join(sorted(query.companies))
             labels["company"] = named if len(named) <= 200 else f"{len(query.companies)} companies"
@@ -117,19 +147,3 @@ class _CaseReader:
             label: self.spellings.setdefault((label, value.casefold()), value)
             for label, value in labels.items()
         }
-
-
-def _key(row: Cells, query: Query) -> Key:
-    fields: dict[str, Any] = {
-        "expected": row.one("expected", str),
-        "points": row.each("points", str, LINES),
-        "refusal_expected": row.one("refusal_expected", parse.flag),
-        "tolerance": row.one("tolerance", parse.tolerance),
-        "must_not_include": row.each("must_not_include", str, NAMES),
-        "required_patterns": row.each("required_patterns", parse.pattern, LINES),
-        "evidence": read_evidence(row),
-        "citation_rules": read_citation_rules(row),
-        "scope": read_scope(row),
-        "trace": read_trace_rules(row, query.companies, query.as_of),
-    }
-    return Key(**{name: value for name, value in fields.items() if value})

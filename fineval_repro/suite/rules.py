@@ -1,10 +1,10 @@
 """A case's scope and trace rules, which are written the same way in every format."""
 
 import re
+from collections.abc import Callable
 from datetime import date
 from itertools import pairwise
 
-from fineval_repro.dates import parse_date
 from fineval_repro.records.keys import AS_OF, COMPANIES, ArgumentRule, Scope, TraceRules
 from fineval_repro.suite import cells as parse
 from fineval_repro.suite.cells import WORDS, Cells
@@ -14,10 +14,10 @@ _ARGUMENT = re.compile(r"([^\s.]+)\.([^\s=!<>]+)\s*(=|!=|<=|>=|(?<=\s)contains(?
 _LIMIT = re.compile(r"(?:(\S+?)\s*(?:<=|[:=])\s*)?(\S+)")
 
 
-def read_scope(row: Cells) -> Scope | None:
+def read_scope(row: Cells, read_date: Callable[[str], date]) -> Scope | None:
     years = row.each("fiscal_years", parse.year, WORDS)
     types = row.each("document_types", parse.label, WORDS)
-    published_from = row.one("published_from", parse_date)
+    published_from = row.one("published_from", read_date)
     if years or types or published_from:
         return Scope(fiscal_years=years, document_types=types, published_from=published_from)
     return None

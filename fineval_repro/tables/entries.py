@@ -13,6 +13,7 @@ _NEXT_VALUE = re.compile(r"\S")
 _FIRST_ITEM = re.compile(r"^ *- ", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_DEPTH = 50
+_JSON_ADVICE = "JSON allows no comment, no comma before a closing bracket, and no text around it."
 
 
 def read_yaml(text: str, name: str, columns: Columns) -> list[Row]:
@@ -50,7 +51,7 @@ def read_json(text: str, name: str, columns: Columns) -> list[Row]:
         except RecursionError:
             raise InputError(f"{name} line {line} nests more than {_MOST_DEPTH} levels deep.") from None
     if problems:
-        raise InputError(f"{name} is not valid JSON or JSON Lines.", problems=problems)
+        raise InputError(f"{name} is not valid JSON or JSON Lines.", problems=problems, hint=_JSON_ADVICE)
     return _rows(_entries(values[0][1], name, columns) if len(values) == 1 else values, name, columns)
 
 
