@@ -9,10 +9,10 @@ from fineval_repro.report.cells import difference_cell, p_clause, p_value, perce
 from fineval_repro.report.document import Cell, Grid, Row, Section
 
 EXPLANATION = (
-    "Both sides answered the same cases, so only the cases on which they differ carry evidence. The change is "
-    "in percentage points, with its 95% interval. p is from McNemar's exact test (with repeats or shares, the "
-    "sign test over cases); for segments, and for further measures, it is adjusted for their number by Holm's "
-    "method. A star marks p below 0.05."
+    "Both sides answered the same cases, so only those on which they differ carry evidence. The change is in "
+    "percentage points, with its 95% interval. p is from McNemar's exact test (with repeats or shares, the "
+    "sign test over cases). For segments, and for further measures, Holm's method adjusts it for their "
+    "number. A star marks p below 0.05."
 )
 
 
@@ -60,7 +60,5 @@ def conclusions(pair: PairedTargets) -> list[str]:
 
 def _change(found: Difference) -> str:
     cell = difference_cell(found)
-    return (
-        f"{cell.text} points {cell.detail}, {counted(found.test.up, 'case')} up and {found.test.down:,} down, "
-        f"{p_clause(found.test.p_adjusted)}"
-    )
+    cases = f"{counted(found.test.up, 'case')} up and {found.test.down:,} down"
+    return f"{cell.text} points {cell.detail}, {cases}, {p_clause(found.test.p_adjusted)}"

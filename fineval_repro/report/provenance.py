@@ -34,14 +34,13 @@ def provenance_sections(results: Results, summary: Summary, export: PublicExport
         for stage in INPUTS
         if (manifest := results.manifests.get(stage))
     ]
-    checkouts = {**results.manifests["ingest"].checkouts, **results.manifests["run"].checkouts}
     targets = [
         Row(
             target.name,
             [
                 Cell(target.kind),
                 Cell(some([model_name(model) for model in target.models]) or "-"),
-                _commit(checkouts[target.name]) if target.name in checkouts else Cell("-"),
+                _commit(results.manifests["run"].checkouts.get(target.name)),
                 Cell(_TIMINGS[target.timing]),
             ],
         )
@@ -69,8 +68,8 @@ def provenance_sections(results: Results, summary: Summary, export: PublicExport
             "checking",
             "Check it",
             explanation=(
-                "The first command recomputes every figure from the cases, offline. The second, in the project "
-                "with this archive named under reproduces in params.yaml, makes the run again and compares. "
+                "The first command recomputes every figure from the cases, offline. The second makes the "
+                "run again and compares, in a project whose params.yaml names this archive under reproduces. "
                 "An archive does not prove that a target really gave an answer, or that no run was discarded."
             ),
             commands=[f"fineval-repro verify runs/{export.archive_id}", "fineval-repro repro"],
@@ -82,5 +81,7 @@ def model_name(model: str) -> str:
     return model[:19] if model.startswith("sha256:") else model
 
 
-def _commit(checkout: Checkout) -> Cell:
+def _commit(checkout: Checkout | None) -> Cell:
+    if checkout is None:
+        return Cell("-")
     return Cell(checkout.commit[:12], checkout.state) if checkout.commit else Cell(checkout.state)

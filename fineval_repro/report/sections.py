@@ -95,7 +95,7 @@ def _failures(summary: Summary) -> Iterator[str]:
             kinds = ", ".join(f"{kind} {times:,}" for kind, times in target.errors.items())
             yield (
                 f"{target.name}: {failed:,} of {counted(target.calls, 'call')} failed ({kinds}). "
-                "They stay in every denominator."
+                "Each counts as a miss, and none as a refusal."
             )
 
 

@@ -1,0 +1,118 @@
+"""Two runs, target by target, on the cases that they share."""
+
+from collections.abc import Sequence
+
+from fineval_repro.analysis.causes import Cause, causes
+from fineval_repro.analysis.listing import some
+from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
+from fineval_repro.analysis.outcomes import compare_calls
+from fineval_repro.analysis.pairing import Side, pair_targets
+from fineval_repro.analysis.run import Run
+from fineval_repro.analysis.segments import reported_segments
+from fineval_repro.analysis.statistics import rounded
+from fineval_repro.errors import InputError
+from fineval_repro.records.base import Count, Label, Record
+from fineval_repro.records.summary import Figure, PairedTargets
+
+
+class TargetComparison(PairedTargets):
+    up: tuple[Label, ...]
+    down: tuple[Label, ...]
+    """The cases that flipped on the headline measure."""
+    calls: Count
+    changed_calls: Count
+    identical_answers: Count | None
+    usage: dict[str, tuple[Figure | None, Figure | None]]
+    """Latency, tokens and cost on each side. They are shown, never tested."""
+
+
+class Comparison(Record):
+    base: str
+    other: str
+    differences: tuple[Cause, ...]
+    comparable: bool
+    """False if the cases, keys, scorer or corpus differ."""
+    common_cases: Count
+    unpaired_targets: tuple[Label, ...]
+    targets: tuple[TargetComparison, ...]
+    """Empty if the runs are not comparable and the common cases were not asked for."""
+
+
+def compare_runs(
+    base: Run, other: Run, *, common: bool = False, targets: tuple[str, str] | None = None
+) -> Comparison:
+    pairs = _target_pairs(base, other, targets)
+    differences = causes(base, other, pairs)
+    comparable = not any(cause.changes_the_measurement for cause in differences)
+    cases = common_cases(base, other)
+    if common and not cases:
+        raise InputError(f"{base.name} and {other.name} have no case ID in common.")
+    names = dict.fromkeys([*base.results.roster.targets, *other.results.roster.targets])
+    return Comparison(
+        base=base.name,
+        other=other.name,
+        differences=tuple(differences),
+        comparable=comparable,
+        common_cases=len(cases),
+        unpaired_targets=() if targets else tuple(n for n in names if all(n not in pair for pair in pairs)),
+        targets=tuple(_compare(base, other, pair, cases) for pair in pairs) if comparable or common else (),
+    )
+
+
+def common_cases(base: Run, other: Run) -> list[str]:
+    return [case_id for case_id in other.places if case_id in base.places]
+
+
+def side(run: Run, target: str, cases: Sequence[str]) -> Side:
+    return Side(run.table, target, [run.places[case_id] for case_id in cases])
+
+
+def _target_pairs(base: Run, other: Run, chosen: tuple[str, str] | None) -> list[tuple[str, str]]:
+    before, after = base.results.roster.targets, other.results.roster.targets
+    have = [f"{run.name} has {some(run.results.roster.targets)}" for run in (base, other)]
+    if chosen:
+        if chosen[0] not in before or chosen[1] not in after:
+            raise InputError(
+                "--targets takes a target of the first run, then one of the second.", problems=have
+            )
+        return [chosen]
+    if shared := [(name, name) for name in after if name in before]:
+        return shared
+    if len(before) == len(after) == 1:
+        return [(before[0], after[0])]
+    raise InputError(
+        "The runs have no target name in common.", problems=have, hint="Name a pair with --targets OLD NEW."
+    )
+
+
+def _compare(base: Run, other: Run, names: tuple[str, str], cases: Sequence[str]) -> TargetComparison:
+    sides = side(base, names[0], cases), side(other, names[1], cases)
+    headline, changes = _headline_changes(*sides)
+    segments = reported_segments([other.table.cases[place].labels for place in sides[1].cases])
+    outcomes = compare_calls(base, other, [names])
+    usage = {
+        name: tuple(each.table.column(each.target, measure).figure(each.cases) for each in sides)
+        for name, measure in MEASURES.items()
+        if measure.topic == "usage"
+    }
+    return TargetComparison(
+        **dict(pair_targets(*sides, headline, segments)),
+        up=tuple(cases[place] for place, change in changes.items() if change > 0),
+        down=tuple(cases[place] for place, change in changes.items() if change < 0),
+        calls=outcomes.calls,
+        changed_calls=len(outcomes.changed),
+        identical_answers=outcomes.identical_answers,
+        usage={name: (before, after) for name, (before, after) in usage.items() if before or after},
+    )
+
+
+def _headline_changes(base: Side, other: Side) -> tuple[Measure, dict[int, float]]:
+    """The first headline that both sides have. The last one, failed calls, applies to every call."""
+    for name in HEADLINES:
+        pairs = zip(base.values(MEASURES[name]), other.values(MEASURES[name]), strict=True)
+        changes = {
+            place: rounded(b - a) for place, (a, b) in enumerate(pairs) if a is not None and b is not None
+        }
+        if changes:
+            break
+    return MEASURES[name], changes

@@ -1,0 +1,160 @@
+"""Applying gates. One that cannot be judged fails, and says why."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from fineval_repro.analysis.causes import causes
+from fineval_repro.analysis.comparison import common_cases, side
+from fineval_repro.analysis.judging import summarize_judge
+from fineval_repro.analysis.listing import some
+from fineval_repro.analysis.measures import MEASURES, Measure
+from fineval_repro.analysis.pairing import Side
+from fineval_repro.analysis.run import Run
+from fineval_repro.analysis.segments import Segment, every_segment, whole
+from fineval_repro.analysis.statistics import holm, rounded, sign_test
+from fineval_repro.records.gates import Gate
+from fineval_repro.records.summary import TOTAL, Figure, SignTest
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A gate's measure in one segment."""
+
+    segment: str
+    figure: Figure
+    passed: bool
+    baseline: Figure | None = None
+    test: SignTest | None = None
+
+
+@dataclass(frozen=True)
+class GateResult:
+    """Of one target, and of either a gate's limits or its regression."""
+
+    gate: Gate
+    target: str
+    is_regression: bool
+    readings: Sequence[Reading] = ()
+    without_data: Sequence[str] = ()
+    """The segments of a `label=*` gate to which the measure does not apply."""
+    problem: str | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.problem is None and all(reading.passed for reading in self.readings)
+
+
+class _NoVerdictError(Exception):
+    """The gate cannot be judged."""
+
+
+def apply_gates(gates: Sequence[Gate], run: Run, baselines: Mapping[str, Run]) -> Iterator[GateResult]:
+    """The gates have passed `check_gate_settings`, and `baselines` has every run that one is against."""
+    for gate in gates:
+        for target in [gate.target] if gate.target else run.results.roster.targets:
+            if gate.at_least is not None or gate.at_most is not None:
+                yield _apply(gate, target, run, None)
+            if gate.against:
+                yield _apply(gate, target, run, baselines[gate.against])
+
+
+def _apply(gate: Gate, target: str, run: Run, baseline: Run | None) -> GateResult:
+    result = GateResult(gate, target, is_regression=baseline is not None)
+    try:
+        for each in filter(None, (run, baseline)):
+            _require_target(gate, target, each)
+        found = _regressions(gate, target, run, baseline) if baseline else _limits(gate, target, run)
+    except _NoVerdictError as error:
+        return replace(result, problem=str(error))
+    readings = [reading for reading in found if isinstance(reading, Reading)]
+    if not readings:
+        return replace(result, problem="no data: the measure applies to none of these calls")
+    return replace(result, readings=readings, without_data=[name for name in found if isinstance(name, str)])
+
+
+def _require_target(gate: Gate, target: str, run: Run) -> None:
+    if target not in run.results.roster.targets:
+        raise _NoVerdictError(f"{run.name} has no such target; it has {some(run.results.roster.targets)}")
+    if MEASURES[gate.measure].topic != "judge":
+        return
+    for pair in summarize_judge(run.results):
+        if target in (pair.first, pair.second) and not pair.calibrated:
+            raise _NoVerdictError("the judge is uncalibrated: its agreement with people is not measured")
+        if target in (pair.first, pair.second) and (pair.with_people.kappa or 0) <= 0:
+            raise _NoVerdictError("the judge agrees with people no more than chance would")
+
+
+def _segments(gate: Gate, labels: Sequence[Mapping[str, str]]) -> list[Segment]:
+    if gate.segment is None or gate.segment == TOTAL:
+        return [whole(len(labels))]
+    label, _, value = (part.strip() for part in gate.segment.partition("="))
+    by_label = every_segment(labels)
+    if label not in by_label:
+        raise _NoVerdictError(f"no case has the label {label!r}; they have {some(list(by_label)) or 'none'}")
+    if chosen := [segment for segment in by_label[label] if value in ("*", segment.value)]:
+        return chosen
+    raise _NoVerdictError(f"there is no such segment; there are {some([s.name for s in by_label[label]])}")
+
+
+def _limits(gate: Gate, target: str, run: Run) -> list[Reading | str]:
+    """A reading for each segment, or only its name if it has no data."""
+    calls = Side(run.table, target, range(len(run.table.cases)))
+    column = run.table.column(target, MEASURES[gate.measure]).unflattered()
+    found: list[Reading | str] = []
+    for segment in _segments(gate, [case.labels for case in run.table.cases]):
+        figure = column.figure(segment.cases)
+        if figure and figure.value is not None:
+            above = gate.at_least is None or figure.value >= rounded(gate.at_least)
+            below = gate.at_most is None or figure.value <= rounded(gate.at_most)
+            found.append(Reading(segment.name, figure, above and below))
+        else:
+            found.append(_without_data(segment, calls))
+    return found
+
+
+def _without_data(segment: Segment, calls: Side) -> str:
+    failed = calls.table.column(calls.target, MEASURES["errors"]).by_case
+    if all(failed[calls.cases[place]] == 1 for place in segment.cases):
+        raise _NoVerdictError(f"no data: every call failed in {segment.name}")
+    return segment.name
+
+
+def _regressions(gate: Gate, target: str, run: Run, baseline: Run) -> list[Reading | str]:
+    differing = [str(cause) for cause in causes(baseline, run, []) if cause.changes_the_measurement]
+    if differing and not gate.common:
+        raise _NoVerdictError(
+            f"the runs differ in {'; '.join(differing)}. Set `common: true` to compare their common cases"
+        )
+    measure, cases = MEASURES[gate.measure], common_cases(baseline, run)
+    if not cases:
+        raise _NoVerdictError("the runs have no case in common")
+    sides = side(baseline, target, cases), side(run, target, cases)
+    columns = [each.table.column(target, measure).unflattered() for each in sides]
+    changes = [
+        None if a is None or b is None else rounded(b - a)
+        for a, b in zip(*(each.values(measure) for each in sides), strict=True)
+    ]
+    segments = _segments(gate, [run.table.cases[place].labels for place in sides[1].cases])
+    tests = holm([sign_test([changes[place] or 0 for place in segment.cases]) for segment in segments])
+    found: list[Reading | str] = []
+    for segment, test in zip(segments, tests, strict=True):
+        paired = [place for place in segment.cases if changes[place] is not None]
+        before, after = (
+            column.figure([each.cases[place] for place in paired])
+            for column, each in zip(columns, sides, strict=True)
+        )
+        if before and after:
+            has_regressed = _worsening(measure, before, after) > gate.margin
+            fails = has_regressed and (test.is_significant or not gate.only_significant)
+            found.append(
+                Reading(segment.name, after, not fails, before, test if measure.is_proportion else None)
+            )
+        else:
+            found.append(_without_data(segment, sides[1]))
+    return found
+
+
+def _worsening(measure: Measure, before: Figure, after: Figure) -> float:
+    # Each value was rounded to six places, so their difference is exact only to five.
+    change = round((after.value or 0) - (before.value or 0), 5 if measure.is_proportion else 6)
+    return change if measure.better == "lower" else -change
