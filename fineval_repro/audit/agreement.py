@@ -18,12 +18,21 @@ def check_rows(contents: Contents, audit: Audit) -> None:
     documents = _check_documents(contents, audit)
     keyed = {case.case_id for case in contents.rows(CASES) if case.grades_answers}
     answering = {target.name for target in contents.rows(TARGETS) if target.gives_answers}
+    declines: dict[str, bool] = {}
     for capture, score in zip(contents.rows(CAPTURES), contents.rows(SCORES), strict=True):
         graded = capture.case_id in keyed and capture.target in answering
         for message in _capture_problems(capture, documents):
             audit.fail(Check.ROWS, f"{CAPTURES.path} {describe(capture.slot)}", message)
         for message in _score_problems(score, capture, graded):
             audit.fail(Check.ROWS, f"{SCORES.path} {describe(score.slot)}", message)
+        if declines.setdefault(score.case_id, score.should_decline) != score.should_decline:
+            audit.fail(
+                Check.ROWS, f"{SCORES.path} case {score.case_id}", "should_decline differs between rows"
+            )
+    if contents.published:
+        from fineval_repro.audit.published import check_published
+
+        check_published(contents, audit)
     audit.ran[Check.ROWS] = counted(len(contents.rows(SCORES)), "call")
 
 
@@ -52,10 +61,12 @@ def _score_problems(score: Score, capture: Capture, graded: bool) -> Iterator[st
     verdict = score.verdict
     if score.passed != (verdict == "correct" or (verdict == "refused" and score.should_decline)):
         yield f"passed is {str(score.passed).lower()}, and the verdict is {verdict}"
-    if capture.error is not None and verdict != "error":
+    if capture.error is not None and graded and verdict != "error":
         yield f"the call failed, and the verdict is {verdict}"
-    if (score.method is not None) != graded:
-        yield f"method is {score.method or 'null'}, and this answer is {'' if graded else 'not '}one to grade"
+    if graded and (score.method is None or verdict == "ungraded"):
+        yield "is left ungraded, though its case has a key and its target gives answers"
+    if not graded and (score.method is not None or verdict not in ("ungraded", "error")):
+        yield "is graded, though its case has no key or its target gives no answers"
     if (score.cite_valid or score.page_valid) and not any(c.document_id for c in capture.citations):
         yield "has a valid citation, and the capture cites no document"
     if score.quotes_found > score.quotes:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from fineval_repro import limits
+from fineval_repro.archive.hashing import sha256
 from fineval_repro.archive.manifests import load_manifest
 from fineval_repro.archive.rows import Rows
 from fineval_repro.audit.files import Files
@@ -16,7 +17,7 @@ from fineval_repro.audit.strict_json import load_json
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import explain
 from fineval_repro.progress import counted
-from fineval_repro.records.base import Opening, PrivateFile, R, StageFile, StageName
+from fineval_repro.records.base import Address, Opening, PrivateFile, R, StageFile, StageName
 from fineval_repro.records.layout import INPUTS, OPTIONAL_STAGES, PRIVATE_FILES, PUBLIC_FILES
 from fineval_repro.records.manifest import (
     MANIFEST,
@@ -26,6 +27,7 @@ from fineval_repro.records.manifest import (
     Manifest,
     PublicExport,
 )
+from fineval_repro.records.queries import QueryCommitment
 from fineval_repro.records.results import Results
 from fineval_repro.records.summary import Summary
 
@@ -37,7 +39,26 @@ _MOST_BAD_ROWS = 20
 
 
 @dataclass
-class Contents:
+class Published:
+    """The optional files that an archive holds."""
+
+    published: dict[str, Sequence[bytes]]
+    """Their lines by path. Commitments are to these bytes."""
+
+    def publishes(self, file: PrivateFile[Any]) -> bool:
+        return file.path in self.published
+
+    def openings(self, file: PrivateFile[R]) -> Sequence[Opening[R]]:
+        """The file's rows: none if it is withheld."""
+        return Rows(Opening.of(file.model), self.published[file.path]) if self.publishes(file) else ()
+
+    def by_case(self, file: PrivateFile[R]) -> dict[str, R]:
+        """The questions or the keys by case ID: none if they are withheld."""
+        return {str(opening.address[1]): opening.value for opening in self.openings(file)}
+
+
+@dataclass
+class Contents(Published):
     """What could be read. Whatever could not is absent, and has a finding."""
 
     stages: list[StageName]
@@ -48,8 +69,6 @@ class Contents:
     manifest_bytes: dict[StageName, bytes] = field(default_factory=dict)
     records: dict[str, Sequence[Any]] = field(default_factory=dict)
     """The public files, by path."""
-    published: dict[str, Sequence[bytes]] = field(default_factory=dict)
-    """The lines of the private files that are here, by path. Commitments are to these bytes."""
 
     def rows(self, file: StageFile[R]) -> Sequence[R]:
         return self.records[file.path]
@@ -60,31 +79,20 @@ class Contents:
         return paths <= self.records.keys() and len(self.manifests) == len(self.stages)
 
 
-@dataclass(frozen=True)
-class Archive:
+@dataclass
+class Archive(Published):
     digest: str
     export: PublicExport
     results: Results
     summary: Summary
     """As recomputed from the rows."""
+    questions: Sequence[QueryCommitment]
     manifest_bytes: Mapping[StageName, bytes]
-    published: Mapping[str, Sequence[bytes]]
-
-    def publishes(self, file: PrivateFile[Any]) -> bool:
-        return file.path in self.published
-
-    def openings(self, file: PrivateFile[R]) -> Sequence[Opening[R]]:
-        """The rows of an optional file: none if it is withheld."""
-        return Rows(Opening.of(file.model), self.published.get(file.path, ()))
-
-    def by_case(self, file: PrivateFile[R]) -> dict[str, R]:
-        """The questions or the keys by case ID: none if they are withheld."""
-        return {str(opening.address[1]): opening.value for opening in self.openings(file)}
 
 
 def read_contents(files: Files, audit: Audit) -> Contents:
     folders = {path.partition("/")[0] for path in files.listed}
-    contents = Contents([stage for stage in INPUTS if stage in folders or stage not in OPTIONAL_STAGES])
+    contents = Contents({}, [stage for stage in INPUTS if stage in folders or stage not in OPTIONAL_STAGES])
     reader = _Reader(files, audit)
     contents.export, _ = reader.manifest(PUBLIC_EXPORT, PublicExport)
     for stage in contents.stages:
@@ -116,6 +124,15 @@ def parse_record(model: type[R], data: bytes) -> R:
     if record.as_line() != data:
         load_json(data)
     return record
+
+
+def open_commitment(file: PrivateFile[R], line: bytes, address: Address, commitment: str) -> R:
+    if sha256(line) != commitment:
+        raise InputError("is not, byte for byte, what the archive committed to")
+    opening = parse_record(Opening.of(file.model), line)
+    if opening.address != address:
+        raise InputError(f"was committed to under another address: {opening.address!r:.200}")
+    return opening.value
 
 
 class _Reader:

@@ -7,7 +7,6 @@ from typing import Any
 
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.progress import counted
 from fineval_repro.records.manifest import SUMMARY
 from fineval_repro.records.results import Results
 from fineval_repro.records.summary import Summary
@@ -23,31 +22,27 @@ def check_summary(results: Results, claimed: Summary | None, audit: Audit) -> Su
         audit.fail(Check.SUMMARY, SUMMARY, f"no summary follows from these rows: {error!s:.200}")
         return None
     if claimed is not None:
-        figures = 0
-        for field, said, found in _pairs(
-            "", claimed.model_dump(mode="json"), summary.model_dump(mode="json")
+        for field, said, found in differences(
+            claimed.model_dump(mode="json"), summary.model_dump(mode="json")
         ):
-            figures += isinstance(found, int | float)
-            if not _agree(said, found):
-                message = f"says {json.dumps(said):.80}, and the rows give {json.dumps(found):.80}"
-                audit.fail(Check.SUMMARY, f"{SUMMARY} {field.removeprefix('.')}", message)
-        audit.ran[Check.SUMMARY] = counted(figures, "figure")
+            audit.fail(Check.SUMMARY, f"{SUMMARY} {field}", f"says {said}, and the rows give {found}")
+        audit.ran[Check.SUMMARY] = ""
     return summary
 
 
-def _pairs(field: str, said: Any, found: Any) -> Iterator[tuple[str, Any, Any]]:
-    """Matching parts of two JSON values, as far down as their shapes agree."""
-    if isinstance(said, dict) and isinstance(found, dict) and said.keys() == found.keys():
-        for key in found:
-            yield from _pairs(f"{field}.{key}", said[key], found[key])
+def differences(said: Any, found: Any, field: str = "") -> Iterator[tuple[str, str, str]]:
+    """Where two JSON values differ, as far down as their shapes agree, and what each has there."""
+    if said == found:
+        return
+    if isinstance(said, dict) and isinstance(found, dict):
+        for key in found | said:
+            yield from differences(said.get(key), found.get(key), f"{field}.{key}".removeprefix("."))
     elif isinstance(said, list) and isinstance(found, list) and len(said) == len(found):
         for index, parts in enumerate(zip(said, found, strict=True)):
-            yield from _pairs(f"{field}[{index}]", *parts)
-    else:
-        yield field, said, found
+            yield from differences(*parts, f"{field}[{index}]")
+    elif not (isinstance(said, float) and isinstance(found, float) and _are_close(said, found)):
+        yield field, f"{json.dumps(said):.80}", f"{json.dumps(found):.80}"
 
 
-def _agree(said: Any, found: Any) -> bool:
-    if isinstance(said, float) and isinstance(found, float):
-        return math.isclose(said, found, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE**2)
-    return bool(said == found)
+def _are_close(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE / 1000)

@@ -65,6 +65,7 @@ class Audit:
         self.ran: dict[Check, str] = {}
         """The checks that ran to their end, and how much each covered."""
         self.not_checked: list[str] = []
+        self.scored_again = 0
         self.chances: dict[int, float] = {}
         """That a nonce's sample would have caught false scores, by the number of cases with one."""
         self.archive: Archive | None = None

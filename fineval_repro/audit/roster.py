@@ -25,10 +25,14 @@ def check_roster(contents: Contents, audit: Audit) -> None:
         audit.fail(Check.ROSTER, ROSTER.path, f"has {calls:,} entries, not 1 to {limits.ARCHIVE_CALLS:,}")
         return
     for names in (roster.cases, roster.targets):
-        _check_distinct(ROSTER.path, names, audit)
+        _check_distinct(Check.ROSTER, ROSTER.path, names, audit)
     for file in (CASES, QUERY_COMMITMENTS):
-        check_entries(file.path, [row.case_id for row in contents.records[file.path]], roster.cases, audit)
-    check_entries(TARGETS.path, [row.name for row in contents.rows(TARGETS)], roster.targets, audit)
+        check_entries(
+            Check.ROSTER, file.path, [row.case_id for row in contents.records[file.path]], roster.cases, audit
+        )
+    check_entries(
+        Check.ROSTER, TARGETS.path, [row.name for row in contents.rows(TARGETS)], roster.targets, audit
+    )
     for suite in (QUERIES_FINGERPRINT, KEYS_FINGERPRINT):
         if (cases := contents.rows(suite)[0].cases) != len(roster.cases):
             audit.fail(Check.ROSTER, suite.path, f"counts {cases} cases, and the roster {len(roster.cases)}")
@@ -48,26 +52,28 @@ def describe(entry: object) -> str:
     return " / ".join(map(str, entry)) if isinstance(entry, tuple) else str(entry)
 
 
-def check_entries(path: str, found: Sequence[Entry], owed: Sequence[Entry], audit: Audit) -> None:
+def check_entries(
+    check: Check, path: str, found: Sequence[Entry], owed: Sequence[Entry], audit: Audit
+) -> None:
     """One row for each that is owed, in that order, and no other."""
     if list(found) == list(owed):
         return
     present, wanted = set(found), set(owed)
     for entry in owed:
         if entry not in present:
-            audit.fail(Check.ROSTER, path, f"has no row for {describe(entry)}")
+            audit.fail(check, path, f"has no row for {describe(entry)}")
     for entry in found:
         if entry not in wanted:
-            audit.fail(Check.ROSTER, path, f"has a row for {describe(entry)}, which is not in the roster")
-    _check_distinct(path, found, audit)
+            audit.fail(check, path, f"has a row for {describe(entry)}, which is not in the roster")
+    _check_distinct(check, path, found, audit)
     if present == wanted and len(found) == len(present):
-        audit.fail(Check.ROSTER, path, "is not in the roster's order")
+        audit.fail(check, path, "is not in the roster's order")
 
 
-def _check_distinct(path: str, entries: Iterable[Entry], audit: Audit) -> None:
+def _check_distinct(check: Check, path: str, entries: Iterable[Entry], audit: Audit) -> None:
     for entry, uses in Counter(entries).items():
         if uses > 1:
-            audit.fail(Check.ROSTER, path, f"has {describe(entry)} {uses} times")
+            audit.fail(check, path, f"has {describe(entry)} {uses} times")
 
 
 def _check_calls(path: str, rows: Sequence[SlotRecord], roster: Roster, calls: int, audit: Audit) -> None:
@@ -77,7 +83,7 @@ def _check_calls(path: str, rows: Sequence[SlotRecord], roster: Roster, calls: i
     if calls > 2 * len(rows) + 1000:
         audit.fail(Check.ROSTER, path, f"has {counted(len(rows), 'row')} for {calls:,} roster entries")
     else:
-        check_entries(path, [row.slot for row in rows], list(roster.slots()), audit)
+        check_entries(Check.ROSTER, path, [row.slot for row in rows], list(roster.slots()), audit)
 
 
 def _check_opinions(path: str, rows: Sequence[SlotRecord | Pair], roster: Roster, audit: Audit) -> None:
@@ -94,4 +100,4 @@ def _check_opinions(path: str, rows: Sequence[SlotRecord | Pair], roster: Roster
         elif isinstance(row, Pair) and places[row.first] >= places[row.second]:
             audit.fail(Check.ROSTER, f"{path} line {number}", "does not name two targets in roster order")
         subjects.append((*subject, getattr(row, "grader", "the judge")))
-    _check_distinct(path, subjects, audit)
+    _check_distinct(Check.ROSTER, path, subjects, audit)

@@ -51,26 +51,21 @@ def verify(
 
     if audit.level == "bytes" and (openings or originals):
         raise InputError(f"{path} is not a fineval-repro archive, so it has no openings or originals.")
+    # Both take published rows by their place, which check 7 vouches for.
+    if (archive := audit.archive) and not (archive.published and audit.failures[Check.ROWS]):
+        # 10. Openings match their commitments and scores.
+        if openings:
+            from fineval_repro.audit.disclosed import check_openings
+
+            check_openings(archive, openings, nonce, sample, audit)
+        # 11. The originals are intact and score the same.
+        if originals:
+            from fineval_repro.archive.store import Store
+            from fineval_repro.audit.originals import check_originals
+
+            check_originals(archive, Store.from_environment(), audit)
     _note_what_is_left(files, audit)
     return audit
-
-
-def _note_what_is_left(files: Files, audit: Audit) -> None:
-    if audit.level == "bytes":
-        left = ["only bytes were checked: this is not a fineval-repro archive, so no figure was recomputed"]
-    elif audit.archive is None:
-        left = ["no result could be recomputed, and the checks that are not run need it"]
-    else:
-        from fineval_repro.audit.manifests import PAGES
-
-        pages = " and ".join(page for page in PAGES if page in files.listed)
-        left = (
-            [f"{pages}: checked by hash only; `fineval-repro report` draws the pages again"] if pages else []
-        )
-        left.append(
-            "that a target really gave these answers, that no other run was discarded, or when it ran"
-        )
-    audit.not_checked += left
 
 
 def _check_records(files: Files, audit: Audit) -> "Archive | None":
@@ -80,6 +75,7 @@ def _check_records(files: Files, audit: Audit) -> "Archive | None":
     from fineval_repro.audit.figures import check_summary
     from fineval_repro.audit.manifests import check_chain, check_inventories
     from fineval_repro.audit.roster import check_roster
+    from fineval_repro.records.queries import QUERY_COMMITMENTS
 
     # 4. Records match their schemas. This reads them, so it comes before 3.
     contents = read_contents(files, audit)
@@ -100,9 +96,37 @@ def _check_records(files: Files, audit: Audit) -> "Archive | None":
     summary = check_summary(results, contents.summary, audit)
     if summary is None or contents.export is None or audit.digest is None:
         return None
+    questions = contents.rows(QUERY_COMMITMENTS)
     return Archive(
-        audit.digest, contents.export, results, summary, contents.manifest_bytes, contents.published
+        contents.published,
+        audit.digest,
+        contents.export,
+        results,
+        summary,
+        questions,
+        contents.manifest_bytes,
     )
+
+
+def _note_what_is_left(files: Files, audit: Audit) -> None:
+    note = audit.not_checked.append
+    if audit.level == "bytes":
+        note("only bytes were checked: this is not a fineval-repro archive, so no figure was recomputed")
+        return
+    if audit.archive is None:
+        note("the result: the findings above keep it from being recomputed")
+        return
+    from fineval_repro.audit.manifests import PAGES
+
+    if audit.scored_again < (calls := len(audit.archive.results.scores)):
+        note(
+            f"{audit.scored_again:,} of {calls:,} answers scored again; the other verdicts are taken as given"
+        )
+    if Check.ORIGINALS not in audit.ran:
+        note(f"the {len(audit.archive.export.withheld)} withheld files: only their hashes are here")
+    if pages := " and ".join(page for page in PAGES if page in files.listed):
+        note(f"{pages}: checked by hash only; `fineval-repro report` draws the pages again from the rows")
+    note("that a target really gave these answers, that no other run was discarded, and when it was made")
 
 
 def _open(path: Path) -> AbstractContextManager[Container]:

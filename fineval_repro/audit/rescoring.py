@@ -1,0 +1,114 @@
+"""Opened cases against their commitments, their captures and their scores. No I/O but the corpus's."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from fineval_repro import versions
+from fineval_repro.archive.hashing import sha256
+from fineval_repro.audit.contents import Archive, open_commitment
+from fineval_repro.audit.figures import differences
+from fineval_repro.audit.findings import Audit, Check
+from fineval_repro.audit.roster import describe
+from fineval_repro.corpus.library import Corpus
+from fineval_repro.errors import InputError
+from fineval_repro.records.answers import ANSWER_HASHES, ANSWERS, Answer
+from fineval_repro.records.captures import Capture, Slot
+from fineval_repro.records.keys import KEYS, Key
+from fineval_repro.records.queries import QUESTIONS, Query
+from fineval_repro.records.scores import ERROR_SIZES, SCORES
+from fineval_repro.scoring.calls import FIELDS_NEEDING_TEXT, ScoredCall, score_call, score_without_text
+
+
+class CaseLines(NamedTuple):
+    """The openings of one case as they were committed to. None is one that is not at hand."""
+
+    place: int
+    """In the roster."""
+    question: bytes | None
+    key: bytes | None
+    answers: Sequence[bytes | None]
+    """By target, then by repeat."""
+
+
+class Rescorer:
+    """With a corpus every field of a score is checked; without, all that need no document's text."""
+
+    def __init__(self, archive: Archive, corpus: Corpus | None, check: Check, audit: Audit) -> None:
+        self._archive, self._corpus, self._check, self._audit = archive, corpus, check, audit
+        self._documents = {document.document_id: document for document in archive.results.documents}
+        manifest = archive.results.manifests["score"]
+        self._k = manifest.settings.get("k")
+        self._scorer = manifest.versions.get("scorer")
+        self._error_sizes = {row.address[1:]: row.value for row in archive.openings(ERROR_SIZES)}
+        self._matched = self.scored = 0
+
+    def check(self, cases: Iterable[CaseLines]) -> None:
+        for case in cases:
+            self._check_case(case)
+        audit = self._audit
+        audit.ran[self._check] = f"{self._matched:,} answers opened, {self.scored:,} scored again"
+        audit.scored_again = max(audit.scored_again, self.scored)
+        if self._scorer != versions.SCORER:
+            audit.not_checked.append(
+                f"opened answers were not scored again: the archive was scored by scorer {self._scorer}, "
+                f"and this is scorer {versions.SCORER}"
+            )
+
+    def _check_case(self, lines: CaseLines) -> None:
+        archive, case = self._archive, self._archive.results.cases[lines.place]
+        query = key = None
+        if lines.question is not None:
+            with self._audit.reading(self._check, f"the question of case {case.case_id}"):
+                commitment = archive.questions[lines.place].question_opening
+                query = open_commitment(QUESTIONS, lines.question, ("question", case.case_id), commitment)
+        if lines.key is not None:
+            with self._audit.reading(self._check, f"the key of case {case.case_id}"):
+                key = open_commitment(KEYS, lines.key, ("key", case.case_id), case.key_opening)
+        for row, line in enumerate(lines.answers, lines.place * len(lines.answers)):
+            if line is not None:
+                self._check_answer(line, row, query, key)
+
+    def _check_answer(self, line: bytes, row: int, query: Query | None, key: Key | None) -> None:
+        capture = self._archive.results.captures[row]
+        where = f"the answer of {describe(capture.slot)}"
+        with self._audit.reading(self._check, where):
+            answer = open_commitment(ANSWERS, line, ("answer", *capture.slot), capture.answer_opening)
+            self._matched += 1
+            for message in self._contradictions(answer, capture, row):
+                self._audit.fail(self._check, where, message)
+            if query is not None and key is not None and self._scorer == versions.SCORER:
+                self._compare(self._score(capture.slot, query, key, answer), row)
+
+    def _contradictions(self, answer: Answer, capture: Capture, row: int) -> Iterator[str]:
+        if answer.error != capture.error:
+            yield "has another error than its capture"
+        cited = [(citation.document_id, citation.page) for citation in answer.citations]
+        if cited != [(citation.document_id, citation.page) for citation in capture.citations]:
+            yield "cites other documents or pages than its capture"
+        hashes = self._archive.openings(ANSWER_HASHES)
+        if hashes and hashes[row].value.answer_sha256 != sha256((answer.text or "").encode()):
+            yield f"has another hash than {ANSWER_HASHES.path} gives"
+
+    def _score(self, slot: Slot, query: Query, key: Key, answer: Answer) -> ScoredCall:
+        if not isinstance(self._k, int) or self._k < 1:
+            raise InputError("cannot be scored: the score manifest has no usable k")
+        try:
+            if self._corpus:
+                return score_call(slot, query, key, answer, self._corpus, self._k)
+            return score_without_text(slot, query, key, answer, self._documents, self._k)
+        except (re.error, ArithmeticError, LookupError, ValueError) as error:
+            # The suite stage would have refused such a key, so no honest archive has one.
+            raise InputError(f"cannot be scored against its key: {error!r:.200}") from error
+
+    def _compare(self, again: ScoredCall, row: int) -> None:
+        self.scored += 1
+        score = self._archive.results.scores[row]
+        unknown = set() if self._corpus else set(FIELDS_NEEDING_TEXT)
+        said, found = (each.model_dump(mode="json", exclude=unknown) for each in (score, again.score))
+        if self._archive.publishes(ERROR_SIZES):
+            for fields, size in ((said, self._error_sizes.get(score.slot)), (found, again.error_size)):
+                fields["error_size"] = size and size.model_dump()
+        for field, was, now in differences(said, found):
+            message = f"{field} is {was}, and scoring again gives {now}"
+            self._audit.fail(self._check, f"{SCORES.path} {describe(score.slot)}", message)
