@@ -34,9 +34,17 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 class WebError(FinevalError):
     """No whole reply came. `invalid` means that the request could not even be sent."""
 
-    def __init__(self, kind: Literal["connection", "timeout", "too_large", "invalid"], message: str) -> None:
+    def __init__(
+        self,
+        kind: Literal["connection", "timeout", "too_large", "invalid"],
+        message: str,
+        *,
+        reached: bool = True,
+    ) -> None:
         super().__init__(message)
         self.kind = kind
+        self.reached = reached
+        """False if the server cannot have seen the request."""
 
 
 @dataclass(frozen=True)
@@ -140,15 +148,15 @@ def _read_body(response: urllib3.BaseHTTPResponse, limit: int) -> bytes:
 
 def _explained(error: Exception, timeout: float) -> WebError:
     if isinstance(error, exceptions.NameResolutionError):
-        return WebError("connection", "the host's name is not known")
+        return WebError("connection", "the host's name is not known", reached=False)
     if isinstance(error, exceptions.NewConnectionError | exceptions.ConnectTimeoutError):
-        return WebError("connection", "the server does not accept connections")
+        return WebError("connection", "the server does not accept connections", reached=False)
     if isinstance(error, exceptions.TimeoutError) or any(isinstance(a, TimeoutError) for a in error.args):
         return WebError("timeout", f"the whole reply did not come within {timeout:g} s")
     if isinstance(error, exceptions.SSLError | ssl.SSLError):
         return WebError("connection", "TLS failed (for a private authority, set REQUESTS_CA_BUNDLE)")
     if isinstance(error, exceptions.ProxyError):
-        return WebError("connection", "the proxy in HTTPS_PROXY gave no connection")
+        return WebError("connection", "the proxy in HTTPS_PROXY gave no connection", reached=False)
     return WebError("connection", "the connection broke before the reply was whole")
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from pydantic import AwareDatetime, JsonValue, NonNegativeFloat
+from pydantic import AwareDatetime, Field, JsonValue, NonNegativeFloat
 
 from fineval_repro.records.answers import Failure
 from fineval_repro.records.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+
+FinishReason = Literal["stop", "length", "tool_calls", "content_filter", "other"]
 
 
 class TargetFacts(Record):
@@ -24,6 +26,8 @@ class DocumentMap(Record):
     """A target's own document IDs, to ours. Its opening's address is ("documents", target)."""
 
     ids: dict[str, Label]
+    companies: dict[Label, str | int] = Field(default_factory=dict)
+    """Our name of each company, to the target's ID for it."""
 
 
 class Slot(NamedTuple):
@@ -84,7 +88,7 @@ class Capture(SlotRecord):
     model: Label | None
     """The name returned if it is the configured one, or else `sha256:` and that name's hash."""
     system_sha256: Sha256 | None
-    finish_reason: Literal["stop", "length", "tool_calls", "content_filter", "other"] | None
+    finish_reason: FinishReason | None
     usage: Usage
     public_response_sha256: Sha256
     """The fingerprint of `public_response()`."""

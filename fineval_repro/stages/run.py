@@ -1,0 +1,148 @@
+"""Stage `run`: call each target for each case, keep every call as it comes back, then seal them all."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
+
+from fineval_repro import __version__
+from fineval_repro.archive.hashing import fingerprint
+from fineval_repro.archive.stage_result import StageResult
+from fineval_repro.errors import InputError, TargetError
+from fineval_repro.progress import counted, say
+from fineval_repro.records.captures import DOCUMENT_MAPS, ROSTER, TARGETS, Roster
+from fineval_repro.records.queries import QUERY_COMMITMENTS, QUESTIONS
+from fineval_repro.records.settings import Settings
+from fineval_repro.records.target_settings import OpenAiSettings, OutsideSettings
+from fineval_repro.stages.ingest import workbench
+from fineval_repro.stages.project import Project
+from fineval_repro.targets.calling.log import CallLog, open_call_log
+from fineval_repro.targets.calling.loop import Call, make_calls
+from fineval_repro.targets.calling.sittings import Sittings, open_sittings
+from fineval_repro.targets.capturing import Capturer
+from fineval_repro.targets.identity import checkouts, code_behind, describe_target
+from fineval_repro.targets.kinds import make_target
+from fineval_repro.targets.protocol import Ask, NotLoadedError, sole_use
+
+
+def main(project: Project) -> None:
+    settings = project.settings
+    with sole_use(project.root, project.store):
+        run = _Run(project, project.result("ingest"), project.result("queries"))
+        before = project.result("run") if project.has_result("run") else None
+        identity = fingerprint([run.ingested.digest, run.queries.digest, settings.run.identity()])
+        with open_sittings(project.store, "run", identity) as sittings:
+            project.drop_receipt("run")
+            try:
+                run.check_targets_are_as_loaded()
+                result = sittings.last_sealed()
+                if result and not result.latest("score"):
+                    say("Taking up the finished run of these settings, which was never scored.")
+                else:
+                    run.check_is_not_due_to_upgrade(before)
+                    result = run.capture(sittings)
+            except NotLoadedError:
+                project.drop_receipt("ingest")
+                raise
+        project.write_receipt(result)
+
+
+class _Run:
+    def __init__(self, project: Project, ingested: StageResult, queries: StageResult) -> None:
+        self.project, self.settings, self.ingested, self.queries = (
+            project,
+            project.settings,
+            ingested,
+            queries,
+        )
+        self.normalized = ingested.input("normalize")
+        self.roster = Roster(
+            cases=tuple(row.case_id for row in queries.rows(QUERY_COMMITMENTS)),
+            targets=tuple(target.name for target in self.settings.targets),
+            repeats=self.settings.run.repeats,
+        )
+        self.total = len(self.roster.cases) * len(self.roster.targets) * self.roster.repeats
+        self.outside = [target for target in self.settings.targets if isinstance(target, OutsideSettings)]
+        self.checkouts = checkouts(self.settings.targets, project.root)
+        self.facts = [describe_target(target, project.root) for target in self.settings.targets]
+        # All of the run's identity that the user decides, and none that this tool's version does.
+        self.choices = fingerprint(
+            [
+                [facts.settings_sha256 for facts in self.facts],
+                [code_behind(target, project.root) for target in self.settings.targets],
+                [self.normalized.manifest.inputs["fetch"], queries.digest, self.settings.run.identity()],
+            ]
+        )
+
+    def check_targets_are_as_loaded(self) -> None:
+        loaded = list(self.ingested.rows(TARGETS))
+        if changed := [
+            facts.name for facts in self.facts + loaded if (facts in loaded) != (facts in self.facts)
+        ]:
+            raise NotLoadedError(changed[0], "its settings, code or commit have changed")
+
+    def check_is_not_due_to_upgrade(self, before: StageResult | None) -> None:
+        if not before or not self.outside or before.manifest.settings.get("choices_sha256") != self.choices:
+            return
+        version = before.manifest.versions["fineval-repro"]
+        if version != __version__ and before.manifest.inputs["ingest"] != self.ingested.digest:
+            raise TargetError(
+                f"fineval-repro {__version__} extracts or retrieves otherwise than {version}, which made the "
+                f"last run. A new run would call {', '.join(target.name for target in self.outside)} again.",
+                hint="No target was called. If you want that new run, give the same command once more.",
+            )
+
+    def capture(self, sittings: Sittings) -> StageResult:
+        _check_cost_can_be_counted(self.settings)
+        with open_call_log(sittings.begin()) as log:
+            if log.attempts:
+                say(f"Resuming: {len(log.settled):,} of {counted(self.total, 'call')} are done.")
+            if len(log.settled) < self.total:
+                self._call(log)
+            result = self._seal(log, sittings)
+        sittings.seal(result)
+        return result
+
+    def _call(self, log: CallLog) -> None:
+        bench = workbench(self.project, self.normalized)
+        loaded = {opening.address[1]: opening.value for opening in self.ingested.openings(DOCUMENT_MAPS)}
+        with ExitStack() as serving:
+            asks = {
+                target.name: serving.enter_context(
+                    make_target(target, bench).serving(loaded[target.name], self.settings.run)
+                )
+                for target in self.settings.targets
+            }
+            keep_going = {target.name for target in self.outside if target.keep_going}
+            make_calls(self._calls(asks), self.total, log, self.settings.run, keep_going)
+
+    def _calls(self, asks: Mapping[str, Ask]) -> Iterator[Call]:
+        queries = self.queries.by_case(QUESTIONS)
+        for slot in self.roster.slots():
+            yield Call(slot, slot.target, partial(asks[slot.target], queries[slot.case_id], slot))
+
+    def _seal(self, log: CallLog, sittings: Sittings) -> StageResult:
+        with self.project.writing("run") as out, log.reading() as attempts_at:
+            out.started_at = sittings.began[0]
+            out.write(ROSTER, self.roster)
+            capturer = Capturer(out)
+            for slot in self.roster.slots():
+                capturer.add(slot, attempts_at(slot))
+            history = {"sittings": len(sittings.began), "earlier_runs": len(sittings.sealed)}
+            result = out.commit(
+                [self.ingested, self.queries],
+                settings=self.settings.run.model_dump() | history | {"choices_sha256": self.choices},
+                checkouts=self.checkouts,
+            )
+        say(f"Captured {counted(self.total, 'call')}; {capturer.problems.total():,} failed.")
+        for (target, problem), times in capturer.problems.most_common():
+            say(f"  {target}, {counted(times, 'call')}: {problem}")
+        return result
+
+
+def _check_cost_can_be_counted(settings: Settings) -> None:
+    for target in settings.targets:
+        if settings.run.max_cost and isinstance(target, OpenAiSettings) and not target.prices:
+            raise InputError(
+                f"`run.max_cost` cannot be kept, because {target.name} has no `prices`.",
+                hint="Give its prices (0 for a free model), or use `run.max_calls`.",
+            )

@@ -1,0 +1,1 @@
+"""Target `http`: any JSON API, by configuration alone."""

@@ -1,0 +1,86 @@
+"""Splitting a run's attempts into public captures and private openings."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from fineval_repro.archive.hashing import fingerprint, sha256
+from fineval_repro.archive.openings import opening_line
+from fineval_repro.archive.stage_writer import StageWriter
+from fineval_repro.records.answers import (
+    ANSWER_HASHES,
+    ANSWERS,
+    EXCHANGES,
+    Answer,
+    AnswerHashes,
+    Citation,
+    Exchange,
+)
+from fineval_repro.records.base import PrivateFile, R
+from fineval_repro.records.captures import CAPTURES, Capture, CitedPassage, Slot
+from fineval_repro.targets.calling.log import Attempt
+from fineval_repro.targets.protocol import Outcome
+
+_NOT_YET = "0" * 64
+
+
+@dataclass
+class Capturer:
+    """Give it the calls in roster order, so that passage numbers do not depend on which came back first."""
+
+    out: StageWriter
+    problems: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """How often each target failed in each way."""
+    _passages: dict[bytes, int] = field(default_factory=dict)
+
+    def add(self, slot: Slot, attempts: list[Attempt]) -> None:
+        outcomes = [attempt.outcome for attempt in attempts]
+        last, answer = outcomes[-1], outcomes[-1].answer
+        if last.problem:
+            self.problems[slot.target, last.problem] += 1
+        exchange = Exchange(request=last.request, responses=tuple(map(_as_stored, outcomes)))
+        capture = Capture(
+            case_id=slot.case_id,
+            target=slot.target,
+            repeat=slot.repeat,
+            captured_at=attempts[-1].at,
+            latency_us=last.latency_us,
+            earlier_attempts=tuple(earlier.answer.error for earlier in outcomes[:-1] if earlier.answer.error),
+            error=answer.error,
+            citations=tuple(map(self._cited, answer.citations)),
+            model=last.model,
+            system_sha256=last.system_sha256,
+            finish_reason=last.finish_reason,
+            usage=last.usage,
+            public_response_sha256=_NOT_YET,
+            answer_opening=self._open(ANSWERS, "answer", slot, answer),
+            exchange_opening=self._open(EXCHANGES, "exchange", slot, exchange),
+        )
+        public_response = {"public_response_sha256": fingerprint(capture.public_response())}
+        self.out.add(CAPTURES, capture.model_copy(update=public_response))
+        self._open(ANSWER_HASHES, "answer_hashes", slot, _hashes(last.response, answer))
+
+    def _open(self, file: PrivateFile[R], about: str, slot: Slot, value: R) -> str:
+        return self.out.add_opening(file, opening_line((about, *slot), value))
+
+    def _cited(self, citation: Citation) -> CitedPassage:
+        # Its words name a passage before its chunk ID does, which a target may make up anew for each call.
+        words = " ".join((citation.excerpt or "").split()) or citation.chunk_id
+        identity = repr((citation.document_id, citation.page, words)).encode()
+        number = self._passages.setdefault(hashlib.sha256(identity).digest(), len(self._passages) + 1)
+        return CitedPassage(document_id=citation.document_id, page=citation.page, passage=number)
+
+
+def _as_stored(outcome: Outcome) -> Any:
+    return {"body": outcome.response} | ({"error": outcome.problem} if outcome.problem else {})
+
+
+def _hashes(response: Any, answer: Answer) -> AnswerHashes:
+    """A built-in target's response is its answer. Passages are the answer of a target that gives no text."""
+    passages = (citation.excerpt or "" for citation in answer.citations)
+    text = "\n\n".join(passages) if answer.text is None else answer.text
+    return AnswerHashes(
+        response_sha256=fingerprint(answer.model_dump(mode="json") if response is None else response),
+        answer_sha256=sha256(text.encode()),
+    )

@@ -1,0 +1,78 @@
+"""Making what a target returns fit to store: free of secrets, and within what RFC 8785 JSON can hold."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Iterable, Mapping
+from datetime import date
+from decimal import Decimal
+from numbers import Integral, Real
+from pathlib import PurePath
+from typing import Any
+from urllib.parse import quote, quote_plus
+from uuid import UUID
+
+from fineval_repro.records.target_settings import FROM_ENVIRONMENT
+from fineval_repro.targets.templates import read_variable
+
+# A shorter value, such as the key "none" for a local server, would be cut out of ordinary answers.
+_SHORTEST_SECRET_IN_ANSWERS = 8
+_DEEPEST = 40
+
+
+class Secrets:
+    def __init__(self, variables: Iterable[str]) -> None:
+        self.values = {FROM_ENVIRONMENT + name: read_variable(name) for name in variables}
+        self.stand_ins = {name: f"{{{name}}}" for name in self.values}
+        spellings = {
+            spelling: self.stand_ins[name]
+            for name, value in self.values.items()
+            for spelling in (value, quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1])
+        }
+        self._all = sorted(spellings.items(), key=lambda pair: -len(pair[0]))
+        self._long = [pair for pair in self._all if len(pair[0]) >= _SHORTEST_SECRET_IN_ANSWERS]
+
+    def clean_answer(self, value: Any) -> Any:
+        return _clean(value, self._long, _DEEPEST)
+
+    def clean_error(self, value: Any) -> Any:
+        return _clean(value, self._all, _DEEPEST)
+
+
+def _clean(value: Any, secrets: list[tuple[str, str]], depth: int) -> Any:
+    if isinstance(value, str):
+        for secret, stand_in in secrets:
+            value = value.replace(secret, stand_in)
+        # The round trip through UTF-16 replaces lone surrogates.
+        return (
+            value if value.isascii() else value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        )
+    if value is None or isinstance(value, bool):
+        return value
+    if not depth:
+        return None
+    if isinstance(value, dict):
+        return {_clean(str(k), secrets, 0): _clean(v, secrets, depth - 1) for k, v in value.items()}
+    if isinstance(value, list | tuple):
+        return [_clean(item, secrets, depth - 1) for item in value]
+    if isinstance(value, int):
+        # Past 2^53 it is most likely an ID, and keeps its digits as text.
+        return int(value) if abs(value) < 2**53 else str(value) if abs(value) < 10**100 else None
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return _clean(_plain(value), secrets, depth - 1)
+
+
+def _plain(value: Any) -> Any:
+    """The JSON counterpart of what a Python function may return, or None."""
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value)
+    if isinstance(value, Decimal | date | UUID | PurePath):
+        return str(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
+    return value.model_dump() if hasattr(value, "model_dump") else None

@@ -1,0 +1,94 @@
+"""Target `recorded`: answers that were captured elsewhere, looked up by case ID."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fineval_repro.errors import InputError
+from fineval_repro.parsing import read_user_file
+from fineval_repro.progress import counted
+from fineval_repro.records.captures import DocumentMap, Slot
+from fineval_repro.records.queries import Query
+from fineval_repro.records.settings import RunSettings
+from fineval_repro.records.target_settings import RecordedSettings, ResponseMapping
+from fineval_repro.tables import read_table
+from fineval_repro.targets.cleaning import Secrets
+from fineval_repro.targets.protocol import Ask, Outcome, Workbench
+from fineval_repro.targets.responses import ResponseReader, amount
+
+_ALIASES = {
+    "qid": "id", "case_id": "id", "financebench_id": "id", "model_answer": "answer", "model_name": "model",
+}  # fmt: skip
+_CITATION = ("document_id", "page", "excerpt")
+_USAGE = ("input_tokens", "output_tokens", "cost_usd")
+# Such files often hold the gold answers too, so only these columns are kept.
+_KEPT = ("answer", "citations", "trace", "model", "latency_ms", "error")
+_LONGEST_LATENCY_MS = 10**9
+
+
+class RecordedTarget:
+    def __init__(self, settings: RecordedSettings, bench: Workbench) -> None:
+        self._settings = settings
+        self._reader = ResponseReader(ResponseMapping(), {}, bench.corpus.documents)
+        self._responses = _read_responses(read_user_file(bench.root / settings.path), settings.path)
+
+    def ingest(self) -> DocumentMap:
+        return DocumentMap(ids={})
+
+    @contextmanager
+    def serving(self, loaded: DocumentMap, run: RunSettings) -> Iterator[Ask]:
+        if surplus := [
+            (case, len(rows)) for case, rows in self._responses.items() if len(rows) > run.repeats
+        ]:
+            raise InputError(
+                f"{self._settings.path} has more answers to a case than the run has repeats ({run.repeats}).",
+                problems=[f"{case!r} has {counted(number, 'row')}" for case, number in surplus],
+                hint="Remove the rows that should not count, or raise `run.repeats`.",
+            )
+        yield self._look_up
+
+    def _look_up(self, _: Query, slot: Slot) -> Outcome:
+        rows = self._responses.get(slot.case_id, ())
+        if slot.repeat > len(rows):
+            missing = Outcome(request=None, latency_us=None)
+            return missing.failed("missing", f"{self._settings.path} has no row for it")
+        response = json.loads(rows[slot.repeat - 1])
+        latency = amount(response.get("latency_ms"), _LONGEST_LATENCY_MS)
+        sent = Outcome(
+            request=None, response=response, latency_us=None if latency is None else round(latency * 1000)
+        )
+        if response.get("error") and not response["answer"]:
+            return sent.failed("missing", f"{self._settings.path} has an error in place of the answer")
+        return self._reader.read(sent)
+
+
+def _read_responses(data: bytes, name: str) -> dict[str, list[str]]:
+    """Each case's rows, in the shape of the default response and as JSON text, which takes less memory."""
+    responses: dict[str, list[str]] = {}
+    problems = []
+    clean = Secrets(()).clean_answer
+    for row in read_table(data, name, required=("id", "answer"), aliases=_ALIASES):
+        try:
+            if not isinstance(row.cells.get("id"), str):
+                raise ValueError("it has no id")
+            responses.setdefault(row.cells["id"], []).append(json.dumps(clean(_response(row.cells))))
+        except ValueError as error:
+            problems.append(f"{row.where}: {error}")
+    if problems:
+        raise InputError(f"{name} cannot be used.", problems=problems)
+    return responses
+
+
+def _response(cells: dict[str, Any]) -> dict[str, Any]:
+    response = {"answer": ""} | {name: cells[name] for name in _KEPT if name in cells}
+    response["usage"] = cells.get("usage") or {name: cells[name] for name in _USAGE if name in cells}
+    if "document_id" in cells:
+        response.setdefault("citations", [{name: cells.get(name) for name in _CITATION}])
+    for name in ("citations", "trace"):
+        if isinstance(response.get(name), str):
+            try:
+                response[name] = json.loads(response[name])
+            except (ValueError, RecursionError):
+                raise ValueError(f"{name} must be a JSON list") from None
+    return response
