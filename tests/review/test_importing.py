@@ -143,5 +143,5 @@ def test_financebench_results_import_with_their_labels_and_only_under_their_own_
         for name in files
         for row in labelled[name]
     }
-    summary = json.loads((project.run_until("export").archive / "summary.json").read_text())
+    summary = json.loads((project.stages("export").archive / "summary.json").read_text())
     assert summary["people"]["graded"] == 150

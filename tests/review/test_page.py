@@ -18,7 +18,7 @@ from tests.support.browser import browser, page  # noqa: F401
 # ruff: noqa: F811
 
 GIVEN_BY = {row["answer"]: (row["id"], target) for target, rows in ANSWERS.items() for row in rows}
-MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><i>{{7*7}}&amp;"
+MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><i>{{7*7}}&lt"
 
 
 def press(page, key, done):

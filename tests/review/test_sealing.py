@@ -18,7 +18,7 @@ def log_of(project):
 
 def change_revenue_case(project, **changes):
     project.set_cases([CASES[0] | changes, *CASES[1:]])
-    project.run_until("score")
+    project.stages("suite", "score")
 
 
 def test_a_run_without_grades_has_no_folder(scored):
@@ -60,7 +60,7 @@ def test_the_export_holds_the_grades_and_no_name_time_or_note(scored):
     scores = scored.api.result("score").digest
     text = "id,verdict,grader,time,note\nrevenue,incorrect,Quillon,2019-07-04T09:30:00Z,overruled\n"
     import_text(scored, text, target="north-system")
-    scored.run_until("export")
+    scored.stages("export")
     published = "".join(path.read_text() for path in scored.archive.rglob("*") if path.is_file())
     assert json.loads((scored.archive / "grades/grades.jsonl").read_text())["verdict"] == "incorrect"
     assert not [secret for secret in ("Quillon", "2019-07-04", "overruled") if secret in published]

@@ -11,6 +11,7 @@ from fineval_repro.records.scores import SCORES
 from fineval_repro.review.pdf_pages import excerpt_boxes, page_picture
 from fineval_repro.review.server import build_app, open_server
 from tests.review.runs import ANSWERS, STAFF, import_text, public_rows, record, session_of
+from tests.support.projects import CASES
 
 OWN = {"Origin": "http://localhost"}
 
@@ -109,11 +110,15 @@ def test_order_and_sides_are_shuffled_the_same_way_at_every_start(project):
     assert all_screens(one) == all_screens(other).replace('"bo"', '"ada"')
 
 
-def test_uncertain_offers_just_what_the_scorer_is_unsure_of(scored):
-    unsure = {row.slot for row in scored.api.result("score").rows(SCORES) if not row.certain}
-    offered = {(case, *targets, n) for case, targets, n in session_of(scored, only_uncertain=True).items}
+def test_uncertain_offers_just_what_the_scorer_is_unsure_of(project):
+    why = {"id": "why", "question": "Why did revenue rise?", "expected": "Strong demand for cordless drills"}
+    project.set_cases([*CASES, why])
+    vague = {"id": "why", "answer": "Builders had more demand for power tools."}
+    record(project, {"only": [*ANSWERS["north-system"], vague]})
+    unsure = {row.slot for row in project.api.result("score").rows(SCORES) if not row.certain}
+    offered = {(case, *targets, n) for case, targets, n in session_of(project, only_uncertain=True).items}
     assert offered == unsure
-    assert 0 < len(offered) < 7
+    assert 0 < len(offered) < 5
 
 
 @pytest.mark.parametrize(
