@@ -34,17 +34,24 @@ def document_media(data: bytes, name: str) -> Media:
         raise InputError("it is empty")
     if data.startswith(b"version https://git-lfs"):
         raise InputError("it is a Git LFS pointer, not the file; run `git lfs pull`")
+    refuse_block_page(data, name)
     media = media_of(data, name)
-    if is_block_page(data, media):
-        raise InputError("it is a block, login or error page, not the document")
-    if name.lower().endswith(".pdf") and media != "pdf":
-        raise InputError("it is named .pdf and is no PDF, so it is likely a block, login or error page")
+    if media is None:
+        raise InputError("it is not PDF, HTML, text or Markdown; save or print it as one of those")
     if media == "pdf" and data.rfind(b"%%EOF") < 0:
         raise InputError("the PDF is cut short")
     return media
 
 
-def is_block_page(data: bytes, media: Media) -> bool:
+def refuse_block_page(data: bytes, name: str) -> None:
+    media = media_of(data, name)
+    if _is_block_page(data, media):
+        raise InputError("it is a block, login or error page, not the document")
+    if name.lower().endswith(".pdf") and media != "pdf":
+        raise InputError("it is named .pdf and is no PDF; it may be a block, login or error page")
+
+
+def _is_block_page(data: bytes, media: Media | None) -> bool:
     if media == "text":
         return len(data) <= _OPENING_CHARACTERS and bool(_BLOCKED_OPENING.search(data.decode("latin-1")))
     if media != "html" or len(data) > _MOST_BYTES or b"<ix:header" in data or data.startswith(b"<DOCUMENT>"):

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from fineval_repro import versions
+from fineval_repro import limits, versions
 from fineval_repro.archive.hashing import fingerprint
 from fineval_repro.archive.store import Store
 from fineval_repro.corpus.executors import open_workers
@@ -18,7 +18,9 @@ from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
 from fineval_repro.progress import track
 
-SECONDS_PER_DOCUMENT = 600
+# An extractor gets this long, which is some fifty times what a filing needs.
+SECONDS_PER_DOCUMENT = 60
+SECONDS_PER_MIB = 20
 
 _installed = cache(versions.extraction)
 
@@ -76,8 +78,10 @@ def _run(tasks: list[Task], store: Store) -> Iterator[tuple[Task, _Outcome]]:
     with open_workers() as (executor, slots):
         while True:
             for task in islice(queue, 2 * slots - len(running)):
-                arguments = (store.get(task.sha256), task.job, task.versions, SECONDS_PER_DOCUMENT)
-                running[executor.submit(_work, *arguments)] = task
+                seconds = SECONDS_PER_DOCUMENT + SECONDS_PER_MIB * (task.size // limits.MIB)
+                running[executor.submit(_work, store.get(task.sha256), task.job, task.versions, seconds)] = (
+                    task
+                )
             if not running:
                 return
             for future in wait(running, return_when=FIRST_COMPLETED).done:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 from fineval_repro import limits
 from fineval_repro.archive.hashing import sha256
 from fineval_repro.archive.store import Store
-from fineval_repro.corpus.block_pages import document_media
+from fineval_repro.corpus.block_pages import document_media, refuse_block_page
 from fineval_repro.corpus.mirror import MIRROR, Mirror
 from fineval_repro.corpus.urls import AT_ONCE, public_url
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
@@ -114,13 +114,12 @@ class Fetcher:
 def _matching(found: Found, pin: str, place: str, name: str) -> Found:
     if (digest := sha256(found.data)) == pin:
         return found
+    try:
+        refuse_block_page(found.data, name)
+    except InputError as error:
+        raise InputError(f"{place}: {error.message}") from error
     remark = ""
-    if found.origin == "downloaded" and not name.lower().endswith(".xlsx"):
-        try:
-            document_media(found.data, name)
-        except InputError as error:
-            remark = f" ({error.message})"
-    elif pin in (sha256(found.data.replace(b"\r\n", b"\n")), sha256(found.data.replace(b"\n", b"\r\n"))):
+    if pin in (sha256(found.data.replace(b"\r\n", b"\n")), sha256(found.data.replace(b"\n", b"\r\n"))):
         remark = " (only its line ends differ: mark it `-text` in .gitattributes and restore it)"
     raise CheckFailedError(f"{place} is pinned as {pin}, and is now {digest}{remark}")
 

@@ -16,9 +16,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
+from fineval_repro import limits
 from fineval_repro.errors import InputError
 
 T = TypeVar("T")
+
+# A small PDF can unfold into more than the machine has, and the others need their share.
+_MOST_MEMORY = 4096 * limits.MIB
 
 _this_thread = threading.local()
 
@@ -66,6 +70,13 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 
 
 def _serve() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        with suppress(ValueError):  # A lower limit is set already.
+            resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+        # A core dump would leave a private document in the project's folder.
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # Whatever a library prints must not land among the replies.
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

@@ -2,12 +2,8 @@
 
 import codecs
 import re
-from typing import TYPE_CHECKING
 
-from fineval_repro.errors import InputError
-
-if TYPE_CHECKING:
-    from fineval_repro.records.documents import Media
+from fineval_repro.records.documents import Media
 
 HTML_SUFFIXES = (".htm", ".html", ".xhtml")
 MARKDOWN_SUFFIXES = (".md", ".markdown")
@@ -22,7 +18,8 @@ _FRAGMENT = re.compile(rb"\s*<(?:div|p|h[1-6]|table|title|meta|script|form)[\s>]
 _BINARY = re.compile(rb"\x00|^(?:PK\x03\x04|\x1f\x8b|\x89PNG|\xff\xd8\xff|GIF8|\{\\rtf)")
 
 
-def media_of(data: bytes, name: str) -> "Media":
+def media_of(data: bytes, name: str) -> Media | None:
+    """None for a kind that cannot be read."""
     head, name = data[:_HEAD_BYTES].removeprefix(codecs.BOM_UTF8), name.lower()
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         head = head.decode("utf-16", "ignore").encode()
@@ -31,7 +28,7 @@ def media_of(data: bytes, name: str) -> "Media":
     if _PDF.search(head, 0, 1024) and (head.startswith(b"%PDF") or name.endswith(".pdf")):
         return "pdf"
     if _BINARY.search(head):
-        raise InputError("it is not PDF, HTML, text or Markdown; save or print it as one of those")
+        return None
     if name.endswith(MARKDOWN_SUFFIXES):
         return "markdown"
     if head.lstrip().startswith(b"<") and (_PAGE.search(head) or _FRAGMENT.match(head)):

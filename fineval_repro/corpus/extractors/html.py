@@ -33,6 +33,7 @@ _UNSEEN = _CODE | {"title", "noscript", "iframe", "ix:header", "ix:hidden"}
 _WRAPPER = re.compile(r"\s*<DOCUMENT>\s*<TYPE>.{0,2000}?<TEXT>", re.DOTALL)
 _BREAKS = re.compile(f"[{_LINE}{_PARAGRAPH}{_CELL}][ {_LINE}{_PARAGRAPH}{_CELL}]*")
 _RAISED_DIGIT = re.compile(rf"{_RAISED}(?<=\d{_RAISED})(?=\d)")
+_FOOTNOTE = re.compile(rf"{_RAISED}[{_RAISED} ]*(?:\(\w\w?\),? ?)+")
 _LEADS = frozenset(("$", "US$", "€", "£", "¥", "(", "$(", "($"))
 _TRAILS = frozenset((")", "%", ")%", "%)"))
 _BULLETS = frozenset("•·●▪◦■")
@@ -137,7 +138,7 @@ class _Reader:
 def _row(marked: str) -> str:
     """One line, with the signs that filings set in cells of their own put back beside their figures."""
     flat = marked.replace(_PARAGRAPH, " ").replace(_LINE, " ").replace(_IMAGE, "").replace("\u200b", "")
-    cells = [cell for padded in flat.split(_CELL) if (cell := padded.strip())]
+    cells = [cell for padded in flat.split(_CELL) if (cell := padded.strip()).strip(_RAISED)]
     if _PAGE in marked or (len(cells) == 1 and len(cells[0]) > 200) or not cells:
         return marked if cells or _IMAGE in marked else ""
     line = cells[0] + "".join(_gap(last, cell) + cell for last, cell in pairwise(cells))
@@ -149,7 +150,8 @@ def _gap(last: str, cell: str) -> str:
         return ""
     if cell in _TRAILS and (last[-1].isdigit() or last[-1] in ")—–%"):
         return ""
-    return " " if last in _BULLETS else " | "
+    # A footnote's mark in a cell of its own would read as a negative figure.
+    return " " if last in _BULLETS or _FOOTNOTE.fullmatch(cell) else " | "
 
 
 def _pages(marked: str) -> list[str]:

@@ -1,0 +1,160 @@
+"""Working out what `pin` changes in a sources file."""
+
+import itertools
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+from fineval_repro.archive.hashing import sha256
+from fineval_repro.corpus.block_pages import document_media
+from fineval_repro.corpus.fetching import Fetcher, each_outcome
+from fineval_repro.corpus.filing_facts import filing_facts
+from fineval_repro.corpus.media import SUFFIXES
+from fineval_repro.corpus.places import Place, Places
+from fineval_repro.corpus.urls import public_url
+from fineval_repro.errors import CheckFailedError, FinevalError, InputError
+from fineval_repro.progress import track
+from fineval_repro.records.sources import Source, file_name
+
+
+class _Request(NamedTuple):
+    place: Place
+    entry: int | None
+    """Its place in the list, if the sources file has it already."""
+
+
+class _Seen(NamedTuple):
+    sha256: str
+    facts: dict[str, Any]
+
+
+@dataclass
+class Pins:
+    changes: dict[int, dict[str, Any]] = field(default_factory=dict)
+    additions: list[dict[str, Any]] = field(default_factory=list)
+    unchanged: int = 0
+    notes: list[str] = field(default_factory=list)
+    failures: list[FinevalError] = field(default_factory=list)
+
+
+class Pinning:
+    def __init__(self, sources: list[Source], places: Places, fetcher: Fetcher, update: bool) -> None:
+        self._sources, self._places, self._fetcher, self._update = sources, places, fetcher, update
+        self._pins = Pins()
+        self._id_of_hash = {source.sha256: source.document_id for source in sources}
+        self._taken_ids = {source.document_id.casefold() for source in sources}
+
+    def pin(self, arguments: list[str]) -> Pins:
+        """With no arguments, the entries that the file has."""
+        requests = list(self._named(arguments) if arguments else self._listed())
+        outcomes = track(each_outcome(self._look, requests), "Pinning", len(requests))
+        for outcome, (place, entry) in zip(outcomes, requests, strict=True):
+            if isinstance(outcome, FinevalError):
+                self._pins.failures.append(outcome)
+            elif entry is None:
+                self._add(place, outcome)
+            else:
+                self._change(entry, outcome)
+        return self._pins
+
+    def _named(self, arguments: list[str]) -> Iterable[_Request]:
+        entries: dict[str | None, list[int]] = {}
+        for number, source in enumerate(self._sources):
+            for key in (source.path and self._key(source.path), source.url and public_url(source.url)):
+                entries.setdefault(key, []).append(number)
+        places: dict[str, Place] = {}
+        for argument in arguments:
+            try:
+                for place in self._places.named_by(argument):
+                    # An entry that the user wrote may point outside the project.
+                    if place.copy and self._key(str(place.origin)) in entries:
+                        place = Place(place.origin, str(place.origin))
+                    places.setdefault(place.url or self._key(place.path or ""), place)
+            except InputError as error:
+                self._pins.failures.append(error)
+        return (_Request(place, at) for key, place in places.items() for at in entries.get(key) or [None])
+
+    def _key(self, path: str) -> str:
+        return os.path.normpath(self._places.folder / path)
+
+    def _listed(self) -> Iterable[_Request]:
+        for number, source in enumerate(self._sources):
+            file = self._places.folder / (source.path or "")
+            if source.path and (file.exists() or not (source.sha256 or source.url)):
+                yield _Request(Place(file, source.path), number)
+            elif source.url and (self._update or not source.sha256):
+                yield _Request(Place(source.url, url=public_url(source.url)), number)
+            else:
+                self._pins.unchanged += 1
+
+    def _look(self, request: _Request) -> _Seen:
+        place, entry = request
+        pinned = None if entry is None else self._sources[entry].sha256
+        if isinstance(place.origin, Path):
+            found = self._fetcher.read(place.origin)
+        else:
+            found = self._fetcher.download(place.origin, pinned)
+        digest = sha256(found.data)
+        try:
+            name = file_name(place.path, place.url)
+            if not name.isprintable():
+                raise InputError("its name holds characters that cannot be printed; rename it")
+            media = document_media(found.data, name)
+            facts = {} if digest == pinned else filing_facts(found.data, media)
+        except InputError as error:
+            raise InputError(f"{place.shown}: {error.message}") from error
+        if pinned not in (None, digest) and not self._update:
+            raise CheckFailedError(f"{place.shown} is pinned as {pinned}, and is now {digest}")
+        is_duplicate = entry is None and digest in self._id_of_hash
+        # A duplicate may be the only copy on this machine of a document that is listed elsewhere.
+        if place.url or is_duplicate:
+            self._fetcher.keep(found)
+        if place.copy and not is_duplicate and not (digest == pinned and place.copy.is_file()):
+            self._places.make_copy(place.copy, found.data)
+        return _Seen(digest, facts)
+
+    def _add(self, place: Place, seen: _Seen) -> None:
+        if same := self._id_of_hash.get(seen.sha256):
+            self._pins.unchanged += 1
+            self._pins.notes.append(f"{place.shown} has the same bytes as {same}, so it was not added.")
+            return
+        document_id = self._id_of_hash[seen.sha256] = self._new_id(place)
+        where = {"url": place.url} if place.url else {"path": place.path}
+        self._pins.additions.append(
+            {"document_id": document_id, **where, "sha256": seen.sha256, **seen.facts}
+        )
+        if place.url and urlsplit(str(place.origin))._replace(fragment="") != urlsplit(place.url):
+            self._pins.notes.append(
+                f"{document_id}: its URL is written without the credentials in it."
+                " On other machines, supply the file through FINEVAL_MIRROR."
+            )
+
+    def _change(self, entry: int, seen: _Seen) -> None:
+        source = self._sources[entry]
+        if seen.sha256 == source.sha256:
+            self._pins.unchanged += 1
+            return
+        stated = source.model_dump() | {"company": source.companies}
+        self._pins.changes[entry] = {"sha256": seen.sha256} | {
+            name: value for name, value in seen.facts.items() if not stated[name]
+        }
+        if source.sha256:
+            self._pins.notes.append(f"{source.document_id} was {source.sha256}, and is now {seen.sha256}.")
+        for name in ("period_end", "fiscal_year", "published_on"):
+            if stated[name] and seen.facts.get(name, stated[name]) != stated[name]:
+                self._pins.notes.append(
+                    f"{source.document_id}: {name} stays {stated[name]}; the filing says {seen.facts[name]}."
+                )
+
+    def _new_id(self, place: Place) -> str:
+        """The file's name without its suffix. If that is taken, with its folder's name or a number."""
+        path = PurePosixPath(place.path or unquote(urlsplit(place.url or "").path))
+        stem = (path.stem if path.suffix.lower() in SUFFIXES else path.name).strip()[:120] or "document"
+        in_folder = [f"{path.parent.name[:60]}-{stem}"] if path.parent.name and not place.copy else []
+        names = itertools.chain([stem], in_folder, (f"{stem}-{number}" for number in itertools.count(2)))
+        chosen = next(name for name in names if name.casefold() not in self._taken_ids)
+        self._taken_ids.add(chosen.casefold())
+        return chosen
