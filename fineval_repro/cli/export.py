@@ -1,0 +1,32 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def export(
+    run: Annotated[
+        str | None,
+        typer.Argument(help="A stored run's digest, or an archive to zip. Default: the last run."),
+    ] = None,
+    zipped: Annotated[bool, typer.Option("--zip", help="Also write the archive as one .zip file.")] = False,
+) -> None:
+    """Write the public archive of a stored run into runs/, under this project's policy."""
+    from fineval_repro.archive.hashing import sha256_file
+    from fineval_repro.audit.opening import open_archive
+    from fineval_repro.publish.stored_run import newest_score
+    from fineval_repro.publish.zipping import zip_archive
+    from fineval_repro.records.manifest import INVENTORY
+    from fineval_repro.stages.export import export_score
+    from fineval_repro.stages.project import Project
+
+    if run and Path(run).is_dir():
+        archive = Path(run).resolve()
+        open_archive(archive)
+    else:
+        project = Project.here()
+        archive = export_score(project, newest_score(project.store, run) if run else project.result("score"))
+    print(f"Archive: {os.path.relpath(archive)}\nDigest:  {sha256_file(archive / INVENTORY)}")
+    if zipped:
+        print(f"Zip:     {os.path.relpath(zip_archive(archive))}")

@@ -1,0 +1,1 @@
+"""From a stored run to a public archive: assembling, the leak scan, the zip."""

@@ -1,0 +1,124 @@
+"""The leak scan: a second line of defence, behind the allow-list of files and the closed records."""
+
+import html
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+
+from fineval_repro.corpus.library import Corpus
+from fineval_repro.errors import CheckFailedError
+from fineval_repro.publish.stored_run import StoredRun
+from fineval_repro.publish.word_runs import RUN, RunFinder, runs_in
+from fineval_repro.records.answers import ANSWERS
+from fineval_repro.records.keys import KEYS
+from fineval_repro.records.layout import PRIVATE_FILES
+from fineval_repro.records.queries import QUESTIONS
+
+# Shorter values, such as the "none" that local model servers accept as a key, turn up by chance.
+_SHORTEST_SECRET = 8
+_BATCH_BYTES = 1 << 20
+_PROSE = {"an answer": ANSWERS, "a withheld question": QUESTIONS, "a withheld answer key": KEYS}
+
+_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+_MARKDOWN_ESCAPE = re.compile(r"\\([!-~])")
+_HASH = re.compile(r"[0-9a-f]{64}")
+_SALT = re.compile(r"\b[0-9a-f]{32}\b")
+_PATTERNS = {
+    "an e-mail address": re.compile(r"(?<=[\w.+-])@(?:[\w-]+\.)+[A-Za-z]{2,}\b"),
+    "a path on someone's machine": re.compile(
+        r"(?<![\w./-])/(?:home|Users|root|tmp|var|mnt|media|opt|srv|Volumes)/[^\s<]+"
+        r"|\b[A-Za-z]:\\\w[^\s<]*|file://"
+    ),
+}
+
+
+def refuse_leaks(folder: Path, run: StoredRun, withheld: Collection[str], secrets: Mapping[str, str]) -> None:
+    paths = {
+        path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
+    }
+    texts = {name: _readable_text(path, secrets.values()) for name, path in paths.items()}
+    problems = list(_secrets(texts, secrets))
+    # What the policy publishes may hold anything but a secret, and the report may repeat it.
+    published = "\n".join(texts.pop(name) for name in PRIVATE_FILES if name in texts)
+    problems += [*_patterns(texts, published), *_salts(texts, run, withheld)]
+    problems += _prose(texts, published, run, withheld)
+    if problems:
+        raise CheckFailedError(
+            "The archive would have given something away, so it was not written.",
+            problems=dict.fromkeys(problems),
+            hint="Names, IDs, labels and attributions are public. Change the one that holds this.",
+        )
+
+
+def _readable_text(path: Path, secrets: Collection[str]) -> str:
+    """The file's distinct strings, one a line, with escapes decoded and hashes left out."""
+    strings: set[str] = set()
+    for batch in _batches(path):
+        # Rows repeat their keys and most values, so little is left to search.
+        strings.update(batch.replace("\\\\", "\\u005c").replace('\\"', "\\u0022").split('"'))
+    text = "\n".join(s for s in strings if s in secrets or not (len(s) == 64 and _HASH.fullmatch(s)))
+    if path.suffix == ".md":
+        return html.unescape(_MARKDOWN_ESCAPE.sub(r"\1", text.replace("\\u005c", "\\\\")))
+    return html.unescape(_decode_json_escapes(text))
+
+
+def _batches(path: Path) -> Iterator[str]:
+    with path.open(encoding="utf-8", newline="\n") as file:
+        while lines := file.readlines(_BATCH_BYTES):
+            yield "".join(lines)
+
+
+def _decode_json_escapes(text: str) -> str:
+    # A line break inside a string must not end a run of words.
+    return _JSON_ESCAPES.sub(lambda match: json.loads(f'"{match[0]}"').replace("\n", " "), text)
+
+
+def _secrets(texts: Mapping[str, str], secrets: Mapping[str, str]) -> Iterator[str]:
+    for label, secret in secrets.items():
+        if len(secret) >= _SHORTEST_SECRET:
+            yield from (f"{name} holds {label}" for name, text in texts.items() if secret in text)
+
+
+def _patterns(texts: Mapping[str, str], published: str) -> Iterator[str]:
+    for label, pattern in _PATTERNS.items():
+        exempt = set(pattern.findall(published))
+        for name, text in texts.items():
+            yield from (
+                f"{name} holds {label}: {hit!r}" for hit in pattern.findall(text) if hit not in exempt
+            )
+
+
+def _salts(texts: Mapping[str, str], run: StoredRun, withheld: Collection[str]) -> Iterator[str]:
+    suspects = {salt: name for name, text in texts.items() for salt in _SALT.findall(text)}
+    for path, batch in _private_batches(run, withheld if suspects else ()):
+        for salt in suspects.keys() & re.findall(r'"salt":"(\w+)"', batch):
+            yield f"{suspects[salt]} holds a salt from {path}"
+
+
+def _prose(texts: Mapping[str, str], published: str, run: StoredRun, withheld: Collection[str]) -> list[str]:
+    places = {
+        words: name for name, text in texts.items() for line in text.split("\n") for words in runs_in(line)
+    }
+    for words in RunFinder(places).found_in(published.encode(errors="replace")):
+        del places[words]
+    finder = RunFinder(places)
+    first_hits: dict[tuple[str, str], str] = {}
+    for origin, text in _private_prose(run, withheld):
+        for words in sorted(finder.found_in(text.encode(errors="replace"))):
+            first_hits.setdefault((places[words], origin), b" ".join(words).decode())
+    return [f"{name} holds {RUN} words from {origin}: {hit!r}" for (name, origin), hit in first_hits.items()]
+
+
+def _private_prose(run: StoredRun, withheld: Collection[str]) -> Iterator[tuple[str, str]]:
+    corpus = Corpus.of(run.stages["normalize"])
+    for document_id in corpus.documents:
+        yield f"the document {document_id}", corpus.text(document_id)
+    origins = {file.path: origin for origin, file in _PROSE.items() if file.path in withheld}
+    for path, batch in _private_batches(run, origins):
+        yield origins[path], _decode_json_escapes(batch)
+
+
+def _private_batches(run: StoredRun, paths: Collection[str]) -> Iterator[tuple[str, str]]:
+    for file in (PRIVATE_FILES[path] for path in paths if path in PRIVATE_FILES):
+        yield from ((file.path, batch) for batch in _batches(run.stages[file.stage].checked_path(file.name)))

@@ -1,0 +1,35 @@
+"""Stage `export`: write the public archive into runs/."""
+
+import os
+from pathlib import Path
+
+from fineval_repro.archive.hashing import sha256_file
+from fineval_repro.archive.stage_result import StageResult
+from fineval_repro.progress import say
+from fineval_repro.publish.exporting import Policy, export_run
+from fineval_repro.publish.stored_run import StoredRun
+from fineval_repro.records.manifest import INVENTORY, PUBLIC_EXPORT
+from fineval_repro.records.target_settings import secret_variables
+from fineval_repro.stages.project import Project
+
+
+def main(project: Project) -> None:
+    archive = export_score(project, project.result("score"))
+    project.write_manifest("export", (archive / PUBLIC_EXPORT).read_bytes(), sha256_file(archive / INVENTORY))
+    say(f"export: {archive.relative_to(project.root)} is scanned for leaks and verified.")
+
+
+def export_score(project: Project, score: StageResult) -> Path:
+    checkout = project.plan.checkout
+    return export_run(StoredRun.scored_by(score, checkout), _policy(project), project.root / "runs", checkout)
+
+
+def _policy(project: Project) -> Policy:
+    settings = project.settings
+    variables = [
+        "FINEVAL_CONTACT",
+        *(name for target in settings.targets for name in secret_variables(target)),
+    ]
+    secrets = {f"the value of {name}": os.environ.get(name, "").strip() for name in variables}
+    secrets |= {"the project's path": f"{project.root}{os.sep}", "the store's path": str(project.store.root)}
+    return Policy(settings.name, tuple(sorted(set(settings.export.publish))), secrets)
