@@ -13,8 +13,8 @@ _LONG_SIDE_PIXELS = 2000
 _GRID = 10_000
 
 
-def excerpt_boxes(pdf: bytes, number: int, excerpt: str) -> list[tuple[float, float, float, float]]:
-    """Left, top, width and height, as shares of the picture."""
+def excerpt_boxes(pdf: bytes, number: int, excerpt: str) -> list[list[float]]:
+    """One a line: left, top, width and height, as shares of the picture."""
     import pypdfium2
 
     boxes = []
@@ -27,13 +27,23 @@ def excerpt_boxes(pdf: bytes, number: int, excerpt: str) -> list[tuple[float, fl
         # This allows for a page that is cropped or turned.
         to_grid = pypdfium2.PdfPosConv(page, (0, 0, _GRID, _GRID, 0)).to_bitmap
         for start, end in mark(excerpt, text).spans:
-            for index in range(letters.count_rects(start, end - start)):
-                left, bottom, right, top = letters.get_rect(index)
+            rects = [letters.get_rect(index) for index in range(letters.count_rects(start, end - start))]
+            for left, bottom, right, top in _lines(rects):
                 (x0, y0), (x1, y1) = to_grid(left, top), to_grid(right, bottom)
-                boxes.append(
-                    (min(x0, x1) / _GRID, min(y0, y1) / _GRID, abs(x1 - x0) / _GRID, abs(y1 - y0) / _GRID)
-                )
+                box = min(x0, x1), min(y0, y1), abs(x1 - x0), abs(y1 - y0)
+                boxes.append([side / _GRID for side in box])
     return boxes
+
+
+def _lines(rects: list[list[float]]) -> list[list[float]]:
+    """Many PDFs place each letter apart. Rectangles are left, bottom, right and top."""
+    lines: list[list[float]] = []
+    for left, bottom, right, top in rects:
+        if lines and bottom < (last := lines[-1])[3] and top > last[1] and left >= last[0]:
+            lines[-1] = [last[0], min(bottom, last[1]), max(right, last[2]), max(top, last[3])]
+        else:
+            lines.append([left, bottom, right, top])
+    return lines
 
 
 def page_picture(pdf: bytes, number: int) -> bytes:

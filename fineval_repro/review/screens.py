@@ -5,10 +5,11 @@ from typing import Any
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.records.answers import Answer, Citation
 from fineval_repro.records.keys import Key
-from fineval_repro.review.passes import both_passes_warning, choices_for
+from fineval_repro.review.passes import CHOICES, both_passes_warning
 from fineval_repro.review.session import Session
 
 Json = dict[str, Any]
+_SHOULD_DECLINE = "The answer should decline. If it does, Correct and Declined count the same."
 
 
 def screen(session: Session, position: int | None) -> Json:
@@ -26,14 +27,14 @@ def screen(session: Session, position: int | None) -> Json:
 
 def _item(session: Session, position: int) -> Json:
     run, item = session.run, session.items[position]
-    query, key, answers = run.query(item.case_id), run.key(item.case_id), run.answers(item)
+    query, answers = run.query(item.case_id), run.answers(item)
     if session.is_swapped(position):
         answers.reverse()
     given = session.standing(position)
     shown: Json = {
         "position": position,
         **query.model_dump(mode="json", include={"question", "companies", "as_of"}),
-        "choices": list(choices_for(session.mode, key).items()),
+        "choices": list(CHOICES[session.mode].items()),
         "chosen": session.as_shown(position, given.choice) if given and given.choice else None,
         "note": given.note if given else "",
     }
@@ -43,7 +44,7 @@ def _item(session: Session, position: int) -> Json:
         "answers": [{"text": answers[0].text}],
         # The ID can name the trap in a case, so it comes only with the key.
         "case_id": item.case_id,
-        "key": _key_lines(key),
+        "key": _key_lines(run.key(item.case_id)),
         "key_changed": position in session.set_aside,
         "twins": len(session.twins(position)),
     }
@@ -55,7 +56,7 @@ def _key_lines(key: Key) -> list[tuple[str, list[str]]]:
         amount = key.tolerance.amount
         tolerance = [f"±{amount * 100:g}% of the figure" if key.tolerance.relative else f"±{amount:,.12g}"]
     lines = {
-        "": ["The answer should decline."] if key.refusal_expected else [],
+        "": [_SHOULD_DECLINE] if key.refusal_expected else [],
         "Expected": [] if key.expected is None else [key.expected],
         "Tolerance": tolerance,
         "Must cover": key.points,

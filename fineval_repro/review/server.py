@@ -138,9 +138,8 @@ class _Pages:
 
     def source(self, position: int, index: int) -> Json:
         document_id, citation = self._cited(position, index)
-        return source_page(
-            self._session.run.corpus, document_id, citation, request.args.get("page", type=int)
-        )
+        page, search = request.args.get("page", type=int), request.args.get("search", "")
+        return source_page(self._session.run.corpus, document_id, citation, page, search)
 
     def picture(self, position: int, index: int, page: int) -> Response:
         pdf = self._session.run.corpus.original(self._cited(position, index)[0])

@@ -6,7 +6,7 @@ from fineval_repro.errors import InputError
 from fineval_repro.records.grades import Choice, LogEntry
 from fineval_repro.review.captured import CapturedRun, Item
 from fineval_repro.review.log import GradeLog, Subject, person
-from fineval_repro.review.passes import choices_for
+from fineval_repro.review.passes import CHOICES
 from fineval_repro.review.queue import Selection, shuffled_items
 
 
@@ -68,8 +68,8 @@ class Session:
         return opposite.get(choice, choice) if self.is_swapped(position) else choice
 
     def choose(self, position: int, shown: Choice, note: str) -> None:
-        if shown not in choices_for(self.mode, self.run.key(self.items[position].case_id)):
-            raise InputError(f"{shown!r} is not one of this screen's choices.")
+        if shown not in CHOICES[self.mode]:
+            raise InputError(f"{shown!r} is not one of this pass's choices.")
         self._append(self.twins(position), self.as_shown(position, shown), note)
 
     def undo(self) -> int:

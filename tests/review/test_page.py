@@ -118,6 +118,10 @@ def test_pass_two_opens_the_cited_page_and_warns_one_who_did_pass_one(page, scor
                 expect(page.locator("#sheet mark")).to_have_text("Revenue for 2023 was $410 million,")
                 page.keyboard.press("[")
                 expect(page.locator("#sheet")).to_contain_text("designs and sells hand tools")
+                page.keyboard.press("/")
+                page.keyboard.type("cordless\n")
+                expect(page.locator("#sheet mark")).to_have_text("cordless")
+                page.keyboard.press("Escape")
                 page.keyboard.press("c")
                 expect(page.locator("#sheet mark")).to_have_text("Bolt Freight employed 1,250 people")
             elif answer == "It was $140 million.":
@@ -221,6 +225,8 @@ def test_a_pdf_shows_as_its_page_and_as_text_at_phone_width(page, project):
         visit(page, link)
         expect(page.locator("#sheet img")).to_have_js_property("naturalHeight", 2000)
         expect(page.locator(".picture mark")).to_be_visible()
+        page.locator(".picture").click()
+        assert page.locator(".picture").bounding_box()["width"] > 720
         page.keyboard.press("v")
         expect(page.locator("#sheet mark")).to_have_text("were 5 million.")
         expect(page.locator(".choice.bad")).to_be_in_viewport(ratio=1)

@@ -32,7 +32,7 @@ def all_screens(session):
         (
             "review",
             ["acme-2023", "About 12%"],
-            ["9.0%", "capex-share", "should decline", "rightly", "correct"],
+            ["9.0%", "capex-share", "should decline", "correct"],
         ),
         ("preference", ["About 12%", "A fair part"], ["9.0%", "capex-share", "correct"]),
     ],

@@ -1,7 +1,7 @@
 // Draws the screen that the server sends, and sends back what the grader chooses.
 
 import { $, ask, element } from "./shared.js";
-import { nextCitation, openCitation, showSources } from "./source.js";
+import { openCitation, showSources } from "./source.js";
 
 const PASSES = {
   grade: {
@@ -23,15 +23,15 @@ const PASSES = {
     guidance: "Choose the answer that serves the question better. Length and side mean nothing. Choose Tie if they are as good, or as bad, as each other.",
   },
 };
-// A choice keeps its key even on a screen that lacks one of the others.
+// Key, sign and tone.
 const CHOICES = {
   correct: ["1", "✓", "good"], incorrect: ["2", "✗", "bad"], refused: ["3", "⊘", "warn"],
   accept: ["1", "✓", "good"], reject: ["2", "✗", "bad"],
   first: ["1"], second: ["2"], tie: ["3"],
 };
-const BUTTON_KEYS = {
-  arrowleft: "back", arrowright: "forward", s: "skip", u: "undo", "?": "open-help",
-  "[": "page-back", "]": "page-on", v: "switch-view",
+const CONTROL_KEYS = {
+  arrowleft: "back", arrowright: "forward", s: "skip", u: "undo", n: "note", "?": "open-help",
+  "[": "page-back", "]": "page-on", v: "switch-view", c: "next-citation", "/": "search",
 };
 
 let screen;
@@ -119,9 +119,13 @@ function answerCard(heading, { text, citations }, twins) {
     element("h3", "label", heading),
     text === null ? element("p", "muted", "Passages only.") : element("p", "prose", text),
     twins > 1 && element("p", "muted aside", `This very answer was given ${twins} times. Your grade counts for each.`),
-    citations?.length && element("h3", "label", "Citations"),
-    ...(citations ?? []).map(citationBox),
+    citations?.length && citationList(citations, screen.mode === "review" || text === null),
   );
+}
+
+function citationList(citations, open) {
+  const heading = element("summary", "label", `Citations (${citations.length})`);
+  return Object.assign(element("details", "", heading, ...citations.map(citationBox)), { open });
 }
 
 function citationBox({ document_id, page, last_page, excerpt }, index) {
@@ -130,9 +134,12 @@ function citationBox({ document_id, page, last_page, excerpt }, index) {
   const box = element(
     opens ? "button" : "div", "citation",
     element("strong", "", `${index + 1}. ${document_id ?? "Not in the corpus"}`, pages),
-    excerpt && element("span", "prose excerpt", excerpt),
+    excerpt && element("span", "excerpt", excerpt),
   );
-  if (opens) box.onclick = () => openCitation(index);
+  if (opens) box.onclick = () => {
+    openCitation(index);
+    $("source").scrollIntoView({ block: "nearest" });
+  };
   return box;
 }
 
@@ -146,7 +153,7 @@ function choiceButton(choice, label) {
   button.setAttribute("aria-pressed", choice === chosen);
   button.onclick = ({ detail }) => {
     // The second click of a double click would land on the next answer.
-    if (detail < 2) go(`items/${position}`, { choice, note: $("note").value }, `Item ${counted(position + 1)} saved: ${label}`);
+    if (detail < 2) go(`items/${position}`, { choice, note: $("note").value }, `Saved: ${label} (item ${counted(position + 1)})`);
   };
   return button;
 }
@@ -179,13 +186,11 @@ document.addEventListener("keydown", (event) => {
   const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (!screen || isShortcut || event.repeat || $("help").open) return;
   const key = event.key.toLowerCase();
-  const choice = screen.item && [...$("choices").children].find((button) => button.dataset.key === key);
-  if (choice) choice.click();
-  else if (key in BUTTON_KEYS) $(BUTTON_KEYS[key]).click();
-  else if (key === "n") $("note").focus();
-  else if (key === "c" && screen.item && screen.mode === "review") nextCitation();
-  else return;
+  const control = $(CONTROL_KEYS[key]) ?? [...$("choices").children].find((button) => button.dataset.key === key);
+  if (!control?.checkVisibility({ visibilityProperty: true })) return;
   event.preventDefault();
+  if (control.matches("button")) control.click();
+  else control.focus();
 });
 
 go("next");

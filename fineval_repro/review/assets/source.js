@@ -20,7 +20,10 @@ export function showSources(shown) {
 export function openCitation(number) {
   index = number;
   document.querySelectorAll("button.citation").forEach((button, n) => button.setAttribute("aria-pressed", n === index));
-  const citation = item.answers[0].citations[index];
+  const { citations } = item.answers[0], citation = citations[index];
+  $("next-citation").hidden = citations.length < 2;
+  $("next-citation").replaceChildren(`Citation ${index + 1} of ${citations.length} `, element("kbd", "", "C"));
+  $("search").value = "";
   $("document").textContent = citation?.document_id ?? "No source";
   $("about").textContent = citation?.about ?? "";
   if (citation?.document_id) return openPage("");
@@ -28,17 +31,12 @@ export function openCitation(number) {
   say(citation ? "This citation names no document of the corpus." : "This answer cites nothing.");
 }
 
-export function nextCitation() {
-  const count = item.answers[0].citations.length;
-  if (count) openCitation((index + 1) % count);
-}
-
-async function openPage(number) {
+async function openPage(number, search = "") {
   const request = ++requests;
   // Another item's page must never stand beside this answer.
   if (number === "") say("Opening…");
   try {
-    const loaded = await ask(`${path()}?page=${number}`);
+    const loaded = await ask(`${path()}?${new URLSearchParams({ page: number, search })}`);
     if (request !== requests) return;
     page = loaded;
     draw();
@@ -50,7 +48,6 @@ async function openPage(number) {
 const path = () => `items/${item.position}/sources/${index}`;
 
 function say(message) {
-  page = null;
   $("source").classList.add("empty");
   $("sheet").replaceChildren(element("p", "muted message", message));
 }
@@ -63,16 +60,20 @@ function draw() {
   $("pages").textContent = `of ${page.pages.toLocaleString("en")}`;
   $("page-back").disabled = page.page === 1;
   $("page-on").disabled = page.page === page.pages;
-  $("to-cited").hidden = !page.cited || page.cited === page.page || page.cited > page.pages;
+  $("to-cited").hidden = !page.search && (!page.cited || page.cited === page.page || page.cited > page.pages);
   $("switch-view").hidden = !page.boxes;
   $("switch-view").replaceChildren(asPicture ? "Show text " : "Show PDF ", element("kbd", "", "V"));
-  const [tone, finding] = page.cited > page.pages
-    ? ["warn", `✗ It cites page ${page.cited}, which does not exist`]
-    : FINDINGS[page.found] ?? ["", "No excerpt was given"];
+  const [tone, words] = finding();
   $("found").className = `badge ${tone}`;
-  $("found").textContent = finding;
+  $("found").textContent = words;
   $("sheet").replaceChildren(asPicture ? picture() : text());
   scrollToMark();
+}
+
+function finding() {
+  if (page.search) return page.found === "whole" ? ["", "Your words are marked"] : ["warn", "✗ Your words are not in this document"];
+  if (page.cited > page.pages) return ["warn", `✗ It cites page ${page.cited}, which does not exist`];
+  return FINDINGS[page.found] ?? ["", "No excerpt was given"];
 }
 
 function text() {
@@ -82,13 +83,22 @@ function text() {
 
 function picture() {
   const image = Object.assign(new Image(), { src: `${path()}/${page.page}.png`, alt: `Page ${page.page} of the PDF` });
+  image.onerror = () => image.isConnected && $("sheet").replaceChildren(text());
   image.onload = () => image.isConnected && scrollToMark();
   const marks = page.boxes.map((box) => {
     const mark = element("mark", "");
     ["left", "top", "width", "height"].forEach((side, n) => (mark.style[side] = `${box[n] * 100}%`));
     return mark;
   });
-  return element("div", "picture", image, ...marks);
+  const frame = element("div", "picture", image, ...marks);
+  frame.onclick = ({ clientX, clientY }) => {
+    // The point that was clicked stays under the pointer.
+    const before = frame.getBoundingClientRect();
+    frame.classList.toggle("zoomed");
+    const after = frame.getBoundingClientRect(), scale = after.width / before.width;
+    $("sheet").scrollBy(after.left + (clientX - before.left) * scale - clientX, after.top + (clientY - before.top) * scale - clientY);
+  };
+  return frame;
 }
 
 function scrollToMark() {
@@ -97,15 +107,18 @@ function scrollToMark() {
   if (mark) sheet.scrollTop = mark.getBoundingClientRect().top - sheet.getBoundingClientRect().top - sheet.clientHeight / 3;
 }
 
-$("page-back").onclick = () => page && openPage(page.page - 1);
-$("page-on").onclick = () => page && openPage(page.page + 1);
-$("to-cited").onclick = () => openPage(page.cited);
+$("page-back").onclick = () => openPage(page.page - 1);
+$("page-on").onclick = () => openPage(page.page + 1);
+$("to-cited").onclick = () => openCitation(index);
+$("next-citation").onclick = () => openCitation((index + 1) % item.answers[0].citations.length);
+$("search").onkeydown = ({ key, target }) => {
+  if (key === "Enter") openPage(page.page, target.value);
+};
 $("page-number").onchange = ({ target }) => {
   openPage(target.value);
   target.blur();
 };
 $("switch-view").onclick = () => {
-  if (!page?.boxes) return;
   prefersText = !prefersText;
   draw();
 };
