@@ -65,7 +65,7 @@ def test_many_equal_passages_go_by_document_id(kind):
 
 
 @pytest.mark.parametrize(
-    "question", ['"revenue', "-revenue", "NOT revenue", "terms:(revenue^9 *", "/revenue/"]
+    "question", ['"revenue', "-revenue", "NOT revenue", "revenue:(revenue^ *", "/revenue/"]
 )
 def test_a_question_is_never_read_as_query_syntax(kind, question):
     with baseline(kind, [filing("d", None)]) as target:

@@ -1,15 +1,14 @@
 """The two baselines that need no model. docs/baselines.md defines them."""
 
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.records.answers import Answer, Citation
 from fineval_repro.records.queries import Query
+from fineval_repro.records.target_settings import RetrieverKind
 from fineval_repro.targets.retrieval import bm25, lexical
 from fineval_repro.targets.retrieval.index import PassageIndex, write_index
-
-RetrieverKind = Literal["lexical", "bm25"]
 
 
 class Retriever(Protocol):

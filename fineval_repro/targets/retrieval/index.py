@@ -46,7 +46,7 @@ class Passage(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scope:
     """The documents that a query may see."""
 
@@ -54,20 +54,22 @@ class Scope:
     filter: tantivy.Query
 
 
-# From a document's ID and text to its passages, in order, each with the terms that find it.
-Cutter = Callable[[str, str], Iterable[tuple[Passage, Iterable[str]]]]
+# Terms or phrases of which a passage needs only one.
+AnyOf = tuple[str, ...]
+# From a document and its text to its passages, in order, each with the terms that find it.
+Cutter = Callable[[Document, str], Iterable[tuple[Passage, Iterable[str]]]]
 
 
 def write_index(corpus: Corpus, folder: Path, cut: Cutter) -> None:
     schema = tantivy.SchemaBuilder()
     schema.add_text_field("document", tokenizer_name="raw", index_option="basic")
-    schema.add_text_field("terms", tokenizer_name="whitespace", index_option="basic")
+    schema.add_text_field("terms", tokenizer_name="whitespace")
     schema.add_integer_field("number", fast=True)
     schema.add_bytes_field("passage", stored=True)
     folder.mkdir(parents=True, exist_ok=True)
     index = tantivy.Index(schema.build(), str(folder))
     documents = track(sorted(corpus.documents), "Indexing", len(corpus.documents))
-    entries = (entry for document_id in documents for entry in cut(document_id, corpus.text(document_id)))
+    entries = (entry for name in documents for entry in cut(corpus.documents[name], corpus.text(name)))
     with index.writer(_WRITER_BYTES, num_threads=1) as writer:
         writer.delete_all_documents()
         for number, (passage, terms) in enumerate(entries):
@@ -86,6 +88,7 @@ class PassageIndex:
         self._searcher = index.searcher()
         self._documents = tuple(corpus.documents.values())
         self._scope = lru_cache(maxsize=1024)(self._find_scope)
+        self.count = lru_cache(maxsize=16384)(self._count)
 
     def scope(self, query: Query) -> Scope:
         return self._scope(query.companies, query.as_of)
@@ -98,17 +101,18 @@ class PassageIndex:
         ids = [document.document_id for document in chosen]
         return Scope(chosen, tantivy.Query.term_set_query(self._schema, "document", ids))
 
-    def count(self, scope: Scope, terms: Iterable[str] | None = None) -> int:
+    def _count(self, scope: Scope, terms: AnyOf | None = None) -> int:
         """The passages in scope, or those of them that have any of these terms."""
-        matching = scope.filter if terms is None else self._matching(scope, dict.fromkeys(terms, 1))
+        matching = scope.filter if terms is None else _within(scope, self._any_of(terms))
         return self._searcher.search(matching, 1).count  # type: ignore[attr-defined,no-any-return]
 
-    def best(self, scope: Scope, weights: Mapping[str, int], limit: int) -> list[tuple[int, Passage]]:
+    def best(self, scope: Scope, weights: Mapping[AnyOf, int], limit: int) -> list[tuple[int, Passage]]:
         """The passages whose terms weigh most, with that weight. Ties go by document ID, then offset.
 
         The sums are exact below 2**24, which is as far as tantivy's 32-bit floats count.
         """
-        matching, asked = self._matching(scope, weights), 8 * limit
+        weighted = [tantivy.Query.const_score_query(self._any_of(terms), w) for terms, w in weights.items()]
+        matching, asked = _within(scope, _either(weighted)), 8 * limit
         hits = self._searcher.search(matching, asked, count=False).hits
         # tantivy breaks ties by its own layout, so every passage that ties for the last place is needed.
         while len(hits) == asked and hits[-1][0] == hits[limit - 1][0]:
@@ -118,12 +122,22 @@ class PassageIndex:
         ranked = sorted(zip(hits, numbers, strict=True), key=lambda pair: (-pair[0][0], pair[1]))
         return [(int(score), self._passage(address)) for (score, address), _ in ranked[:limit]]
 
-    def _matching(self, scope: Scope, weights: Mapping[str, int]) -> tantivy.Query:
-        fixed, term = tantivy.Query.const_score_query, tantivy.Query.term_query
-        any_term = tantivy.Query.boolean_query(
-            [(Occur.Should, fixed(term(self._schema, "terms", t, "basic"), w)) for t, w in weights.items()]
+    def _any_of(self, terms: AnyOf) -> tantivy.Query:
+        return _either(
+            tantivy.Query.phrase_query(self._schema, "terms", [*term.split()])
+            if " " in term
+            else tantivy.Query.term_query(self._schema, "terms", term, "basic")
+            for term in terms
         )
-        return tantivy.Query.boolean_query([(Occur.Must, fixed(scope.filter, 0)), (Occur.Must, any_term)])
 
     def _passage(self, address: tantivy.DocAddress) -> Passage:
         return Passage(*from_json(self._searcher.doc(address)["passage"][0]))
+
+
+def _either(queries: Iterable[tantivy.Query]) -> tantivy.Query:
+    return tantivy.Query.boolean_query([(Occur.Should, query) for query in queries])
+
+
+def _within(scope: Scope, query: tantivy.Query) -> tantivy.Query:
+    weightless = tantivy.Query.const_score_query(scope.filter, 0)
+    return tantivy.Query.boolean_query([(Occur.Must, weightless), (Occur.Must, query)])

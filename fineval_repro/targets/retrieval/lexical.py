@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from fineval_repro.corpus.library import PAGE_BREAK
 from fineval_repro.records.answers import Answer, Citation
+from fineval_repro.records.documents import Document
 from fineval_repro.records.queries import Query
 from fineval_repro.targets.retrieval.index import NOTHING_FOUND, Passage, PassageIndex
 
@@ -22,14 +23,14 @@ def tokens(text: str) -> set[str]:
     return set(_TOKEN.findall(text.lower())) - STOPWORDS
 
 
-def chunks(document_id: str, text: str) -> Iterator[tuple[Passage, set[str]]]:
+def chunks(document: Document, text: str) -> Iterator[tuple[Passage, set[str]]]:
     page = 1
     for offset in range(0, len(text), CHUNK_CHARACTERS):
         chunk = text[offset : offset + CHUNK_CHARACTERS]
         # A page of which the chunk holds only white space is not cited.
         last_page = page + chunk.rstrip().count(PAGE_BREAK)
         first_page = last_page - chunk.strip().count(PAGE_BREAK)
-        yield Passage(document_id, offset, first_page, last_page, chunk), tokens(chunk)
+        yield Passage(document.document_id, offset, first_page, last_page, chunk), tokens(chunk)
         page += chunk.count(PAGE_BREAK)
 
 
@@ -40,7 +41,7 @@ class Lexical:
         self._index = index
 
     def search(self, query: Query, top_k: int) -> tuple[Citation, ...]:
-        weights = dict.fromkeys(tokens(query.question), 1)
+        weights = {(token,): 1 for token in tokens(query.question)}
         best = self._index.best(self._index.scope(query), weights, CHUNKS_CITED)
         return tuple(chunk.cite(EXCERPT_CHARACTERS) for _, chunk in best)
 
