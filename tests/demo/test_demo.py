@@ -6,11 +6,19 @@ import pytest
 
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.corpus.matching import skeleton
+from fineval_repro.records.keys import CASES
+from fineval_repro.records.scores import SCORES
 from fineval_repro.suite.reading import read_suite
 from tests.support.projects import Workspace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 DEMO = EXAMPLES / "demo"
+IGNORES_DATES = """
+def answer(question, companies, corpus):
+    in_scope = [document for document in corpus.documents.values() if document.is_about(tuple(companies))]
+    newest = max(in_scope, key=lambda document: document.published_on)
+    return {"answer": "See the latest filing.", "citations": [{"document_id": newest.document_id, "page": 1}]}
+"""
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +71,15 @@ def test_one_question_has_two_right_answers_before_and_after_the_restatement(cor
     assert before.key.expected != after.key.expected
     assert before.key.expected in corpus.text("qlbk-10k-2023")
     assert after.key.expected not in corpus.text("qlbk-10k-2023")
+
+
+def test_a_target_that_ignores_dates_is_caught_and_the_baselines_are_not(demo):
+    (demo.root / "newest.py").write_text(IGNORES_DATES)
+    params = demo.root / "params.yaml"
+    added = "targets:\n  - {name: newest, kind: python, function: 'newest:answer'}\n"
+    params.write_text(params.read_text().replace("targets:\n", added))
+    demo.run_until("score")
+    leaks = {(s.target, s.case_id) for s in demo.api.result("score").rows(SCORES) if s.time_leaks}
+    with_newer_documents = {c.case_id for c in demo.api.result("keys").rows(CASES) if c.newer_documents}
+    assert "qlbk-revenue-before" in with_newer_documents
+    assert leaks == {("newest", case_id) for case_id in with_newer_documents}

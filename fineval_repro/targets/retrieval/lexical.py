@@ -7,7 +7,7 @@ from fineval_repro.corpus.library import PAGE_BREAK
 from fineval_repro.records.answers import Answer, Citation
 from fineval_repro.records.documents import Document
 from fineval_repro.records.queries import Query
-from fineval_repro.targets.retrieval.index import NOTHING_FOUND, Passage, PassageIndex
+from fineval_repro.targets.retrieval.index import NOTHING_FOUND, AnyOf, Passage, PassageIndex
 
 CHUNK_CHARACTERS = 1200
 EXCERPT_CHARACTERS = 400
@@ -41,7 +41,7 @@ class Lexical:
         self._index = index
 
     def search(self, query: Query, top_k: int) -> tuple[Citation, ...]:
-        weights = {(token,): 1 for token in tokens(query.question)}
+        weights: dict[AnyOf, int] = {(token,): 1 for token in tokens(query.question)}
         best = self._index.best(self._index.scope(query), weights, CHUNKS_CITED)
         return tuple(chunk.cite(EXCERPT_CHARACTERS) for _, chunk in best)
 
