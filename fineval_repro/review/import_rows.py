@@ -1,6 +1,8 @@
 """One row of a file of grades, to the log's entries. A ValueError says what is wrong with the row."""
 
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, time
 from functools import lru_cache
@@ -107,10 +109,11 @@ class RowReader:
 
     def _repeat(self, cells: Mapping[str, Any]) -> int:
         repeats = self.run.roster.repeats
-        number = _text(cells, "repeat", "1" if repeats == 1 else None).removesuffix(".0")
-        if not (number.isdecimal() and 1 <= int(number[:20]) <= repeats):
-            raise ValueError(f"the repeat {number!r:.20} is not a whole number from 1 to {repeats}")
-        return int(number)
+        text = _text(cells, "repeat", "1" if repeats == 1 else None)
+        with suppress(ValueError):
+            if (number := float(text)).is_integer() and 1 <= number <= repeats:
+                return int(number)
+        raise ValueError(f"the repeat {text!r:.20} is not a whole number from 1 to {repeats}")
 
     def _check_answer(self, item: Item, answer: Any) -> None:
         """Labels filed under the wrong target or run would look as good as any."""
@@ -132,8 +135,8 @@ def parse_time(text: str) -> datetime:
 
 
 def _meaning(mode: Mode, word: str) -> Choice:
-    # Signs and points are kept, so that "-1" and "0.1" are not taken for a 1.
-    plain = "".join(word.casefold().replace("_", " ").removesuffix(".0").split())
+    # Figures keep their signs and points, and a doubt its mark: neither "-1" nor "yes?" is a yes.
+    plain = word.removesuffix(".0") if re.search(r"[\d?]", word) else skeleton(word)
     if plain not in _MEANINGS[mode]:
         names = ", the name of either target" if mode == "preference" else ""
         raise ValueError(f"{word!r:.40} is none of {', '.join(_SPELLINGS[mode])}{names}")

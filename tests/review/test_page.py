@@ -90,10 +90,12 @@ def test_notes_undo_skipping_and_going_back(page, scored):
         expect(page.locator("#note")).to_have_value("")
         page.keyboard.press("s")
         expect(page.locator("#facts")).to_contain_text("Item 3")
+        page.locator("#note").fill("unsure")
         page.locator(".choice.bad").dblclick(delay=100)
         expect(page.locator("#facts")).to_contain_text("Item 4")
         press(page, "u", 1)
         expect(page.locator("#facts")).to_contain_text("Item 3")
+        expect(page.locator("#note")).to_have_value("unsure")
         for item in ("Item 2", "Item 1"):
             page.keyboard.press("ArrowLeft")
             expect(page.locator("#facts")).to_contain_text(item)

@@ -37,6 +37,7 @@ const CONTROL_KEYS = {
 let screen;
 let waiting = false;
 let noteSaved = Promise.resolve();
+// Notes by position, so that skipping or undoing an item does not lose what was typed.
 const drafts = new Map();
 const counted = (number) => number.toLocaleString("en");
 
@@ -46,9 +47,7 @@ async function go(path, body, status = "") {
   waiting = true;
   try {
     await noteSaved;
-    const next = await ask(path, body);
-    if (body?.choice) drafts.delete(screen.item.position);
-    draw(next);
+    draw(await ask(path, body));
     $("status").textContent = status;
   } catch (error) {
     fail(error, body);
@@ -98,7 +97,7 @@ function drawItem(item) {
     ...item.answers.map((answer, n) => answerCard(headings[n], answer, item.twins)),
   );
   $("choices").replaceChildren(...item.choices.map(([choice, label]) => choiceButton(choice, label)));
-  $("note").value = drafts.get(item.position) ?? item.note;
+  $("note").value = item.chosen ? item.note : drafts.get(item.position) ?? "";
   $("source").hidden = screen.mode !== "review";
   if (screen.mode === "review") showSources(item);
   $("item").scrollTop = $("case").scrollTop = 0;
@@ -170,10 +169,7 @@ $("note").onchange = () => {
   const { position, chosen } = screen.item;
   if (!chosen) return;
   noteSaved = ask(`items/${position}`, { choice: chosen, note: $("note").value }).then(
-    () => {
-      drafts.delete(position);
-      $("status").textContent = "Note saved";
-    },
+    () => ($("status").textContent = "Note saved"),
     (error) => fail(error, true),
   );
 };
