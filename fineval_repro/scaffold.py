@@ -65,7 +65,7 @@ def _add_lines(path: Path, lines: list[str]) -> None:
 
 
 def _start_git(folder: Path, ours: list[str]) -> None:
-    """Give the project a repository and a first commit, which leaves out the files that the user had there."""
+    """A repository and a first commit, which leaves out any files that the user had there."""
     try:
         from git import Git, GitCommandError
     except ImportError:

@@ -8,6 +8,8 @@ from hypothesis import settings
 
 from tests.support.projects import Workspace, small_project
 
+pytest_plugins = ["tests.support.browser"]
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.load_profile("seeded")
 

@@ -1,1 +1,1 @@
-"""Pairwise model judging, where there is no gold answer."""
+"""Pairwise comparison by a model, for cases that have no gold."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import CheckFailedError
 from fineval_repro.publish.stored_run import StoredRun
-from fineval_repro.publish.word_runs import RUN, RunFinder, runs_in
+from fineval_repro.publish.word_runs import RUN, Run, RunFinder, runs_in
 from fineval_repro.records.answers import ANSWERS
 from fineval_repro.records.keys import KEYS
 from fineval_repro.records.layout import PRIVATE_FILES
@@ -53,13 +53,13 @@ def refuse_leaks(folder: Path, run: StoredRun, withheld: Collection[str], secret
 
 def _readable_text(path: Path, secrets: Collection[str]) -> str:
     """The file's distinct strings, one a line, with escapes decoded and hashes left out."""
+    if path.suffix == ".md":
+        return html.unescape(_MARKDOWN_ESCAPE.sub(r"\1", path.read_text(encoding="utf-8")))
     strings: set[str] = set()
     for batch in _batches(path):
         # Rows repeat their keys and most values, so little is left to search.
         strings.update(batch.replace("\\\\", "\\u005c").replace('\\"', "\\u0022").split('"'))
     text = "\n".join(s for s in strings if s in secrets or not (len(s) == 64 and _HASH.fullmatch(s)))
-    if path.suffix == ".md":
-        return html.unescape(_MARKDOWN_ESCAPE.sub(r"\1", text.replace("\\u005c", "\\\\")))
     return html.unescape(_decode_json_escapes(text))
 
 
@@ -97,9 +97,12 @@ def _salts(texts: Mapping[str, str], run: StoredRun, withheld: Collection[str]) 
 
 
 def _prose(texts: Mapping[str, str], published: str, run: StoredRun, withheld: Collection[str]) -> list[str]:
-    places = {
-        words: name for name, text in texts.items() for line in text.split("\n") for words in runs_in(line)
-    }
+    places: dict[Run, str] = {}
+    # Stage files come first, since the summary and the pages only repeat them.
+    for name in sorted(texts, key=lambda name: "/" not in name):
+        for line in texts[name].split("\n"):
+            for words in runs_in(line):
+                places.setdefault(words, name)
     for words in RunFinder(places).found_in(published.encode(errors="replace")):
         del places[words]
     finder = RunFinder(places)

@@ -1,6 +1,7 @@
 """A model's verdicts on pairs of answers."""
 
-from fineval_repro.records.base import PublicFile
+from fineval_repro.records.answers import Exchange
+from fineval_repro.records.base import PrivateFile, PublicFile
 from fineval_repro.records.grades import Pair, Side
 
 
@@ -13,3 +14,4 @@ class Judgement(Pair):
 
 
 JUDGEMENTS = PublicFile("judge", "judgements.jsonl", Judgement)
+JUDGE_EXCHANGES = PrivateFile("judge", "private/exchanges.jsonl", Exchange)

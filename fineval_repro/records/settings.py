@@ -1,13 +1,13 @@
 """params.yaml. It is treated as published, so it names secrets and never holds them."""
 
 from collections import Counter
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, StringConstraints, field_validator, model_validator
 
 from fineval_repro.records.base import Count, Label, Ordinal, PublishOption, Record, Sha256
 from fineval_repro.records.gates import Gate
-from fineval_repro.records.target_settings import JudgeSettings, TargetSettings
+from fineval_repro.records.target_settings import ChatEndpoint, TargetSettings
 
 
 class Location(Record):
@@ -53,6 +53,19 @@ class RunSettings(Record):
 class ScoreSettings(Record):
     k: Ordinal = 3
     """How many of a target's passages count in the rank measures."""
+
+
+class JudgeSettings(ChatEndpoint):
+    answers: Literal["own", "written"] | None = None
+    """The targets' own, or ones that the model writes from their passages. Null: own, if all have them."""
+    pairs: tuple[tuple[Label, Label], ...] = ()
+    """None means the first target against each other one."""
+    criteria: str | None = None
+    """Replaces what the judge is told makes an answer better."""
+    revision: Label | int | None = None
+    """Change it to ask the same model afresh."""
+    keep_going: bool = False
+    run: RunSettings = Field(default_factory=RunSettings)
 
 
 class ExportSettings(Record):

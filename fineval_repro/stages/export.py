@@ -26,10 +26,8 @@ def export_score(project: Project, score: StageResult) -> Path:
 
 def _policy(project: Project) -> Policy:
     settings = project.settings
-    variables = [
-        "FINEVAL_CONTACT",
-        *(name for target in settings.targets for name in secret_variables(target)),
-    ]
+    callees = [*settings.targets, *([settings.judge] if settings.judge else [])]
+    variables = ["FINEVAL_CONTACT", *(name for callee in callees for name in secret_variables(callee))]
     secrets = {f"the value of {name}": os.environ.get(name, "").strip() for name in variables}
     secrets |= {"the project's path": f"{project.root}{os.sep}", "the store's path": str(project.store.root)}
     return Policy(settings.name, tuple(sorted(set(settings.export.publish))), secrets)

@@ -72,6 +72,13 @@ def command(*arguments, cwd=None, expect=0, env=None):
     return done
 
 
+def contents(folder):
+    """Every file's bytes, by its path in the folder."""
+    return {
+        p.relative_to(folder).as_posix(): p.read_bytes() for p in sorted(folder.rglob("*")) if p.is_file()
+    }
+
+
 def read_rows(path):
     return [json.loads(line) for line in Path(path).read_bytes().splitlines()]
 
@@ -98,6 +105,7 @@ class Workspace:
         path = self.root / "params.yaml"
         current = json.loads(path.read_text()) if path.exists() else {}
         path.write_text(json.dumps(current | sections, indent=2))
+        return self
 
     def set_documents(self, documents):
         """Each is an entry of the sources file, with `text` in place of a path and a hash."""

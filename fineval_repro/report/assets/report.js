@@ -80,11 +80,15 @@ function formatted(value, unit) {
   return unit === "usd" ? `$${number}` : unit === "ms" ? `${number} ms` : number;
 }
 
+function citation([place, page], excerpt) {
+  const source = `${data.documents[place] ?? "(not in the corpus)"}${page ? `, page ${page}` : ""}`;
+  if (!excerpt) return element("li", "", source);
+  return element("li", "", element("details", "", element("summary", "", source), element("blockquote", "prose", excerpt)));
+}
+
 function callCard(call) {
   const name = data.targets[call.target] + (data.repeats > 1 ? `, repeat ${call.repeat}` : "");
-  const cited = call.cited.map(([place, page], rank) => element("li", "",
-    `${data.documents[place] ?? "(not in the corpus)"}${page ? `, page ${page}` : ""}`,
-    call.excerpts?.[rank] && element("blockquote", "prose", call.excerpts[rank])));
+  const cited = call.cited.map((passage, rank) => citation(passage, call.excerpts?.[rank]));
   const facts = data.measures.flatMap(([, title, unit], place) => call.values[place] === null ? [] :
     [element("dt", "", title), element("dd", "", formatted(call.values[place], unit))]);
   return element("div", "card call",

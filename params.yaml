@@ -1,0 +1,10 @@
+# The bundled comparison, which `make repro` runs offline. examples/demo/README.md describes it.
+name: demo
+sources: examples/demo/sources.yaml
+suite: examples/demo/suite.csv
+targets:
+  - {name: lexical-baseline, kind: lexical}
+  - {name: bm25, kind: bm25}
+export:
+  publish: [questions, answer_keys]
+reproduces: null
