@@ -13,9 +13,6 @@ from playwright.sync_api import expect
 
 from fineval_repro.records.grades import GRADE_DETAILS
 from tests.review.runs import ANSWERS, public_rows, record, seal, serving, session_of
-from tests.support.browser import browser, page  # noqa: F401
-
-# ruff: noqa: F811
 
 GIVEN_BY = {row["answer"]: (row["id"], target) for target, rows in ANSWERS.items() for row in rows}
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><i>{{7*7}}&lt"

@@ -1,4 +1,4 @@
-"""Real headless Chromium. Import both fixtures: `from tests.support.browser import browser, page`."""
+"""Real headless Chromium, as fixtures that conftest.py gives to every test."""
 
 import shutil
 
