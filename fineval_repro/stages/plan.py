@@ -21,6 +21,10 @@ from fineval_repro.targets.identity import describe_target
 
 def main(project: Project) -> None:
     plan = project.new_plan()
+    if plan.settings.gates:
+        from fineval_repro.analysis.gate_settings import check_gate_settings
+
+        check_gate_settings(plan.settings)
     _check_store_is_outside(project)
     _check_receipts(project)
     for stage, inputs in _unseen_inputs(project, plan.settings).items():

@@ -14,7 +14,7 @@ def reply(request, _):
 
 @pytest.fixture(scope="module")
 def published(tmp_path_factory):
-    """60 cases, of which the target `api` gets every third right, and markup wherever text can go."""
+    """60 cases, with markup wherever text can go. The target `api` gets every third right, and the last."""
     project = small_project(tmp_path_factory.mktemp("report"))
     cases = [
         {"id": f"case-{n}", "question": f"How many widgets, part {n}?", "expected": 8 if n % 3 else 7}
@@ -51,7 +51,7 @@ def test_search_and_filters_narrow_the_cases_together(report):
     count = report.locator("#count")
     expect(count).to_contain_text("60 of 60 cases, showing 1 to 25")
     report.select_option("#verdict", "Correct")
-    expect(count).to_contain_text("20 of 60")
+    expect(count).to_contain_text("21 of 60")
     report.select_option("#segment", label="kind: odd")
     expect(count).to_contain_text("10 of 60")
     report.fill("#search", "WIDGETS 57")
