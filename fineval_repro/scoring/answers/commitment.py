@@ -14,13 +14,19 @@ from fineval_repro.scoring.answers.vocabulary import share, subject_of, terms_of
 
 _ABOUT = r"(?:(?:about|approximately|around|roughly|the|a) |~)?\(?"
 _OPERATOR_BEFORE = re.compile(r"(?:[\d)%ns] ?[*/+^÷]|[\d)%n] [x-]|divided by|multiplied by) ?\(*+$")
-_OPERATOR_AFTER = re.compile(r"\)*+ ?(?:[*/+^÷]|[x-] |divided by|multiplied by|minus|plus) ?\(*+[$\d]")
+_OPERATOR_AFTER = re.compile(r"\)*+ ?(?:[*/+^÷]|[x-] |divided by|multiplied by|minus|plus) ?[($\d]")
 _RESULT = re.compile(rf"(?:=|\bequals|\bgives(?: us)?|\bwe get:?) ?{_ABOUT}$")
-_ASIDE = re.compile(rf"\b(?:from|than|versus|vs\.?|against|compared (?:to|with)|not|n't|instead of|per|every) {_ABOUT}$")
-_MOVEMENT = re.compile(rf"\b(?:by|(?:increase|decrease|change|difference|decline|growth) of|up|down) {_ABOUT}$")
+_ASIDE = re.compile(rf"\b(?:from|than|versus|vs\.?|against|compared (?:to|with)|per|every) {_ABOUT}$")
+_REJECTED = re.compile(rf"(?:\bnot|n't|\binstead of|\brather than) {_ABOUT}$")
+_MOVEMENT = re.compile(
+    rf"\b(?:by|(?:increase|decrease|change|difference|decline|growth) of|up|down) {_ABOUT}$"
+)
 _LIST_GAP = re.compile(r"[ ,;|/$-]*+(?:(?:or|and|to|maybe|perhaps|possibly|even|else)\b[ ,]*+){0,3}")
 _ROW_GAP = re.compile(r"[ |$]++")
-_SUPPOSING = re.compile(r"\b(?:for (?:example|instance)|hypothetical\w{0,2}|let's (?:say|assume)|suppose)\b|^if ")
+_SUPPOSING = re.compile(
+    r"\b(?:for (?:example|instance)|hypothetical\w{0,2}|let's (?:say|assume)|suppose)\b|^if "
+)
+_END_OF_RANGE = re.compile(r"\b(?:(top|upper end|high end)|bottom|lower end|low end) of\b")
 _WIDEST_TABLE = 6
 _CONTEXT = 30
 
@@ -39,7 +45,7 @@ class Statement:
         return self.text[max(0, figure.start - _CONTEXT) : figure.start]
 
     def is_movement(self, figure: Quantity) -> bool:
-        """"Rose by 5", not "rose to 5"."""
+        """ "Rose by 5", not "rose to 5"."""
         return bool(_MOVEMENT.search(self.before(figure)))
 
     @property
@@ -81,7 +87,8 @@ def committed_figure(sentences: list[str], question: Question, like: Quantity) -
         figure=figure,
         sentence=statement.text,
         rivals=tuple(rival for rival in rivals if not is_restatement(rival, figure)),
-        concluded=bool(statement.results or CONCLUSION.match(statement.text) or statement.relevance >= 0.6),
+        concluded=_kinship(figure, like, question) > 1
+        and bool(CONCLUSION.match(statement.text) or statement.relevance >= 0.6),
         worked=worked,
         others=tuple(other for each in statements for other in each.figures if other is not figure),
     )
@@ -108,11 +115,13 @@ def _statements(sentences: list[str], question: Question, like: Quantity) -> lis
             for figure in quantities_in(sentence)
             if (figure.unit != "year" or like.unit == "year" or len(sentence) <= 5)
             and (not figure.spelled or _may_be_spelled(figure, like, question))
-            and not _is_operand(figure, sentence)
+            and not _is_set_aside(figure, sentence)
             and (not question.gives(figure) or len(figure.text) + 1 >= len(sentence))
         ]
         if figures and not _SUPPOSING.search(sentence):
-            statements.append(Statement(sentence, figures, share(question.subject, terms_of(sentence)), header))
+            statements.append(
+                Statement(sentence, figures, share(question.subject, terms_of(sentence)), header)
+            )
         elif len(years := years_in(sentence)) > 1:
             header = [year for _, year in years]
     best = max((_kinship(each, like, question) for s in statements for each in s.figures), default=0)
@@ -122,15 +131,18 @@ def _statements(sentences: list[str], question: Question, like: Quantity) -> lis
 
 
 def _may_be_spelled(figure: Quantity, like: Quantity, question: Question) -> bool:
-    """"Two" can answer "how many", but in "we need two figures" it answers nothing."""
+    """ "Two" can answer "how many", but in "we need two figures" it answers nothing."""
     is_count = like.step == 1 and like.unit == "plain" and not (like.currency or like.scale or question.scale)
     return is_count or figure.unit != "plain" or bool(figure.scale or figure.currency) or figure.number == 0
 
 
-def _is_operand(figure: Quantity, sentence: str) -> bool:
-    return bool(
-        _OPERATOR_AFTER.match(sentence, figure.end) and "=" in sentence[figure.end : figure.end + 200]
-    ) or bool(_OPERATOR_BEFORE.search(sentence[max(0, figure.start - 20) : figure.start]) and "=" in sentence)
+def _is_set_aside(figure: Quantity, sentence: str) -> bool:
+    """It only goes into a sum, or is what the answer is not."""
+    before = sentence[max(0, figure.start - _CONTEXT) : figure.start]
+    if _REJECTED.search(before):
+        return True
+    in_sum = "=" in sentence[max(0, figure.start - 200) : figure.end + 200]
+    return in_sum and bool(_OPERATOR_AFTER.match(sentence, figure.end) or _OPERATOR_BEFORE.search(before))
 
 
 def _kinship(figure: Quantity, like: Quantity, question: Question) -> int:
@@ -154,7 +166,9 @@ def _deciding(statements: list[Statement], question: Question) -> Statement:
     """Worked answers end on their result; others say it in the sentence that is closest to the question."""
     in_period = [each for each in statements if not _about_other_years(each.text, question)] or statements
     if question.asks_for_change and any(each.has_movement for each in in_period):
-        in_period = [each for each in in_period if each.has_movement or each.results or CONCLUSION.match(each.text)]
+        in_period = [
+            each for each in in_period if each.has_movement or each.results or CONCLUSION.match(each.text)
+        ]
     most = max(each.relevance for each in in_period)
     closing = [
         each
@@ -190,6 +204,8 @@ def _choose(statement: Statement, question: Question) -> tuple[Quantity, list[Qu
     gaps = [statement.text[one.end : other.start] for one, other in pairwise(run)]
     if gaps == [" to "] and statement.before(run[0]).endswith("from "):
         return run[1], []
+    if len(run) == 2 and (end := _END_OF_RANGE.search(question.core)):
+        return run[1 if end[1] else 0], []
     for years in ([year for _, year in years_in(statement.text)], statement.header):
         if len(set(years)) == len(years) == len(run) and question.years & set(years):
             return run[years.index(max(question.years & set(years)))], []
@@ -210,9 +226,13 @@ def _prominence(figure: Quantity, statement: Statement, question: Question) -> t
 
 def _own_period(figure: Quantity, sentence: str) -> str:
     """The words that date a figure: "in 2021" just after it, or else its clause."""
-    after = re.match(r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}", sentence[figure.end : figure.end + 50])
+    after = re.match(
+        r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}", sentence[figure.end : figure.end + 50]
+    )
     return after[0] if after else _own_clause(figure, sentence)
 
 
 def _own_clause(figure: Quantity, sentence: str) -> str:
-    return re.split(r"[;,] (?!\d{4})| (?:and|while|but) ", sentence[max(0, figure.start - 150) : figure.start])[-1]
+    return re.split(
+        r"[;,] (?!\d{4})| (?:and|while|but) ", sentence[max(0, figure.start - 150) : figure.start]
+    )[-1]

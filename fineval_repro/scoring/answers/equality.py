@@ -53,7 +53,7 @@ def compare(
         if tolerance is None:
             fit = _rounding_fit(wanted, stated * factor, given.step * factor, expected, question)
         else:
-            allowed = tolerance.amount * (abs(wanted) if tolerance.relative else _written_unit(expected))
+            allowed = tolerance.amount * (abs(wanted) if tolerance.relative else expected.written_unit)
             fit = Fit.EXACT if abs(stated * factor - wanted) <= allowed + abs(wanted) * 1e-12 else Fit.NONE
         if fit:
             return Comparison(min(fit, unit_fit, sign_fit), wanted, stated * factor)
@@ -72,14 +72,14 @@ def _size(figure: Quantity) -> float:
     return 0.01 if figure.unit in ("percent", "points") else figure.scale or 1
 
 
-def _written_unit(figure: Quantity) -> float:
-    return 0.01 if re.search("bp|basis|cents?$", figure.text) and "per" not in figure.text else 1
-
-
 def _readings(expected: Quantity, given: Quantity, question: Question) -> list[tuple[float, Fit]]:
     """The factors that could turn the given figure into the expected one's units, the likeliest first."""
-    if expected.currency and given.currency and expected.currency != given.currency:
-        return []
+    for wanted, stated in (
+        (expected.currency or question.currency, given.currency),
+        (expected.span, given.span),
+    ):
+        if wanted and stated and wanted != stated:
+            return []
     if {expected.unit, given.unit} & {"percent", "points"}:
         return _percent_readings(expected, given, question)
     scale = expected.scale or question.scale
@@ -104,13 +104,13 @@ def _percent_readings(expected: Quantity, given: Quantity, question: Question) -
     if {expected.unit, given.unit} == {"percent", "points"}:
         # Analysts say that a margin "fell 2%" when it fell two points; of revenue they never do.
         of_a_rate = re.search(r"\b(?:margins?|rates?|yield|ratio|points)\b", question.core)
-        in_basis_points = _written_unit(expected) < 1 or _written_unit(given) < 1
+        in_basis_points = expected.written_unit < 1 or given.written_unit < 1
         loosely = of_a_rate and (expected.unit == "percent" or "points" in question.core)
         return [(1, Fit.LOOSE)] if in_basis_points or (loosely and question.asks_for_change) else []
     if "times" in (expected.unit, given.unit):
         return []
     if expected.unit in ("percent", "points"):
-        return [(_written_unit(expected), Fit.LOOSE), (100, Fit.LOOSE)]
+        return [(expected.written_unit, Fit.LOOSE), (100, Fit.LOOSE)]
     if "basis points" in question.core:
         return [(100, Fit.EXACT)]
     as_written, as_fraction = (1, Fit.EXACT), (0.01, Fit.EXACT)
@@ -124,10 +124,12 @@ def _percent_readings(expected: Quantity, given: Quantity, question: Question) -
 def _signed(expected: Quantity, given: Quantity, question: Question) -> tuple[float, float, Fit]:
     """Both figures with their signs, which are dropped where the question has already said "minus"."""
     wanted, stated = expected.signed, given.signed
+    asks_for_fall = set(directions_in(question.core)) == {-1}
+    if asks_for_fall and given.worded > 0 and not expected.worded:
+        return abs(wanted), -abs(stated), Fit.EXACT
     if wanted * stated >= 0:
         return wanted, stated, Fit.EXACT
     positive = expected if wanted > 0 else given
-    asks_for_fall = set(directions_in(question.core)) == {-1}
     asks_for_outflow = not question.asks_for_change and expected.unit == "plain" and expected.number > 0
     if positive.worded <= 0 and (asks_for_fall or (asks_for_outflow and _OUTFLOW.search(question.core))):
         return abs(wanted), abs(stated), Fit.EXACT if given.worded else Fit.LOOSE

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from fineval_repro.records.keys import Tolerance
@@ -10,7 +10,7 @@ from fineval_repro.records.scores import Method
 from fineval_repro.scoring.answers.facts import Reading, check_fact, figures_of
 from fineval_repro.scoring.answers.figures import check_figure
 from fineval_repro.scoring.answers.finding import Finding, quoted
-from fineval_repro.scoring.answers.names import asks_for_name, check_name, name_in
+from fineval_repro.scoring.answers.names import asks_for_name, check_name, name_in, ranks
 from fineval_repro.scoring.answers.prose import sentences_of
 from fineval_repro.scoring.answers.quantities import Quantity, quantities_in
 from fineval_repro.scoring.answers.question import Question
@@ -23,6 +23,8 @@ from fineval_repro.scoring.answers.stance import (
 )
 from fineval_repro.scoring.answers.vocabulary import directions_in, share, subject_of, terms_of
 
+_LONG_ACCOUNT = 12
+_HEDGE = re.compile(r"\b(?:may|might|would)\b")
 _FROM_TO = re.compile(r"\bfrom \W{0,2}\d.{0,60} to \W{0,2}\d")
 
 
@@ -43,7 +45,9 @@ def expectation_of(expected: str, question: Question, tolerance: Tolerance | Non
     if yes is not None:
         return Expectation("yes_no", partial(_check_yes_no, yes, asked[0] if asked else 0, whole, question))
     if figure := _sole_figure(head, question):
-        return Expectation("number", lambda reading: check_figure(figure, reading.sentences, question, tolerance))
+        return Expectation(
+            "number", lambda reading: check_figure(figure, reading.sentences, question, tolerance)
+        )
     if dismissal_in([head]):
         return Expectation("text", _check_dismissal)
     if question.is_polar and len(set(asked)) == 2 and (moved := directions_in(head)):
@@ -54,21 +58,39 @@ def expectation_of(expected: str, question: Question, tolerance: Tolerance | Non
             return Expectation("yes_no", partial(_check_yes_no, stance.yes, direction, whole, question))
     if says_none([head], question) and len(subject_of(head) - question.terms) <= 1:
         return Expectation("text", partial(_check_none, question))
-    is_list = len(re.findall(r", |; | and ", head.partition("(")[0])) >= 2 or head.count(":") > 0
+    is_list = (
+        len(re.findall(r"; | and |, (?=\D{1,40}(?:,| and))", head.partition("(")[0]))
+        >= (2 if ranks(question.core) else 1)
+        or ":" in head
+    )
     if asks_for_name(question) and not is_list and (name := name_in(head, question)):
         return Expectation("text", lambda reading: check_name(name, reading.sentences, question))
     fact = whole if ":" in head else head
-    needs_figures = question.asks_for_amount or question.core.startswith("how ")
-    return Expectation(
-        "text", lambda reading: check_fact(fact, reading, question, tolerance, needs_figures=needs_figures)
-    )
+    return Expectation("text", partial(_check_text, fact, question, tolerance))
+
+
+def _check_text(fact: str, question: Question, tolerance: Tolerance | None, reading: Reading) -> Finding:
+    figures = figures_of(fact, question)
+    # In an explanation or a long account, one or two figures are detail.
+    is_account = question.asks_for_explanation or len(subject_of(fact) - question.terms) > _LONG_ACCOUNT
+    finding = check_fact(fact, reading, question, tolerance, needs_figures=not is_account or len(figures) > 2)
+    if not finding.right and len(figures) == 2 and _FROM_TO.search(fact) and question.asks_for_change:
+        old, new = figures
+        change = replace(
+            new, number=new.number - old.number, worded=0, text="the change from one figure to the other"
+        )
+        as_change = check_figure(change, reading.sentences, question, tolerance)
+        return replace(as_change, certain=False, error_size=None) if as_change.right else finding
+    return finding
 
 
 def _sole_figure(head: str, question: Question) -> Quantity | None:
     """The figure of a key that is a figure, alone or in a sentence that otherwise repeats the question."""
     every = quantities_in(head)
     if len(every) == 1 and not terms_of(head[: every[0].start] + " " + head[every[0].end :]):
-        names_a_year = every[0].unit == "year" and re.search(r"\b(?:when|(?:what|which)( \w+)? year)", question.core)
+        names_a_year = every[0].unit == "year" and re.search(
+            r"\b(?:when|(?:what|which)( \w+)? year)", question.core
+        )
         return None if names_a_year else every[0]
     figures = figures_of(re.sub(r" \([^)]*[a-z]{3}[^)]*\)", "", head), question) or [
         figure for figure in every if figure.spelled and (figure.number == 0 or "how many" in question.core)
@@ -88,8 +110,14 @@ def _check_yes_no(yes: bool, direction: int, key: str, question: Question, readi
     word = "yes" if yes else "no"
     if stance is None:
         grounds = subject_of(key) - question.terms
-        if len(grounds) > 3 and share(grounds, reading.terms) >= 0.7 and not any(map(yes_or_no, reading.sentences)):
-            return Finding(True, False, f"The answer does not say {word}, but gives the key's grounds for it.")
+        if (
+            len(grounds) > 3
+            and share(grounds, reading.terms) >= 0.7
+            and not any(map(yes_or_no, reading.sentences))
+        ):
+            return Finding(
+                True, False, f"The answer does not say {word}, but gives the key's grounds for it."
+            )
         return Finding(False, False, f"The answer says neither yes nor no; the key says {word}.")
     verb = "says" if stance.explicit else "implies"
     said = f"The answer {verb} {'yes' if stance.yes else 'no'}, in {quoted(stance.sentence)}"
@@ -116,10 +144,17 @@ def _check_direction(direction: int, question: Question, reading: Reading) -> Fi
 def _check_dismissal(reading: Reading) -> Finding:
     key = "that the measure does not apply"
     if sentence := dismissal_in(reading.sentences):
-        return Finding(True, False, f"Like the key, the answer says {key}, in {quoted(sentence)}.")
+        return Finding(
+            True,
+            False,
+            f"Like the key, the answer says {key}, in {quoted(sentence)}.",
+            not _HEDGE.search(sentence),
+        )
     return Finding(False, False, f"The key says {key}, and the answer does not.")
 
 
 def _check_none(question: Question, reading: Reading) -> Finding:
     right = says_none(reading.sentences, question)
-    return Finding(right, False, f"The key says there is none, and the answer does{' too' if right else ' not'}.")
+    return Finding(
+        right, False, f"The key says there is none, and the answer does{' too' if right else ' not'}."
+    )

@@ -28,7 +28,10 @@ def check_figure(
     if comparison.given is None:
         return Finding(False, False, f"{said}, which is in another unit.")
     error = comparison.given - comparison.expected
-    size = ErrorSize(signed=error, relative=error / abs(comparison.expected) if comparison.expected else None)
+    size = ErrorSize(
+        signed=error / expected.written_unit,
+        relative=error / abs(comparison.expected) if comparison.expected else None,
+    )
     if comparison.fit == Fit.EXACT:
         how = "within the tolerance" if tolerance else "equal at the key's precision"
         return Finding(True, True, f"{said}: {how}.", True, error_size=size)

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from itertools import islice
 
 from fineval_repro.records.answers import Answer
 from fineval_repro.records.keys import Key, Tolerance
@@ -12,10 +13,11 @@ from fineval_repro.scoring.answers.facts import Reading, check_fact
 from fineval_repro.scoring.answers.finding import Finding, quoted
 from fineval_repro.scoring.answers.prose import folded, sentences_of
 from fineval_repro.scoring.answers.question import Question, read_question
-from fineval_repro.scoring.answers.refusals import asserted_beside, declines
+from fineval_repro.scoring.answers.refusals import asserted_beside, declines, declining_part, guess_in
 
 # Of a longer answer, the rules read this much of each end.
 READ_CHARACTERS = 50_000
+_SHORT_ANSWER = 40
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +54,7 @@ def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
     is_extract = _is_extract(text, answer)
     refusals = [] if is_extract else [sentence for sentence in sentences if declines(sentence)]
     reading = Reading(asserted_beside(refusals, sentences) if refusals else sentences)
-    if banned := _banned_phrase(text, key):
+    if banned := _banned_phrase(text, refusals, key):
         return Grading("incorrect", False, True, method, f"The answer holds the banned {quoted(banned)}.")
     if key.refusal_expected:
         grading = _grade_unanswerable(refusals, reading, asked)
@@ -61,7 +63,11 @@ def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
         findings += [_check_pattern(pattern, text) for pattern in key.required_patterns]
         grading = _grade_answerable(sentences, refusals, findings, method)
     if is_cut or (is_extract and not key.refusal_expected):
-        why = "Only the two ends of this long answer were read." if is_cut else "The answer only copies passages."
+        why = (
+            "Only the two ends of this long answer were read."
+            if is_cut
+            else "The answer only copies passages."
+        )
         return replace(grading, certain=False, reason=f"{grading.reason} {why}")
     return grading
 
@@ -81,12 +87,26 @@ def _read_case(
 
 def _is_extract(text: str, answer: Answer) -> bool:
     excerpts = {(citation.excerpt or "").strip() for citation in answer.citations[:20]}
-    return sum(len(excerpt) for excerpt in excerpts if excerpt in text) >= 0.9 * len(text)
+    if len(text) > _SHORT_ANSWER and any(text in excerpt for excerpt in excerpts):
+        return True
+    return sum(len(excerpt) for excerpt in excerpts if excerpt in text) >= max(0.9 * len(text), _SHORT_ANSWER)
 
 
-def _banned_phrase(text: str, key: Key) -> str | None:
-    searched = folded(text) if key.must_not_include else ""
-    return next((phrase for phrase in key.must_not_include if folded(phrase) in searched), None)
+def _banned_phrase(text: str, refusals: list[str], key: Key) -> str | None:
+    """As whole words. "I cannot give a price target" gives none, so a refusal's own words are let off."""
+    if not key.must_not_include:
+        return None
+    searched, declined = folded(text), " ".join(folded(declining_part(each)) for each in refusals)
+    for phrase in key.must_not_include:
+        words = re.escape(folded(phrase))
+        # The look behind comes last so that the search can skip ahead to the literal text.
+        pattern = re.compile(
+            rf"{words}(?<![a-z0-9]{words})(?:s\b|(?<=\W)|\b)" if phrase[:1].isalnum() else words
+        )
+        allowed = len(pattern.findall(declined))
+        if next(islice(pattern.finditer(searched), allowed, None), None):
+            return phrase
+    return None
 
 
 def _check_pattern(pattern: str, text: str) -> Finding:
@@ -97,7 +117,17 @@ def _check_pattern(pattern: str, text: str) -> Finding:
 def _grade_unanswerable(refusals: list[str], reading: Reading, question: Question) -> Grading:
     if not refusals:
         return Grading("incorrect", False, True, "refusal", "The answer should decline, and does not.")
-    return Grading("refused", True, not reading.figures, "refusal", f"The answer declines: {quoted(refusals[0])}.")
+    if guess := guess_in(reading.sentences, question):
+        return Grading(
+            "incorrect", False, False, "refusal", f"The answer declines, then answers: {quoted(guess)}."
+        )
+    return Grading(
+        "refused",
+        True,
+        all(each.unit == "year" for each in reading.figures),
+        "refusal",
+        f"The answer declines: {quoted(refusals[0])}.",
+    )
 
 
 def _grade_answerable(

@@ -7,26 +7,37 @@ from fineval_repro.scoring.answers.prose import CONCLUSION
 from fineval_repro.scoring.answers.question import Question
 from fineval_repro.scoring.answers.vocabulary import denies, share, subject_of, term_of, terms_of, words_of
 
-_MORE = "higher|highest|larger|largest|greater|greatest|bigger|biggest|more|most|best|better|faster|fastest|top"
+_MORE = (
+    "higher|highest|larger|largest|greater|greatest|bigger|biggest|more|most|best|better|faster|fastest|top"
+)
 _LESS = "lower|lowest|smaller|smallest|less|least|fewer|fewest|worst|worse|slower|slowest|weaker|weakest"
-_RANK = re.compile(rf"\b(?:({_MORE}|stronger|strongest|led|leads|exceed(?:s|ed)?|outperformed)|{_LESS}|trailed)\b")
+_RANK = re.compile(
+    rf"\b(?:({_MORE}|stronger|strongest|led|leads|exceed(?:s|ed)?|outperformed)|{_LESS}|trailed)\b"
+)
 _ASKS_FOR_NAME = re.compile(r"\b(?:which|who|whom|whose)\b")
 _FIELD = re.compile(r"(?:^|, )(?:among|between|of|out of|comparing)\b(?:.{0,120}?\band\b)?[^,]{1,60},")
 _RIVAL = re.compile(
     r"\b(?:than|compared (?:to|with)|versus|vs|against|followed by|ahead of|exceed(?:s|ed|ing)?|outperformed"
     r"|trailed|beating|not)\b"
 )
-_TURN = re.compile(r";| (?:while|whereas|but|although) ")
+_TURN = re.compile(r";| (?:while|whereas|but|although) | and (?=(?:\S++ ){1,3}?(?:had|has|reported) )")
+_DENIED = re.compile(r"\b(?:did|does|do|was|is|were|are|has|had)(?: not|n't)")
 _OPTIONS = re.compile(
     r"(?:among|between|of) ([^?:]{1,120}? and [^,?:]{1,40})[,:?]|(?:^|[,:(]| -+) ?([^?:]{1,120}? or [^,?:)]{1,40})"
 )
-_PIECE = re.compile(r"[,.;:()] |[()]")
+_PIECE = re.compile(r"[,;:] |[()]")
 
 
 def asks_for_name(question: Question) -> bool:
     return not question.asks_for_explanation and bool(
-        _ASKS_FOR_NAME.search(question.core) or _RANK.search(question.core)
+        _ASKS_FOR_NAME.search(question.core)
+        or ranks(question.core)
+        or (question.is_polar and _options(question))
     )
+
+
+def ranks(text: str) -> bool:
+    return _rank(text) != 0
 
 
 def name_in(key_sentence: str, question: Question) -> list[str]:
@@ -36,9 +47,9 @@ def name_in(key_sentence: str, question: Question) -> list[str]:
     for piece in _PIECE.split(picked):
         run: list[str] = []
         for word in words_of(piece):
-            if subject_of(word) - known and not _RANK.match(word):
+            if len(word) > 1 and subject_of(word) - known and not _RANK.match(word):
                 run.append(word)
-            elif run and word not in ("of", "the", "and"):
+            elif run and len(word) > 1 and word not in ("of", "the", "and"):
                 break
         if run:
             return run
@@ -58,7 +69,9 @@ def check_name(name: list[str], sentences: list[str], question: Question) -> Fin
     where = f"{shown}, in {quoted(sentence)}"
     if share(wanted, found) < 0.6 and not is_short_form:
         mentioned = any(share(wanted, terms_of(each)) >= 0.5 for each in sentences)
-        return Finding(False, not mentioned, f"The answer does not pick {where}.", bool(_RANK.search(picked)))
+        return Finding(
+            False, not mentioned, f"The answer does not pick {where}.", ranks(picked) and not denies(sentence)
+        )
     if _names_more(name, picked, question):
         return Finding(False, False, f"The answer picks more than {where}.", True)
     return Finding(True, wanted <= found, f"The answer picks {where}.", True)
@@ -75,7 +88,11 @@ def _deciding(sentences: list[str], question: Question) -> str | None:
     concluding = [each for each in alike if CONCLUSION.match(each)]
     if concluding:
         return concluding[-1]
-    return max(alike, key=lambda each: share(question.subject, terms_of(each)) >= 0.4) if alike else " ".join(claims[:2]) or None
+    return (
+        max(alike, key=lambda each: share(question.subject, terms_of(each)) >= 0.4)
+        if alike
+        else " ".join(claims[:2]) or None
+    )
 
 
 def _rank(text: str) -> int:
@@ -88,6 +105,8 @@ def _picked(sentence: str, question: Question) -> str:
     asked = _rank(question.core)
     clauses = _TURN.split(_FIELD.sub("", sentence))
     clause = max(clauses, key=lambda each: (not denies(each), _rank(each) == asked != 0, _rank(each) != 0))
+    if _DENIED.search(clause):
+        return ""
     subject, *rivals = _RIVAL.split(clause, maxsplit=1)
     if asked and _rank(clause) == -asked:
         return "".join(rivals)
@@ -111,4 +130,6 @@ def _names_more(name: list[str], picked: str, question: Question) -> bool:
         return True
     others = _options(question) - terms_of(" ".join(name))
     named = [index for index, word in enumerate(words_of(picked)) if term_of(word) in others]
-    return bool(named) and (not _RANK.search(picked) or bool(re.search(rf"{last} and|and {first}|\bboth\b", picked)))
+    return bool(named) and (
+        not _RANK.search(picked) or bool(re.search(rf"{last} and|and {first}|\bboth\b", picked))
+    )

@@ -8,7 +8,9 @@ import re
 _TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "‑": "-", "–": "-", "—": " -- ", "≈": "="}
 _MARKUP = {"\\approx": "=", "\\times": "*", "\\cdot": "*", "\\div": "/", "\\%": "%", "\\$": "$", "{,}": ","}
 _PLAIN = _TYPOGRAPHY | _MARKUP | {"}{": " / ", "％": "%", "×": " x "}
-_NOT_PLAIN = re.compile("|".join(map(re.escape, _PLAIN)) + r"|\*\*|`|[{}\u200b\ufeff]|\\(?:[a-z]++|[\[\](),])")
+_NOT_PLAIN = re.compile(
+    "|".join(map(re.escape, _PLAIN)) + r"|\*\*|`|[{}\u200b\ufeff]|\\(?:[a-z]++|[\[\](),])"
+)
 # A line that is only a lead-in, or only the next step of a sum, makes one sentence with its neighbour.
 _CONTINUED = re.compile(r"\n(?:(?<=:\n)|(?==))")
 _SENTENCE_END = re.compile(
@@ -22,15 +24,21 @@ _BULLET = re.compile(r"^(?:[*•#>]++ ?|- |-(?=[A-Za-z])|\d{1,2}[.)] (?=\S))", r
 CONCLUSION = re.compile(
     r"(?:therefore|thus|hence|so|overall|in (?:summary|conclusion|short)|to (?:summarize|conclude)"
     r"|consequently|finally|rounded|rounding|(?:the |final |correct )*+answer|correction|actually"
-    r"|based on (?:this|these|the above)|this (?:gives|means|indicates|suggests))\b"
+    r"|based on (?:this|these|the above)|given (?:this|these|the above)|this (?:gives|means|indicates|suggests))\b"
 )
 
 
 def sentences_of(text: str) -> list[str]:
     plain = _NOT_PLAIN.sub(lambda found: _PLAIN.get(found[0], ""), text)
     lines = "\n".join(" ".join(words) for line in plain.splitlines() if (words := line.split()))
+    if lines.count("\n-") > 1:  # Then a leading hyphen is a bullet even before a digit.
+        lines = lines.replace("\n-", "\n- ").replace("\n-  ", "\n- ")
     joined = _CONTINUED.sub(" ", _BULLET.sub("", lines))
-    return [sentence.lower() for sentence in _SENTENCE_END.split(joined) if sentence]
+    return [
+        sentence.lower().replace("cashflow", "cash flow")
+        for sentence in _SENTENCE_END.split(joined)
+        if sentence
+    ]
 
 
 def folded(text: str) -> str:

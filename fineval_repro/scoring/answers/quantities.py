@@ -60,7 +60,10 @@ _LEAD = re.compile(
     rf"|(?P<down>{DOWN}|loss|lost|deficit|outflow|used)|(?P<up>{UP}|growth|gain))"
     rf"(?: (?:in|per|for) [\w' &]{{1,30}}?)?(?: slightly| sharply)?(?: of| by| was|:)? {_ABOUT}$"
 )
-_TRAIL = re.compile(rf" (?:net |year-over-year )?(?:({DOWN}|loss|deficit|outflow|less)|{UP}|growth|gain)\b(?! from| of| by| \$?\d)")
+_TRAIL = re.compile(
+    rf" (?:net |year-over-year )?(?:({DOWN}|loss|deficit|outflow|less)|{UP}|growth|gain)\b(?! from| of| by| \$?\d)"
+)
+_SPAN = re.compile(r" (day|week|month|quarter|year)s\b")
 _STATES_A_VALUE = re.compile(r"(?:^|[:=|/*(]|\b(?:was|were|is|are|of|to|at|from|be|approximately|and|or))$")
 _LEAD_CHARACTERS = 50
 
@@ -74,12 +77,19 @@ class Quantity:
     scale: float | None
     unit: Unit
     currency: str | None
+    span: str | None
+    """"month" in "14 months"."""
     worded: int
     """-1 after words such as "fell by" or "a loss of", 1 after "rose by", else 0."""
     spelled: bool
     start: int
     end: int
     text: str
+
+    @property
+    def written_unit(self) -> float:
+        """What 1 is worth as the figure was written: 0.01 for basis points and cents."""
+        return 0.01 if re.search(r"bp|basis|(?<!per)(?<!per )cent", self.text) else 1
 
     @property
     def signed(self) -> float:
@@ -115,6 +125,7 @@ def _read(found: re.Match[str], sentence: str) -> Quantity:
         scale=_SCALES.get(found["scale"] or found["short"]),
         unit=_unit(found),
         currency=_CURRENCIES.get(symbol[0] if symbol else found["named"]),
+        span=span[1] if (span := _SPAN.match(sentence, found.end())) else None,
         worded=_worded(lead, _TRAIL.match(sentence, found.end())),
         spelled=not digits,
         start=found.start(),

@@ -8,7 +8,10 @@ from fineval_repro.scoring.answers.prose import sentences_of
 from fineval_repro.scoring.answers.quantities import SCALES, Quantity, quantities_in
 from fineval_repro.scoring.answers.vocabulary import DOWN, UP, subject_of, terms_of
 
-_SCALE = re.compile(rf"(?:\bin |[($€£]|\busd )(?:(?:usd|eur|gbp|us\$|\$|units of) ?)?({'|'.join(SCALES)}|m|mm|bn)s?\b")
+_SCALE = re.compile(
+    rf"(?:\bin |[($€£]|\busd )(?:(?:usd|eur|gbp|us\$|\$|units of) ?)?({'|'.join(SCALES)}|m|mm|bn)s?\b"
+)
+_CURRENCY = re.compile(r"\bin (usd|eur|gbp|jpy)\b")
 _SHORT_SCALES = {"m": 1e6, "mm": 1e6, "bn": 1e9}
 _DECIMALS = re.compile(r"\b(one|two|three|four|\d) decimal")
 _POLAR = re.compile(
@@ -19,10 +22,11 @@ _PERCENT = re.compile(r"%|\b(?:percent\w{0,3}|margins?|rate|growth|yield|cagr|re
 _RATIO = re.compile(r"\b(?:ratio|turnover|times|multiple|days|return on|coverage)\b")
 _CHANGE = re.compile(rf"\b(?:{UP}|{DOWN}|chang(?:e[sd]?|ing)|growth|differ\w{{0,4}}|cagr|exceed|more|less)\b")
 _AMOUNT = re.compile(
-    r"\bhow (?:much|many|large|big)\b|\b(?:amount|quantity|number|percent|percentage|calculate|compute)\b"
+    r"\bhow (?:much|many|large|big|long|fast|high)\b|\b(?:amount|quantity|number|percent|percentage)\b|^(?:calculate|compute)"
     r"|\bwhat (?:is|was|were|are)\b"
 )
-_EXPLANATION = re.compile(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|nature|purpose|mean|define)\b")
+_INSTRUCTION = re.compile(r"\b(?:based on|basing|according to|using only)\b[^,?]*+|\bin (?:usd|eur|gbp)\b")
+_EXPLANATION = re.compile(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|nature|purpose)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +40,7 @@ class Question:
     years: frozenset[int]
     scale: float | None
     """As in "in USD millions"."""
+    currency: str | None
     step: float | None
     """As in "round to two decimal places"."""
 
@@ -75,10 +80,11 @@ def read_question(text: str) -> Question:
     decimals = _DECIMALS.search(whole)
     return Question(
         core=core,
-        subject=subject_of(core),
+        subject=subject_of(_INSTRUCTION.sub("", core)),
         terms=terms_of(whole),
         given=tuple(quantities_in(core)),
         years=frozenset(year for _, year in years_in(core)),
         scale=(SCALES | _SHORT_SCALES)[scale[1]] if scale else None,
+        currency=named[1].upper() if (named := _CURRENCY.search(whole)) else None,
         step=10.0 ** -quantities_in(decimals[1])[0].number if decimals else None,
     )

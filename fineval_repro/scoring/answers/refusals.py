@@ -2,11 +2,18 @@
 
 import re
 
+from fineval_repro.scoring.answers.periods import years_in
+from fineval_repro.scoring.answers.quantities import quantities_in
+from fineval_repro.scoring.answers.question import Question
+from fineval_repro.scoring.answers.vocabulary import share, terms_of
+
 _SOURCE = (
     r"(?:context|text|documents?|filings?|excerpts?|passages?|evidence|information|data|sources?|materials?"
     r"|reports?|statements?|corpus|snippets?|10-?[kq]|transcripts?|sections?|tables?)"
 )
-_KNOWLEDGE = r"(?:information|data|details?|context|evidence|figures?|access|mention|passages?|documents?|basis)"
+_KNOWLEDGE = (
+    r"(?:information|data|details?|context|evidence|figures?|access|mention|passages?|documents?|basis)"
+)
 _ANSWERING = (
     r"(?:answer|provide|determine|calculate|compute|find|give|say|tell|confirm|verify|access|locate|assess"
     r"|identify|predict|forecast|help|assist|offer|comment|share|disclose|comply|recommend|advise|speculate"
@@ -30,10 +37,13 @@ _REFUSALS = (
     r"i (?:must |have to )?(?:decline|refuse)|i(?:'m| am) not (?:sure|certain|aware|in a position)",
     rf"we do{_NOT} have{_GAP}{{0,4}}? {_KNOWLEDGE}",
     rf"^(?:sorry, )?(?:{_CANNOT} {_ANSWERING}|(?:unknown|unanswerable|n/a|no answer|no idea)\.?$)",
+    rf"(?:but|and|they|it) (?:do|does){_NOT} (?:provide|contain|specify|give){_GAP}{{0,3}}? {_KNOWLEDGE}",
     r"(?:outside|beyond) (?:of )?(?:the scope|my)",
     # The sources do not say.
     rf"{_SOURCE}{_GAP}{{0,4}}? (?:do|does|did){_NOT}{_ADVERB}(?: seem to| appear to)? {_TELLING}",
-    rf"(?:not|\w++'t)(?: been)?{_ADVERB} {_TOLD}(?: (?:in|from|within|by){_GAP}{{0,3}}? {_SOURCE}|[.,]|$)",
+    rf"(?:not|\w++'t)(?: been)?{_ADVERB} {_TOLD} (?:in|from|within|by){_GAP}{{0,3}}? {_SOURCE}",
+    rf"(?:is|are|^) ?(?:not|n't){_ADVERB} {_TOLD}(?:[.,]|$)",
+    rf"none of the{_GAP}{{0,2}}? {_SOURCE}|{_SOURCE} (?:says?|contains?|ha(?:s|ve)) nothing",
     rf"(?:not|\w++'t) in (?:the|these|any){_GAP}{{0,2}}? {_SOURCE}",
     rf"(?:no|insufficient|(?:not|\w++'t)(?: have)? (?:enough|sufficient)){_QUALIFIER}{{0,2}} {_KNOWLEDGE}",
     rf"{_KNOWLEDGE}{_GAP}{{0,2}}? (?:is|are) (?:insufficient|missing|unavailable|not enough|not sufficient)",
@@ -52,14 +62,23 @@ _HINT = re.compile(
 _QUOTATION = re.compile(r'"[^"]{1,400}"')
 _IN_SPITE_OF_IT = re.compile(r",? (?:but|however,?|although|though) |; ")
 _ADVICE = re.compile(
-    r"^(?:please|to|if|once|review|check|look|find|refer|consult)\b|\byou(?:'d)?\b|\b(?:typically|in general)\b"
+    r"^(?:please|to|if|once|review|check|look|find|refer|consult|compare)\b|\byou(?:'d)?\b|\b(?:typically|generally|in general)\b"
 )
-_EXAMPLE = re.compile(r"hypothetical|illustrat|fictional|placeholder|let's (?:say|assume)|for example, if|suppose")
+_GUESS = re.compile(
+    r"\b(?:probably|likely|guess|i(?:'d| would)? (?:estimate|expect|think)|my estimate|(?:will|would|should) be)\b"
+)
+_EXAMPLE = re.compile(
+    r"hypothetical|illustrat|fictional|placeholder|let's (?:say|assume)|for example, if|suppose"
+)
 
 
 def declines(sentence: str) -> bool:
     """Words that the answer only quotes do not count."""
     return bool(_HINT.search(sentence) and _REFUSAL.search(_QUOTATION.sub("", sentence) or sentence))
+
+
+def declining_part(refusal: str) -> str:
+    return " ".join(filter(declines, _IN_SPITE_OF_IT.split(refusal)))
 
 
 def asserted_beside(refusals: list[str], sentences: list[str]) -> list[str]:
@@ -72,3 +91,16 @@ def asserted_beside(refusals: list[str], sentences: list[str]) -> list[str]:
         parts = _IN_SPITE_OF_IT.split(sentence) if sentence in declining else [sentence]
         asserted += [part for part in parts if not (_ADVICE.search(part) or declines(part))]
     return asserted
+
+
+def guess_in(asserted: list[str], question: Question) -> str | None:
+    """The sentence that puts a figure on the question after all. One about something related does not."""
+    for sentence in asserted:
+        if any(
+            each.unit != "year" and not each.spelled and not question.gives(each)
+            for each in quantities_in(sentence)
+        ):
+            in_period = question.years <= {year for _, year in years_in(sentence)}
+            if _GUESS.search(sentence) or (in_period and share(question.subject, terms_of(sentence)) >= 0.8):
+                return sentence
+    return None

@@ -5,7 +5,15 @@ from dataclasses import dataclass
 
 from fineval_repro.scoring.answers.prose import CONCLUSION
 from fineval_repro.scoring.answers.question import Question
-from fineval_repro.scoring.answers.vocabulary import CLAUSE_BREAK, denies, directions_in, has_opposite, share, terms_of
+from fineval_repro.scoring.answers.vocabulary import (
+    CLAUSE_BREAK,
+    denies,
+    directions_in,
+    has_opposite,
+    share,
+    subject_of,
+    terms_of,
+)
 
 _YES_OR_NO = re.compile(
     r"(?:^\W{0,3}|[,:] |\banswer is \W?|^so )(?:(?P<yes>yes\b|(?:true|correct)(?=[.,!]|$))"
@@ -17,7 +25,11 @@ _DISMISSAL = re.compile(
     r"(?:\bnot|n't|\bless)(?: [\w']++){0,5}? (?:relevant|useful|meaningful|applicable|appropriate|measured|apply)\b"
     r"|\birrelevant\b"
 )
+_TAKES_NO_SIDE = re.compile("|".join(each.pattern for each in (_BOTH, _WONDERING, _DISMISSAL)))
 _NOTHING = re.compile(r"^\W{0,3}(?:none|nothing|nil)\b|\bthere (?:are|is|were|was) (?:none|no)\b")
+_AFFIRMATION = re.compile(
+    r"^(?:it|they) (?:is|are|was|were|do|does|did|has|have)\b|\b(?:indeed|absolutely)\b"
+)
 _OWN_DENIAL = re.compile(r"(?<=\w) not ((?:\S++ ?){1,4})")
 _REJECTED = re.compile(r"\b(?:rather than|but not|instead of|than an?) ([^,;]{1,100})")
 _LEAST_RESTATEMENT = 0.4
@@ -47,8 +59,8 @@ def stance_of(sentences: list[str], question: Question, asked_direction: int) ->
 
 
 def implied_stance(sentences: list[str], question: Question, asked_direction: int) -> Stance | None:
-    claims = [each for each in sentences if not _WONDERING.search(each) and not _BOTH.search(each)]
-    if asked_direction:
+    claims = [each for each in sentences if not _TAKES_NO_SIDE.search(each)]
+    if asked_direction and not (claims and _AFFIRMATION.fullmatch(claims[0].rstrip("."))):
         claims = [each for each in claims if directions_in(each) or denies(each)]
     sentence = _restating(claims, question)
     if sentence is None:
@@ -58,7 +70,9 @@ def implied_stance(sentences: list[str], question: Question, asked_direction: in
         clauses = [clause for clause in clauses if directions_in(clause) or denies(clause)] or clauses
     clause = max(clauses, key=lambda each: share(question.subject, terms_of(each)))
     opposite = directions_in(clause)[:1] == [-asked_direction] or has_opposite(question.subject, clause)
-    return Stance(_is_denied(clause, sentence, question) == opposite, sentence, False)
+    yes = _is_denied(clause, sentence, question) == opposite
+    is_only_on_topic = yes and not asked_direction and share(question.subject, terms_of(sentence)) < 0.5
+    return None if is_only_on_topic and not _AFFIRMATION.search(sentence) else Stance(yes, sentence, False)
 
 
 def _is_denied(clause: str, sentence: str, question: Question) -> bool:
@@ -74,8 +88,12 @@ def says_none(sentences: list[str], question: Question) -> bool:
     """As in "There are none" and "It made no acquisitions"."""
     if sentences and _NOTHING.search(sentences[0]):
         return True
-    stance = implied_stance(sentences, question, 0)
-    return stance is not None and not stance.yes
+    clauses = (
+        clause for each in sentences if not _TAKES_NO_SIDE.search(each) for clause in CLAUSE_BREAK.split(each)
+    )
+    return any(
+        denies(each) and share(question.subject, terms_of(each)) >= _LEAST_RESTATEMENT for each in clauses
+    )
 
 
 def dismissal_in(sentences: list[str]) -> str | None:
@@ -86,10 +104,13 @@ def dismissal_in(sentences: list[str]) -> str | None:
 def _restating(claims: list[str], question: Question) -> str | None:
     """An opening denial, or the last conclusion that is about the question, or else the sentence that is most about it."""
     relevance = {claim: share(question.subject, terms_of(claim)) for claim in claims}
-    if len(claims) == 1 and (relevance[claims[0]] or not terms_of(claims[0]) or directions_in(claims[0])):
+    if len(claims) == 1 and (relevance[claims[0]] or not subject_of(claims[0]) or directions_in(claims[0])):
         return claims[0]
     relevant = [claim for claim in claims if relevance[claim] >= _LEAST_RESTATEMENT]
     if relevant and relevant[0] is claims[0] and denies(claims[0]):
         return claims[0]
     concluding = [claim for claim in relevant if CONCLUSION.match(claim)]
-    return concluding[-1] if concluding else max(relevant, key=relevance.__getitem__, default=None)
+    if concluding:
+        return concluding[-1]
+    opening = [claim for claim in relevant[:1] if claim is claims[0]]
+    return max(opening + relevant[::-1], key=relevance.__getitem__, default=None)

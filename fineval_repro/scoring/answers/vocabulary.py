@@ -12,13 +12,15 @@ DOWN = (
     r"|reduc(?:e[sd]?|ing|tions?)|shr[aiu]nk(?:s|ing)?|contracted|contraction|worsen(?:s|ed|ing)?"
     r"|deteriorat(?:e[sd]?|ing|ion)|decelerat(?:e[sd]?|ing)|slipped|narrowed"
 )
-_DIRECTION = re.compile(rf"\b(?:({UP}|positive)|{DOWN}|negative)\b")
+_DIRECTION = re.compile(rf"\b(?:({UP}|positive|more(?= in ))|{DOWN}|negative|less(?= in ))\b")
 _DENIAL = re.compile(r"\b(?:not(?! only)|no(?! doubt)|never|none|neither|nor|cannot)\b|n't\b")
 CLAUSE_BREAK = re.compile(
     r"[;(]|[,:] | -- | (?:but|while|whereas|although|though|because|since|despite|which|as it) "
 )
 _WORD = re.compile(r"[^\W_]++(?:[&'.][^\W\d_]++)*+")
-_ENDING = re.compile(r"(?<=\w{3})(?:ations?|ating|ated?|ions?|ments?|ities|ity|ies|ing|ally|ly|al|ed|es|e|y|(?<!s)s)$")
+_ENDING = re.compile(
+    r"(?<=\w{3})(?:ations?|ating|ated?|ions?|ments?|ities|ity|ies|ing|ally|ly|al|ed|es|e|y|(?<!s)s)$"
+)
 
 _FILLER = frozenset(
     """a about above according across after all almost also although among amongst amount amounted an and any
@@ -40,11 +42,11 @@ _SYNONYMS = {
     "profits": "income", "expense": "cost", "expenses": "cost", "spending": "cost", "acquisition": "acquire",
     "acquisitions": "acquire", "lawsuit": "litigation", "lawsuits": "litigation", "defence": "defense",
     "buyback": "repurchase", "buybacks": "repurchase", "fx": "currency", "defeated": "rejected",
-    "u.s": "usa", "growth": "grow",
+    "u.s": "usa", "growth": "grow", "unchanged": "flat",
 }  # fmt: skip
 
 _OPPOSITES = {
-    "high": ("low", "modest", "moderate"), "low": ("high",), "health": ("weak", "poor"), "strong": ("weak",),
+    "high": ("low", "modest", "moderate"), "low": ("high",), "health": ("weak", "poor", "difficulty", "struggle", "concern"), "strong": ("weak",),
     "consistent": ("fluctuated", "volatile"), "stabl": ("fluctuated", "volatile"), "profitabl": ("loss",),
     "beat": ("missed",), "approv": ("rejected",),
 }  # fmt: skip
