@@ -61,7 +61,7 @@ class Pinning:
         return self._pins
 
     def _named(self, arguments: list[str]) -> Iterable[_Request]:
-        entries: dict[str | None, list[int]] = {}
+        entries: dict[str | None, list[int | None]] = {}
         for number, source in enumerate(self._sources):
             for key in (source.path and self._key(source.path), source.url and public_url(source.url)):
                 entries.setdefault(key, []).append(number)

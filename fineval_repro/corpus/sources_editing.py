@@ -3,7 +3,7 @@
 import json
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import yaml
 from yaml import MappingNode, Node, ScalarNode, SequenceNode
@@ -20,8 +20,8 @@ class _Splice(NamedTuple):
 def edited(text: str, changes: Mapping[int, Fields], additions: Sequence[Fields]) -> str:
     """`changes` sets fields of the entries at those places in the list; `additions` are new entries."""
     line_end = "\r\n" if "\r\n" in text else "\n"
-    text = text.replace("\r\n", "\n").removesuffix("\n") + "\n"
-    top = yaml.compose(text, Loader=yaml.CBaseLoader)
+    text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n") + "\n"
+    top = cast(MappingNode, yaml.compose(text, Loader=yaml.CBaseLoader))
     key, documents = _pairs(top)["documents"]
     splices = [s for at, fields in changes.items() for s in _set(text, documents.value[at], fields)]
     if additions:

@@ -147,6 +147,7 @@ def test_like_names_get_distinct_ids_and_equal_bytes_are_listed_once(project, so
 
 LAYOUTS = [
     "documents: []",
+    "documents:\r- document_id: first\r  path: a\r- document_id: second\r  path: b\r",
     "documents:\n# None yet.\n",
     "---\ndocuments: [\n]  # none\nnote: x\n...\n",
     "documents: [{document_id: first, path: a},]",
@@ -166,5 +167,5 @@ def test_an_edit_reads_back_as_meant_in_any_layout(layout, name):
     changes = {0: {"sha256": "0" * 64, "document_type": name}} if before else {}
     text = edited(layout, changes, [{"document_id": name, "path": name, "company": [name, "B"]}])
     *old, new = read_sources(text.encode(), "after")
-    assert old == [source.model_copy(update=changes[0]) for source in before]
+    assert old == [source.model_copy(update=changes.get(at)) for at, source in enumerate(before)]
     assert (new.document_id, new.path, new.companies) == (name, name, (name, "B"))
