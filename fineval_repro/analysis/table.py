@@ -116,6 +116,9 @@ class Table:
 
     def column(self, target: str, measure: Measure) -> Column:
         failed = self._repeats(target, "errors") if self.seen[target]["errors"] else ()
+        if failed and measure.topic == "stability":
+            # It is a measure of all of a case's repeats, so it has failed only if they all have.
+            failed = [[all(case) for case in zip(*failed, strict=True)]] * len(failed)
         return Column(measure, self._repeats(target, measure.name), failed)
 
     def _repeats(self, target: str, measure: str) -> list[Values]:

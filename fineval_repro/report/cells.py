@@ -29,7 +29,7 @@ def figure_cell(figure: Figure | None, measure: Measure) -> Cell:
     if figure.value is None:
         return Cell("no answers")
     if measure.unit == "usd":
-        detail = f"{amount(figure.total, measure)} for {figure.n:,}"
+        detail = f"n={figure.n:,}, in all {amount(figure.total, measure)}"
     elif measure.unit == "rate":
         detail = f"{round(figure.total, 1):,.10g}/{figure.n:,}"
     else:

@@ -1,12 +1,49 @@
-"""Opening an archive as a run to compare with."""
+"""Opening archives, through the audit, to compare them or follow them over time."""
 
+import os
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
+from fineval_repro.analysis.history import Entry, History, Unreadable, entry, timelines
+from fineval_repro.analysis.measures import unknown_measure
 from fineval_repro.analysis.run import Run, answer_hashes
 from fineval_repro.audit.opening import open_archive
+from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.records.answers import ANSWER_HASHES
+
+# Fewer archives than this do not repay starting a process for them.
+_ARCHIVES_PER_PROCESS = 8
 
 
 def open_run(path: Path) -> Run:
     archive = open_archive(path)
     return Run(archive.export.archive_id, archive.results, answer_hashes(archive.openings(ANSWER_HASHES)))
+
+
+def read_history(folder: Path, measure: str | None = None) -> History:
+    """Of every archive in the folder. One that does not verify is named and gives no figure."""
+    if measure and (problem := unknown_measure(measure)):
+        raise InputError(f"--measure: {problem}.", hint="docs/results.md lists the measures.")
+    paths = [p for p in sorted(folder.glob("[!.]*")) if p.is_dir() or p.suffix == ".zip"]
+    if not paths:
+        raise InputError(f"There is no archive in {folder}.", hint="Each `dvc repro` writes one into runs/.")
+    read = partial(_read_entry, measure=measure)
+    processes = min(os.cpu_count() or 1, len(paths) // _ARCHIVES_PER_PROCESS)
+    if processes > 1:
+        with ProcessPoolExecutor(processes) as pool:
+            found = list(pool.map(read, paths))
+    else:
+        found = list(map(read, paths))
+    return History(
+        timelines=timelines(each for each in found if isinstance(each, Entry)),
+        unreadable=tuple(each for each in found if isinstance(each, Unreadable)),
+    )
+
+
+def _read_entry(path: Path, measure: str | None) -> Entry | Unreadable:
+    try:
+        archive = open_archive(path)
+    except FinevalError as error:
+        return Unreadable(path=ascii(path.name)[1:-1], reason=next(iter(error.problems), error.message))
+    return entry(archive.results, archive.summary, archive.export, archive.digest, measure)

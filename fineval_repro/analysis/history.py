@@ -1,0 +1,167 @@
+"""One measure, for each target and segment, over many runs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from pydantic import AwareDatetime
+
+from fineval_repro.analysis.causes import Kind
+from fineval_repro.analysis.measures import HEADLINES
+from fineval_repro.archive.hashing import fingerprint
+from fineval_repro.records.base import Count, Label, Record, Sha256
+from fineval_repro.records.manifest import PublicExport
+from fineval_repro.records.results import Results
+from fineval_repro.records.summary import TOTAL, Figure, Summary
+
+
+class Mark(Record):
+    """Something that changed since the run before, and may explain a step in the figures."""
+
+    kind: Kind
+    target: Label | None
+    """Null for what concerns every target."""
+
+
+class HistoryRun(Record):
+    archive_id: Label
+    """Of the run's latest export."""
+    digest: Sha256
+    ran_at: AwareDatetime
+    cases: Count
+    exports: Count
+    marks: tuple[Mark, ...]
+
+
+class Series(Record):
+    target: Label
+    segment: str
+    points: tuple[Figure | None, ...]
+    """One for each run of the timeline."""
+
+
+class Timeline(Record):
+    """Runs that share a name or their questions, so that unrelated evaluations are not drawn as one line."""
+
+    name: Label
+    measure: str
+    runs: tuple[HistoryRun, ...]
+    """Oldest first."""
+    series: tuple[Series, ...]
+    """Target by target. Segments stand as in the latest run: weakest first, the total last."""
+
+
+class Unreadable(Record):
+    path: str
+    reason: str
+
+
+class History(Record):
+    timelines: tuple[Timeline, ...]
+    unreadable: tuple[Unreadable, ...]
+
+
+class Entry(NamedTuple):
+    """The little that history keeps of an archive."""
+
+    run: HistoryRun
+    name: str
+    run_digest: str
+    recency: tuple[AwareDatetime, AwareDatetime]
+    measure: str
+    figures: dict[str, dict[str, dict[str, Figure]]]
+    """By measure, target and segment."""
+    identities: dict[tuple[Kind, str | None], object]
+    """Whatever earns a mark when it changes."""
+
+
+def entry(
+    results: Results, summary: Summary, export: PublicExport, digest: str, measure: str | None
+) -> Entry:
+    ran, scored = results.manifests["run"], results.manifests["score"]
+    figures = {
+        name: {
+            target: {s.name: s.figures[target][name] for s in summary.segments if name in s.figures[target]}
+            for target in results.roster.targets
+        }
+        for name in ([measure] if measure else HEADLINES)
+    }
+    run = HistoryRun(
+        archive_id=export.archive_id,
+        digest=digest,
+        ran_at=ran.finished_at,
+        cases=summary.cases,
+        exports=1,
+        marks=(),
+    )
+    recency = scored.finished_at, export.finished_at
+    identities = dict(_identities(results, summary))
+    return Entry(run, export.name, ran.digest, recency, measure or summary.headline, figures, identities)
+
+
+def _identities(results: Results, summary: Summary) -> Iterator[tuple[tuple[Kind, str | None], object]]:
+    score = results.manifests["score"]
+    yield ("source bytes", None), fingerprint({row.document_id: row.sha256 for row in results.documents})
+    yield ("extractor version", None), results.manifests["normalize"].versions.get("extractor")
+    yield ("questions", None), results.queries_fingerprint.sha256
+    yield ("answer keys", None), results.keys_fingerprint.sha256
+    yield ("scorer version", None), score.versions.get("scorer")
+    yield ("score settings", None), score.settings
+    for facts in results.targets:
+        yield ("target settings", facts.name), facts.settings_sha256
+        yield ("target commit", facts.name), facts.code_sha256
+    # A run in which no call got through names no model, and that is not a change of model.
+    for target in summary.targets:
+        if target.models or target.systems:
+            yield ("model", target.name), (target.models, target.systems)
+
+
+def timelines(entries: Iterable[Entry]) -> tuple[Timeline, ...]:
+    groups: list[list[Entry]] = []
+    known: dict[object, list[Entry]] = {}
+    for each in sorted(_each_run_once(entries), key=lambda each: (each.run.ran_at, each.run.archive_id)):
+        name, questions = ("name", each.name), each.identities["questions", None]
+        group = known.get(name) or known.get(questions)
+        if group is None:
+            groups.append(group := [])
+        group.append(each)
+        known[name] = known[questions] = group
+    return tuple(map(_timeline, groups))
+
+
+def _each_run_once(entries: Iterable[Entry]) -> Iterator[Entry]:
+    exports: dict[str, list[Entry]] = {}
+    for each in entries:
+        exports.setdefault(each.run_digest, []).append(each)
+    for same_run in exports.values():
+        latest = max(same_run, key=lambda each: each.recency)
+        yield latest._replace(run=latest.run.model_copy(update={"exports": len(same_run)}))
+
+
+def _timeline(entries: Sequence[Entry]) -> Timeline:
+    measure = entries[-1].measure
+    figures = [each.figures[measure] for each in entries]
+    series = []
+    for target in dict.fromkeys(target for run in reversed(figures) for target in run):
+        segments = dict.fromkeys(segment for run in reversed(figures) for segment in run.get(target, ()))
+        series += [
+            Series(
+                target=target,
+                segment=segment,
+                points=tuple(run.get(target, {}).get(segment) for run in figures),
+            )
+            for segment in sorted(segments, key=lambda segment: segment == TOTAL)
+        ]
+    return Timeline(
+        name=entries[-1].name, measure=measure, runs=tuple(_marked(entries)), series=tuple(series)
+    )
+
+
+def _marked(entries: Sequence[Entry]) -> Iterator[HistoryRun]:
+    last: dict[tuple[Kind, str | None], object] = {}
+    for each in entries:
+        changed = [key for key, identity in each.identities.items() if last.get(key, identity) != identity]
+        last |= each.identities
+        # The keys' fingerprint covers the questions too, so it says nothing more when they changed.
+        if ("questions", None) in changed:
+            changed = [key for key in changed if key != ("answer keys", None)]
+        yield each.run.model_copy(update={"marks": tuple(Mark(kind=k, target=t) for k, t in changed)})
