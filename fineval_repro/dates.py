@@ -52,14 +52,9 @@ def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
         return year, month, day
     if match := _YEAR_LAST.fullmatch(plain):
         first, second, year = int(match[1]), int(match[3]), int(match[4])
-        if max(first, second) > 12:
-            day_first = first > 12
-        elif day_first is None and first != second and first and second:
-            raise ValueError(
-                f"{text!r} is ambiguous: it may be {first} {_MONTHS[second - 1].title()} "
-                f"or {second} {_MONTHS[first - 1].title()}; {_ADVICE}"
-            )
-        return (year, second, first) if day_first else (year, first, second)
+        return (
+            (year, second, first) if _is_day_first(text, first, second, day_first) else (year, first, second)
+        )
     for pattern in _NAMED:
         if match := pattern.fullmatch(plain):
             for month, name in enumerate(_MONTHS, 1):
@@ -70,6 +65,17 @@ def _parts(text: str, day_first: bool | None) -> tuple[int, int, int]:
     if re.fullmatch(r"\d{5}(\.\d+)?", plain):
         raise ValueError(f"{text!r} looks like a spreadsheet's day count; format it as a date or {_ADVICE}")
     raise ValueError(f"{text!r:.60} is not a date with a day, a month and a year; {_ADVICE}")
+
+
+def _is_day_first(text: str, first: int, second: int, stated: bool | None) -> bool:
+    if first == second or not (0 < first <= 12 and 0 < second <= 12):
+        return first > 12
+    if stated is None:
+        raise ValueError(
+            f"{text!r} is ambiguous: it may be {first} {_MONTHS[second - 1].title()} "
+            f"or {second} {_MONTHS[first - 1].title()}; {_ADVICE}"
+        )
+    return stated
 
 
 def _full_year(year: int) -> int:

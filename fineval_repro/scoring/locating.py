@@ -7,7 +7,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, islice
+from itertools import accumulate
 
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.corpus.matching import skeleton
@@ -17,6 +17,7 @@ _MOST_OCCURRENCES = 50
 _RUN = 24
 _LEAST_SHARE = 0.8
 _MOST_ANCHORS = 8
+_LEAST_SLACK = 200
 _ELLIPSIS = re.compile(r"\.\s?\.\s?\.|…")
 
 
@@ -39,20 +40,26 @@ class Text:
     def pages_of(self, span: range) -> range:
         return range(bisect_right(self._starts, span.start), bisect_right(self._starts, span[-1]) + 1)
 
-    def locate(self, text: str, pages: range | None = None) -> list[range]:
-        """Each place where it stands whole, on `pages` if it is there; or else where most of it does."""
-        wanted = skeleton(text)
-        if not wanted:
-            return []
-        everywhere = range(len(self.letters))
-        for within in (self.span_of(pages), everywhere) if pages else (everywhere,):
-            if starts := list(islice(self._starts_of(wanted, within), _MOST_OCCURRENCES)):
-                return [range(start, start + len(wanted)) for start in starts]
-        return self._nearly(wanted)
+    def locate(self, snippet: str) -> list[range]:
+        """Each place where it stands whole, or else the one place where most of it does."""
+        wanted = skeleton(snippet)
+        if places := self._whole(wanted, range(len(self.letters))):
+            return places
+        runs = self._nearly(wanted)
+        return [range(min(run.start for run in runs), max(run.stop for run in runs))] if runs else []
 
-    def quotes(self, excerpt: str, pages: range | None) -> bool:
+    def parts_of(self, excerpt: str, pages: range) -> Iterator[list[range]]:
+        """For each unbroken part of an excerpt, the places that it may come from: on `pages`, if any is."""
+        for wanted in map(skeleton, _ELLIPSIS.split(excerpt)):
+            places = self._whole(wanted, self.span_of(pages)) if pages else []
+            if places := places or self._whole(wanted, range(len(self.letters))):
+                yield places
+            else:
+                yield from ([run] for run in self._nearly(wanted))
+
+    def quotes(self, excerpt: str, pages: range) -> bool:
         """Whether all of the excerpt stands here in order, with gaps only at an ellipsis."""
-        parts = [skeleton(part) for part in pieces(excerpt)]
+        parts = [skeleton(part) for part in _ELLIPSIS.split(excerpt)]
         for position in (self.span_of(pages).start, 0) if pages else (0,):
             for part in parts:
                 if (position := self.letters.find(part, position)) < 0:
@@ -62,47 +69,49 @@ class Text:
                 return True
         return False
 
-    def _starts_of(self, wanted: str, within: range) -> Iterator[int]:
+    def _whole(self, wanted: str, within: range, most: int = _MOST_OCCURRENCES) -> list[range]:
+        places: list[range] = []
         start = within.start
-        while (start := self.letters.find(wanted, start, within.stop)) >= 0:
-            yield start
+        while wanted and len(places) < most and (start := self.letters.find(wanted, start, within.stop)) >= 0:
+            places.append(range(start, start + len(wanted)))
             start += len(wanted)
+        return places
 
     def _nearly(self, wanted: str) -> list[range]:
         """Extractors drop page headers and footnote marks, and put table cells in another order."""
-        best, most = [], _LEAST_SHARE * len(wanted) - 1
-        tried: list[range] = []
-        step = max(_RUN, len(wanted) // _MOST_ANCHORS)
-        for offset in range(0, len(wanted) - _RUN + 1, step):
-            anchors = self._starts_of(wanted[offset : offset + _RUN], range(len(self.letters)))
-            for anchor in islice(anchors, _MOST_ANCHORS):
-                if not any(anchor in span for span in tried):
-                    start, slack = anchor - offset, len(wanted) // 2
-                    span, matched = self._runs(
-                        wanted, range(max(0, start - slack), start + len(wanted) + slack)
-                    )
-                    tried.append(span)
-                    if matched > most:
-                        best, most = [span], matched
-        return best
-
-    def _runs(self, wanted: str, window: range) -> tuple[range, int]:
-        """The stretch of the window that holds runs of `wanted`, and how much of it they make up."""
-        there = self.letters[window.start : window.stop]
-        first, last, matched, offset, position = len(there), 0, 0, 0, 0
-        while offset + _RUN <= len(wanted) and offset - matched <= (1 - _LEAST_SHARE) * len(wanted):
-            run = wanted[offset : offset + _RUN]
-            if (start := there.find(run, position)) < 0 and (start := there.find(run)) < 0:
-                offset += 1
-                continue
-            length = _RUN
-            while (letter := wanted[offset + length : offset + length + 1]) and there.startswith(
-                letter, start + length
+        tries: list[list[range]] = []
+        slack = max(len(wanted) // 2, _LEAST_SLACK)
+        for offset in range(0, len(wanted) - _RUN + 1, max(_RUN, len(wanted) // _MOST_ANCHORS)):
+            for anchor in self._whole(
+                wanted[offset : offset + _RUN], range(len(self.letters)), _MOST_ANCHORS
             ):
-                length += 1
-            offset, matched, position = offset + length, matched + length, start + length
-            first, last = min(first, start), max(last, position)
-        return range(window.start + first, window.start + last), matched
+                if not any(anchor.start in run for runs in tries for run in runs):
+                    start = anchor.start - offset
+                    tries.append(
+                        self._runs(wanted, range(max(0, start - slack), start + len(wanted) + slack))
+                    )
+        best = max(tries, key=_length, default=[])
+        return best if _length(best) >= _LEAST_SHARE * len(wanted) else []
+
+    def _runs(self, wanted: str, window: range) -> list[range]:
+        """The stretches of the window that `wanted` is made of. It stops once too much is unaccounted for."""
+        runs = []
+        offset, skipped, end = 0, 0, window.start
+        while offset + _RUN <= len(wanted) and skipped <= (1 - _LEAST_SHARE) * len(wanted):
+            run = wanted[offset : offset + _RUN]
+            found = self._whole(run, range(end, window.stop), 1) or self._whole(run, window, 1)
+            if not found:
+                offset, skipped = offset + 1, skipped + 1
+                continue
+            offset, end = offset + _RUN, found[0].stop
+            while offset < len(wanted) and self.letters.startswith(wanted[offset], end):
+                offset, end = offset + 1, end + 1
+            runs.append(range(found[0].start, end))
+        return runs
+
+
+def _length(runs: list[range]) -> int:
+    return sum(map(len, runs))
 
 
 class Texts(dict[str, Text]):
@@ -119,8 +128,3 @@ class Texts(dict[str, Text]):
 @lru_cache(maxsize=1)
 def texts_of(corpus: Corpus) -> Texts:
     return Texts(corpus)
-
-
-def pieces(excerpt: str) -> list[str]:
-    """The parts of an excerpt between its ellipses."""
-    return _ELLIPSIS.split(excerpt)

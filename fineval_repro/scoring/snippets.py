@@ -4,7 +4,7 @@ Both are placed in the document and compared by position, so the size of a targe
 A snippet is found at the rank by which half of its text has been returned.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import log2
@@ -12,7 +12,7 @@ from math import log2
 from fineval_repro.records.keys import Evidence
 from fineval_repro.records.scores import Retrieval
 from fineval_repro.scoring.citations import Passage
-from fineval_repro.scoring.locating import Text, Texts, pieces
+from fineval_repro.scoring.locating import Text, Texts
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,14 @@ def rank_passages(passages: Sequence[Passage], gold: Sequence[Evidence], texts: 
     if not snippets:
         return None
     gains = []
+    seen = set()
     for passage in passages:
         before = sum(snippet.is_found for snippet in snippets)
-        there = [s for s in snippets if passage.counts and s.document_id == passage.citation.document_id]
+        content = passage.citation.document_id, passage.citation.excerpt or passage.pages
+        there = [
+            s for s in snippets if passage.counts and s.document_id == content[0] and content not in seen
+        ]
+        seen.add(content)
         for spans in _spans(passage, texts[there[0].document_id]) if there else ():
             for snippet in there:
                 snippet.receive(spans)
@@ -83,10 +88,10 @@ def _places(text: Text, snippet: str) -> tuple[range, ...]:
     return tuple(text.locate(snippet))
 
 
-def _spans(passage: Passage, text: Text) -> list[list[range]]:
+def _spans(passage: Passage, text: Text) -> Iterable[list[range]]:
     """A citation of a page with no excerpt returns the whole page."""
     if excerpt := passage.citation.excerpt:
-        return [text.locate(piece, passage.pages) for piece in pieces(excerpt)]
+        return text.parts_of(excerpt, passage.pages)
     return [[text.span_of(passage.pages)]] if passage.pages else []
 
 

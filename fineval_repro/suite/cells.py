@@ -14,11 +14,11 @@ from fineval_repro.suite.columns import KNOWN, numbered
 T = TypeVar("T")
 
 NAMES = re.compile(r"[;|\r\n]")
-WORDS = re.compile(r"[,;|\r\n]")
+WORDS = re.compile(r"[,;|\r\n\[\]]")
 LINES = re.compile(r"[\r\n]")
 
 # A list as JSON or Python writes it, which is how a list arrives in a CSV cell.
-_WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']|\{.*\}|[\d, ]*)\s*\]""", re.DOTALL)
+_WRITTEN_LIST = re.compile(r"""\[\s*(?:["'].*["']|\{.*\})?\s*\]""", re.DOTALL)
 _YES, _NO = ("true", "yes", "y", "t", "1", "1.0", "x"), ("false", "no", "n", "f", "0", "0.0")
 _TOLERANCE = re.compile(r"(?:±|\+/?-)?\s*(\d*\.?\d+(?:e-\d+)?|0,\d+|\d+,\d\d?)\s*(%|percent|pp)?")
 _WHOLE = re.compile(r"(\d{1,9})(?:\.00?)?")
@@ -140,6 +140,12 @@ def tolerance(text: str) -> Tolerance:
         raise ValueError(f"{text!r:.60} is neither a share, such as 1%, nor an amount, such as 0.5")
     amount, relative = match[1].replace(",", "."), match[2] in ("%", "percent")
     return Tolerance(amount=float(amount) / (100 if relative else 1), relative=relative)
+
+
+def point(text: str) -> str:
+    if text.isdigit() and len(text) < 3:
+        raise ValueError(f"{text} looks like a weight, but points are the facts that an answer must cover")
+    return text
 
 
 def pattern(text: str) -> str:

@@ -1,7 +1,6 @@
 """The columns that a suite may have, and what becomes of the others."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
@@ -42,6 +41,10 @@ _REMARKS = frozenset([
     "note", "notes", "comment", "comments", "tags", "justification", "question_reasoning", "answer_type",
     "domain_question_num", "dataset_subset_label", "judge_rubric",
 ])  # fmt: skip
+_GROUPS = {
+    "scope": ("fiscal_years", "document_types", "published_from"),
+    "trace": ("required_tools", "forbidden_tools", "tool_order", "max_tool_calls", "tool_arguments"),
+}
 _NUMBERED = re.compile(r"(.+?)_?(\d+)")
 _LIKENESS = 0.8
 
@@ -58,7 +61,7 @@ def survey(rows: Iterable[Row], labels: Collection[str]) -> tuple[list[str], lis
     shapes: dict[tuple[str, ...], str] = {}
     for row in rows:
         shapes.setdefault(tuple(row.cells), row.where)
-    present = Counter(column for shape in shapes for column in shape)
+    present = dict.fromkeys(column for shape in shapes for column in shape)
     problems = [
         f"`labels` in params.yaml names the column {label}, which no case fills in"
         for label in labels
@@ -69,8 +72,14 @@ def survey(rows: Iterable[Row], labels: Collection[str]) -> tuple[list[str], lis
         if column in KNOWN or column in labels or column in _REMARKS or numbered(column):
             continue
         having = [shape for shape in shapes if column in shape]
+        if column in _GROUPS:
+            problems.append(
+                f"{shapes[having[0]]}: write {column} as the columns {', '.join(_GROUPS[column])}"
+            )
         # A column that stands beside the one it resembles is another column, not a slip.
-        if meant := resembled(column, [name for name in KNOWN if not any(name in shape for shape in having)]):
+        elif meant := resembled(
+            column, [name for name in KNOWN if not any(name in shape for shape in having)]
+        ):
             problems.append(
                 f"{shapes[having[0]]}: the column {column} is not known and looks like {meant}; "
                 f"rename it to {meant}, or to note_{column} if it is something else"

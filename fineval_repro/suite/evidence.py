@@ -11,7 +11,7 @@ from fineval_repro.suite.columns import resembled
 
 _COLUMNS = ("source_doc", "source_page", "gold_snippet")
 # Not the comma of 1,200, which may be one page or two.
-_BETWEEN_PAGES = re.compile(r"[;|\r\n]|,(?!\d{3}\b)")
+_BETWEEN_PAGES = re.compile(r"[;|\r\n\[\]]|,(?!\d{3}\b)")
 # Ours, FinanceBench's and financial-eval-suite's.
 _FIELDS = {
     "document_id": "document_id", "source_doc": "document_id", "doc_name": "document_id",

@@ -118,7 +118,7 @@ class _CaseReader:
     def _key(self, row: Cells, query: Query) -> Key:
         fields: dict[str, Any] = {
             "expected": row.one("expected", self.read_expected),
-            "points": row.each("points", str, LINES),
+            "points": row.each("points", parse.point, LINES),
             "refusal_expected": row.one("refusal_expected", parse.flag),
             "tolerance": row.one("tolerance", parse.tolerance),
             "must_not_include": row.each("must_not_include", str, NAMES),

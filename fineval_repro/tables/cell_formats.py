@@ -31,7 +31,8 @@ def _number(value: Decimal, number_format: str) -> str:
     tokens = tokens[: tokens.index(";")] if ";" in tokens else tokens
     patterns = [token for token in tokens if _DIGITS.match(token)]
     if len(patterns) != 1:  # General, text, a fraction or an exponent.
-        return f"{value:f}"
+        before, general, after = "".join(map(_literal, tokens)).partition("General")
+        return f"{before}{value:f}{after}".strip() if general else f"{value:f}"
     figure = _figure(abs(value) * 100 ** tokens.count("%"), patterns[0])
     text = "".join(figure if token == patterns[0] else _literal(token) for token in tokens)
     return f"{'-' if value < 0 else ''}{text.strip()}"

@@ -13,6 +13,8 @@ _NEXT_VALUE = re.compile(r"\S")
 _FIRST_ITEM = re.compile(r"^ *- ", re.MULTILINE)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _MOST_DEPTH = 50
+# Placing an error takes a pass over the text.
+_MOST_ERRORS = 50
 _JSON_ADVICE = "JSON allows no comment, no comma before a closing bracket, and no text around it."
 
 
@@ -34,20 +36,24 @@ def read_json(text: str, name: str, columns: Columns) -> list[Row]:
         strict=False,
     )
     values: list[tuple[str, Any]] = []
-    problems = []
+    problems: list[str] = []
     line, start, end = 1, 0, 0
     while found := _NEXT_VALUE.search(text, end):
         line += text.count("\n", start, found.start())
         start = found.start()
-        line_end = text.find("\n", start) % (len(text) + 1)
-        is_line = text[start] == "{" and bool(values or problems or text[start:line_end].rstrip()[-1] == "}")
         try:
-            value, length = decoder.raw_decode(text[start:line_end] if is_line else text[start:])
+            value, end = decoder.raw_decode(text, start)
             values.append((f"{name} line {line}", value))
-            end = start + length
         except json.JSONDecodeError as error:
-            problems.append(f"{name} line {line + error.lineno - 1}, column {error.colno}: {error.msg}")
-            end = line_end if is_line else len(text)
+            is_line = bool(values or problems) or (error.lineno == line and text[start] == "{")
+            place = (
+                f"line {line}"
+                if is_line and error.lineno > line
+                else f"line {error.lineno}, column {error.colno}"
+            )
+            problems.append(f"{name} {place}: {error.msg}")
+            if not is_line or len(problems) == _MOST_ERRORS or (end := text.find("\n", start)) < 0:
+                break
         except RecursionError:
             raise InputError(f"{name} line {line} nests more than {_MOST_DEPTH} levels deep.") from None
     if problems:
@@ -79,7 +85,6 @@ def _entries(document: Any, name: str, columns: Columns) -> list[tuple[str, Any]
         any_lists = [value for value in document.values() if isinstance(value, list)]
         document = next(iter(lists.values()), max(any_lists, key=len, default=document))
     entries = document if isinstance(document, list) else [document]
-    check_count(len(entries), name)
     return [
         (f"{name} line {entry.line}" if isinstance(entry, YamlMapping) else f"{name} entry {number}", entry)
         for number, entry in enumerate(entries, 1)
@@ -87,6 +92,7 @@ def _entries(document: Any, name: str, columns: Columns) -> list[tuple[str, Any]
 
 
 def _rows(entries: list[tuple[str, Any]], name: str, columns: Columns) -> list[Row]:
+    check_count(len(entries), name)
     names: dict[tuple[str, ...], list[str]] = {}
     rows, problems = [], []
     for where, entry in entries:

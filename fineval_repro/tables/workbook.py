@@ -15,7 +15,7 @@ from openpyxl.utils import range_boundaries
 from fineval_repro import limits
 from fineval_repro.errors import InputError
 from fineval_repro.tables.cell_formats import shown
-from fineval_repro.tables.rows import MOST_ROWS_ABOVE_HEADER, Columns, Row, grid_rows
+from fineval_repro.tables.rows import MOST_ROWS_ABOVE_HEADER, Columns, Row, check_count, grid_rows
 
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 # A formula in a number cell, with no value after it.
@@ -65,8 +65,9 @@ def _read_sheet(
     found: tuple[Any, int, list[str]], package: ZipFile, name: str, columns: Columns
 ) -> list[Row]:
     sheet, header_at, header = found
-    # Reading as a stream, openpyxl tells neither of these.
+    # As a stream, openpyxl tells nothing of size, merged cells or formulas.
     xml = package.read(sheet._worksheet_path)
+    check_count(xml.count(b"</row>") - header_at, name)
     merged = [range_boundaries(cells.decode()) for cells in _MERGED.findall(xml)]
     problems = [
         f"cell {cell.decode()} has a formula that was never calculated; open the workbook and save it"
