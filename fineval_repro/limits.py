@@ -13,6 +13,7 @@ ARCHIVE_CALLS = 10_000_000
 ARCHIVE_JSON_BYTES = 256 * MIB
 ARCHIVE_LINE_BYTES = 64 * MIB
 MANIFEST_BYTES = 1 * MIB
+PATTERN_SECONDS = 10
 # A zip may unpack to this many times its own size, or to ZIP_BYTES if that is more.
 ZIP_RATIO = 100
 ZIP_BYTES = 256 * MIB

@@ -10,7 +10,7 @@ from fineval_repro import limits
 from fineval_repro.archive.hashing import sha256
 from fineval_repro.archive.manifests import load_manifest
 from fineval_repro.archive.rows import Rows
-from fineval_repro.audit.files import Files
+from fineval_repro.audit.files import OUR_FORMAT, Files
 from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.inventory import parse_inventory
 from fineval_repro.audit.strict_json import load_json
@@ -20,6 +20,7 @@ from fineval_repro.progress import counted
 from fineval_repro.records.base import Address, Opening, PrivateFile, R, StageFile, StageName
 from fineval_repro.records.layout import INPUTS, OPTIONAL_STAGES, PRIVATE_FILES, PUBLIC_FILES
 from fineval_repro.records.manifest import (
+    FORMAT,
     MANIFEST,
     ORIGINAL_INVENTORY,
     PUBLIC_EXPORT,
@@ -94,6 +95,8 @@ def read_contents(files: Files, audit: Audit) -> Contents:
     folders = {path.partition("/")[0] for path in files.listed}
     contents = Contents({}, [stage for stage in INPUTS if stage in folders or stage not in OPTIONAL_STAGES])
     reader = _Reader(files, audit)
+    if audit.ok:
+        _refuse_other_formats(files)
     contents.export, _ = reader.manifest(PUBLIC_EXPORT, PublicExport)
     for stage in contents.stages:
         manifest, data = reader.manifest(f"{stage}/{MANIFEST}", Manifest)
@@ -113,6 +116,18 @@ def read_contents(files: Files, audit: Audit) -> Contents:
             contents.published[path] = read[0]
     audit.ran[Check.SCHEMAS] = counted(reader.count, "record")
     return contents
+
+
+def _refuse_other_formats(files: Files) -> None:
+    """An intact archive from a later version is not at fault: it just cannot be checked here."""
+    if PUBLIC_EXPORT in files.listed:
+        with files.container.open(PUBLIC_EXPORT) as file:
+            named = OUR_FORMAT.search(file.read(limits.MANIFEST_BYTES))
+        if named and (found := named[1].decode()) != FORMAT:
+            raise InputError(
+                f"The archive has the format {found!r}, and this version reads {FORMAT!r}.",
+                hint="Use the version of fineval-repro that wrote it, or a later one.",
+            )
 
 
 def parse_record(model: type[R], data: bytes) -> R:

@@ -18,7 +18,6 @@ from fineval_repro.parsing import read_user_file
 from fineval_repro.records.base import Address
 from fineval_repro.records.keys import KEYS
 from fineval_repro.records.queries import QUESTIONS
-from fineval_repro.scoring.calls import FIELDS_NEEDING_TEXT
 
 _MOST_BAD_LINES = 20
 
@@ -36,9 +35,6 @@ def check_openings(archive: Archive, path: Path, nonce: str | None, sample: int 
 
     rescorer = Rescorer(archive, None, Check.OPENINGS, audit)
     rescorer.check(cases)
-    if rescorer.scored:
-        fields = " and ".join(sorted(FIELDS_NEEDING_TEXT))
-        audit.not_checked.append(f"{fields} in the opened scores: they need the documents")
     if lacking := [roster.cases[case.place] for case in cases if None in (case.question, case.key)]:
         audit.not_checked.append(f"not scored again, for want of a question or key: {', '.join(lacking)}")
     if nonce is None:

@@ -27,7 +27,7 @@ NOTES = "notes/"
 _LITTER = (".DS_Store", "Thumbs.db")
 _MANIFESTS = ("manifest.json", "PUBLIC_EXPORT.json")
 _OUR_FILES = {"run/roster.json", "score/scores.jsonl"}
-_OUR_FORMAT = re.compile(rb'"format"\s*:\s*"fineval-repro/')
+OUR_FORMAT = re.compile(rb'"format"\s*:\s*"(fineval-repro/[\w.-]{0,20})')
 _MOST_NAMED = 20
 
 
@@ -99,7 +99,7 @@ def _is_ours(container: Container) -> bool:
     for name in container.names:
         if name.endswith(_MANIFESTS):
             with suppress(OSError), container.open(name) as file:
-                if _OUR_FORMAT.search(file.read(limits.MANIFEST_BYTES)):
+                if OUR_FORMAT.search(file.read(limits.MANIFEST_BYTES)):
                     return True
     return False
 

@@ -1,10 +1,12 @@
 """Opened cases against their commitments, their captures and their scores. No I/O but the corpus's."""
 
 import re
+import signal
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from contextlib import contextmanager, nullcontext
+from typing import NamedTuple, NoReturn
 
-from fineval_repro import versions
+from fineval_repro import limits, versions
 from fineval_repro.archive.hashing import sha256
 from fineval_repro.audit.contents import Archive, open_commitment
 from fineval_repro.audit.figures import differences
@@ -41,18 +43,23 @@ class Rescorer:
         self._k = manifest.settings.get("k")
         self._scorer = manifest.versions.get("scorer")
         self._error_sizes = {row.address[1:]: row.value for row in archive.openings(ERROR_SIZES)}
-        self._matched = self.scored = 0
+        self._matched = self.scored = self._other_verdicts = 0
 
     def check(self, cases: Iterable[CaseLines]) -> None:
-        for case in cases:
-            self._check_case(case)
         audit = self._audit
+        for case in cases:
+            try:
+                self._check_case(case)
+            except _TooSlowError:
+                where = f"the key of case {self._archive.results.roster.cases[case.place]}"
+                audit.fail(self._check, where, f"has a pattern that ran past {limits.PATTERN_SECONDS} s")
+                break
         audit.ran[self._check] = f"{self._matched:,} answers opened, {self.scored:,} scored again"
         audit.scored_again = max(audit.scored_again, self.scored)
         if self._scorer != versions.SCORER:
             audit.not_checked.append(
-                f"opened answers were not scored again: the archive was scored by scorer {self._scorer}, "
-                f"and this is scorer {versions.SCORER}"
+                f"the opened scores: they are by scorer {self._scorer}, and this is scorer {versions.SCORER}, "
+                f"which disagrees on whether {self._other_verdicts:,} of {self._matched:,} passed"
             )
 
     def _check_case(self, lines: CaseLines) -> None:
@@ -77,7 +84,7 @@ class Rescorer:
             self._matched += 1
             for message in self._contradictions(answer, capture, row):
                 self._audit.fail(self._check, where, message)
-            if query is not None and key is not None and self._scorer == versions.SCORER:
+            if query is not None and key is not None:
                 self._compare(self._score(capture.slot, query, key, answer), row)
 
     def _contradictions(self, answer: Answer, capture: Capture, row: int) -> Iterator[str]:
@@ -87,7 +94,11 @@ class Rescorer:
         if cited != [(citation.document_id, citation.page) for citation in capture.citations]:
             yield "cites other documents or pages than its capture"
         hashes = self._archive.openings(ANSWER_HASHES)
-        if hashes and hashes[row].value.answer_sha256 != sha256((answer.text or "").encode()):
+        if (
+            hashes
+            and answer.text is not None
+            and hashes[row].value.answer_sha256 != sha256(answer.text.encode())
+        ):
             yield f"has another hash than {ANSWER_HASHES.path} gives"
 
     def _score(self, slot: Slot, query: Query, key: Key, answer: Answer) -> ScoredCall:
@@ -96,14 +107,19 @@ class Rescorer:
         try:
             if self._corpus:
                 return score_call(slot, query, key, answer, self._corpus, self._k)
-            return score_without_text(slot, query, key, answer, self._documents, self._k)
+            with _time_limit() if key.required_patterns else nullcontext():
+                return score_without_text(slot, query, key, answer, self._documents, self._k)
         except (re.error, ArithmeticError, LookupError, ValueError) as error:
             # The suite stage would have refused such a key, so no honest archive has one.
             raise InputError(f"cannot be scored against its key: {error!r:.200}") from error
 
     def _compare(self, again: ScoredCall, row: int) -> None:
-        self.scored += 1
         score = self._archive.results.scores[row]
+        if self._scorer != versions.SCORER:
+            # No finding, but said: naming another scorer must not hide a false verdict without a trace.
+            self._other_verdicts += score.passed != again.score.passed
+            return
+        self.scored += 1
         unknown = set() if self._corpus else set(FIELDS_NEEDING_TEXT)
         said, found = (each.model_dump(mode="json", exclude=unknown) for each in (score, again.score))
         if self._archive.publishes(ERROR_SIZES):
@@ -112,3 +128,23 @@ class Rescorer:
         for field, was, now in differences(said, found):
             message = f"{field} is {was}, and scoring again gives {now}"
             self._audit.fail(self._check, f"{SCORES.path} {describe(score.slot)}", message)
+
+
+class _TooSlowError(Exception):
+    pass
+
+
+@contextmanager
+def _time_limit() -> Iterator[None]:
+    """A key's regular expressions are the publisher's, and one can be written never to finish."""
+
+    def stop(*_: object) -> NoReturn:
+        raise _TooSlowError
+
+    before = signal.signal(signal.SIGVTALRM, stop)
+    signal.setitimer(signal.ITIMER_VIRTUAL, limits.PATTERN_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)

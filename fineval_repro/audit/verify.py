@@ -123,6 +123,8 @@ def _note_what_is_left(files: Files, audit: Audit) -> None:
             f"{audit.scored_again:,} of {calls:,} answers scored again; the other verdicts are taken as given"
         )
     if Check.ORIGINALS not in audit.ran:
+        if audit.scored_again:
+            note("quotes_found and retrieval in the opened scores: they need the documents")
         note(f"the {len(audit.archive.export.withheld)} withheld files: only their hashes are here")
     if pages := " and ".join(page for page in PAGES if page in files.listed):
         note(f"{pages}: checked by hash only; `fineval-repro report` draws the pages again from the rows")

@@ -1,0 +1,33 @@
+import pytest
+
+from fineval_repro.archive.store import Store
+from fineval_repro.audit.opening import open_archive
+from fineval_repro.audit.originals import disclose_cases
+from tests.support.publisher import publish
+
+EVERYTHING = ["questions", "answer_keys", "source_urls", "error_sizes", "answer_hashes"]
+
+
+@pytest.fixture(scope="session")
+def publication(tmp_path_factory):
+    """With the default policy. Tests change only copies of it."""
+    return publish(tmp_path_factory.mktemp("publication"))
+
+
+@pytest.fixture(scope="session")
+def open_publication(tmp_path_factory):
+    """With all that a policy can publish."""
+    return publish(tmp_path_factory.mktemp("open-publication"), EVERYTHING)
+
+
+@pytest.fixture(scope="session")
+def all_openings(publication, tmp_path_factory):
+    archive, path = open_archive(publication.archive), tmp_path_factory.mktemp("openings") / "openings.jsonl"
+    lines = disclose_cases(archive, Store(publication.project.store), archive.results.roster.cases)
+    path.write_bytes(b"".join(line + b"\n" for line in lines))
+    return path
+
+
+@pytest.fixture
+def forgery(publication, tmp_path):
+    return publication.copy(tmp_path)
