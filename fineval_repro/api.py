@@ -28,7 +28,7 @@ class GradedAnswer(NamedTuple):
 
 
 def grade(question: str, expected: str | float | Key, answer: str | float | None) -> Grading:
-    """One answer. A `Key` in place of `expected` gives a tolerance, points, patterns or an expected refusal."""
+    """One answer. Pass a `Key` for a tolerance, points, patterns or an expected refusal."""
     key = expected if isinstance(expected, Key) else Key(expected=str(expected))
     return grade_answer(question, key, Answer(text="" if answer is None else str(answer)))
 

@@ -2,7 +2,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
@@ -10,8 +10,6 @@ from fineval_repro.progress import counted
 
 if TYPE_CHECKING:
     from fineval_repro.api import GradedAnswer
-
-_VERDICTS = ("correct", "incorrect", "refused", "error", "ungraded")
 
 
 def grade(
@@ -64,8 +62,12 @@ def _yes_no(value: bool) -> str:
 
 
 def _totals(graded: list["GradedAnswer"]) -> Iterable[str]:
+    from fineval_repro.records.scores import Verdict
+
     verdicts = Counter(each.grading.verdict for each in graded)
-    counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in _VERDICTS if verdict in verdicts)
+    counts = ", ".join(
+        f"{verdicts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if verdict in verdicts
+    )
     yield f"{counted(len(graded), 'answer')}: {counts}"
     scored = [each for each in graded if each.grading.method]
     rates = {

@@ -27,12 +27,46 @@ SIGNS = {
 }
 amounts = st.decimals(min_value="0.01", max_value=10**12, places=2)
 fragments = st.lists(
-    st.sampled_from([
-        "1", "0", "9" * 30, ".", ",", "-", "(", ")", "$", "%", " ", "\n", "=", ":", "million", "twenty", "one", "bps",
-        "May", "2024", "/", "no", "yes", "or", "and", "than", "higher", "which", "from", "to", "²", "٣", "İ", "?",
-    ]),
+    st.sampled_from(
+        [
+            "1",
+            "0",
+            "9" * 30,
+            ".",
+            ",",
+            "-",
+            "(",
+            ")",
+            "$",
+            "%",
+            " ",
+            "\n",
+            "=",
+            ":",
+            "million",
+            "twenty",
+            "one",
+            "bps",
+            "May",
+            "2024",
+            "/",
+            "no",
+            "yes",
+            "or",
+            "and",
+            "than",
+            "higher",
+            "which",
+            "from",
+            "to",
+            "²",
+            "٣",
+            "İ",
+            "?",
+        ]
+    ),
     max_size=25,
-).map("".join)  # fmt: skip
+).map("".join)
 
 
 def read(text):
@@ -75,10 +109,33 @@ def test_any_question_key_and_answer_get_a_verdict(question, expected, answer):
 @pytest.mark.parametrize(
     "text",
     [
-        "FY2023", "FY 23", "Q2 2024", "2Q24", "Form 10-K", "the 10K", "an 8-K", "[1]", "[2, 3]", "page 60", "pp. 36-37",
-        "Note 11", "Item 7A", "December 31, 2019", "31 Dec 2019", "2019-12-31", "12/31/2019", "2019-20", "COVID-19",
-        "a 3-year average", "two decimal places", "1. First", "(1) first", "the 53rd week", "S&P 500", "version 1.2.3",
+        "FY2023",
+        "FY 23",
+        "Q2 2024",
+        "2Q24",
+        "Form 10-K",
+        "the 10K",
+        "an 8-K",
+        "[1]",
+        "[2, 3]",
+        "page 60",
+        "pp. 36-37",
+        "Note 11",
+        "Item 7A",
+        "December 31, 2019",
+        "31 Dec 2019",
+        "2019-12-31",
+        "12/31/2019",
+        "2019-20",
+        "COVID-19",
+        "a 3-year average",
+        "two decimal places",
+        "1. First",
+        "(1) first",
+        "the 53rd week",
+        "S&P 500",
+        "version 1.2.3",
     ],
-)  # fmt: skip
+)
 def test_years_forms_and_citation_marks_are_not_quantities(text):
     assert read(text) == []

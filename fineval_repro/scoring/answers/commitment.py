@@ -1,7 +1,8 @@
-"""Which of an answer's figures is its answer. The expected value plays no part, so more figures never help."""
+"""Which of an answer's figures is its answer. The key's value plays no part, so more figures never help."""
 
 import re
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
 
@@ -10,14 +11,20 @@ from fineval_repro.scoring.answers.periods import years_in
 from fineval_repro.scoring.answers.prose import CONCLUSION
 from fineval_repro.scoring.answers.quantities import Quantity, quantities_in
 from fineval_repro.scoring.answers.question import Question
-from fineval_repro.scoring.answers.vocabulary import share, subject_of, terms_of
+from fineval_repro.scoring.answers.vocabulary import share, subject_of, terms_of, words_of
 
 _ABOUT = r"(?:(?:about|approximately|around|roughly|the|a) |~)?\(?"
-_OPERATOR_BEFORE = re.compile(r"(?:[\d)%ns] ?[*/+^÷]|[\d)%n] [x-]|divided by|multiplied by) ?\(*+$")
-_OPERATOR_AFTER = re.compile(r"\)*+ ?(?:[*/+^÷]|[x-] |divided by|multiplied by|minus|plus) ?[($\d]")
+_OPERATOR_BEFORE = re.compile(
+    r"(?:[\w)\]%](?:[*^÷]| [*/^÷x] )|[\d)]/|\b(?:divid|multipl)\w{1,4} [^.,]{0,40}?by )\(*+$"
+)
+_OPERATOR_AFTER = re.compile(r"\)*+(?: ?[*^÷] ?| / |/(?=\d)| x | (?:divided|multiplied) by )[\[($\w]")
+_SIGN_BEFORE = re.compile(r"[\w)%] ?(?:\+| -) ?\(*+$")
+_SIGN_AFTER = re.compile(r"\)*+ ?(?:\+|- |minus|plus) ?[($\d]")
 _RESULT = re.compile(rf"(?:=|\bequals|\bgives(?: us)?|\bwe get:?) ?{_ABOUT}$")
 _ASIDE = re.compile(rf"\b(?:from|than|versus|vs\.?|against|compared (?:to|with)|per|every) {_ABOUT}$")
 _REJECTED = re.compile(rf"(?:\bnot|n't|\binstead of|\brather than) {_ABOUT}$")
+_YARDSTICK = re.compile(r"\b(?:below|above|than|under|over|every|each|per) $")
+_GLOSS = re.compile(r"this (?:means|indicates|suggests)")
 _MOVEMENT = re.compile(
     rf"\b(?:by|(?:increase|decrease|change|difference|decline|growth) of|up|down) {_ABOUT}$"
 )
@@ -27,8 +34,17 @@ _SUPPOSING = re.compile(
     r"\b(?:for (?:example|instance)|hypothetical\w{0,2}|let's (?:say|assume)|suppose)\b|^if "
 )
 _END_OF_RANGE = re.compile(r"\b(?:(top|upper end|high end)|bottom|lower end|low end) of\b")
+_DATED = re.compile(r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}")
+_NEXT_ITEM = re.compile(r"[;,] (?!\d{4})| (?:and|while|but) ")
 _WIDEST_TABLE = 6
 _CONTEXT = 30
+
+
+class _Kinship(IntEnum):
+    ONLY_A_WORD = 0
+    OTHER = 1
+    BARE = 2
+    SAME = 3
 
 
 @dataclass
@@ -45,8 +61,17 @@ class Statement:
         return self.text[max(0, figure.start - _CONTEXT) : figure.start]
 
     def is_movement(self, figure: Quantity) -> bool:
-        """ "Rose by 5", not "rose to 5"."""
+        """As in "rose by 5", and not "rose to 5"."""
         return bool(_MOVEMENT.search(self.before(figure)))
+
+    @cached_property
+    def wording(self) -> str:
+        """What is left without the figures. Sentences that differ in nothing else are a list."""
+        edges = [0, *(edge for figure in self.figures for edge in (figure.start, figure.end)), len(self.text)]
+        rest = " ".join(self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+        return " ".join(
+            word for word in words_of(rest) if word not in ("or", "and", "also", "maybe", "perhaps")
+        )
 
     @property
     def has_movement(self) -> bool:
@@ -64,7 +89,7 @@ class Commitment:
     rivals: tuple[Quantity, ...]
     """Other values that are offered on equal terms, as in "5, 6 or 7"."""
     concluded: bool
-    """It is the result of a sum, a conclusion, or a sentence that restates the question."""
+    """It is of the kind asked for, in a conclusion or a sentence that restates the question."""
     worked: bool
     others: tuple[Quantity, ...]
 
@@ -76,18 +101,15 @@ def committed_figure(sentences: list[str], question: Question, like: Quantity) -
         return None
     statement = _deciding(statements, question)
     figure, rivals = _choose(statement, question)
-    if not subject_of(statement.text):  # A list with one bare figure on each line.
-        bare = [other.figures[0] for other in statements if not other.relevance and not other.results]
-        is_list = not CONCLUSION.match(statement.text) and any(
-            not terms_of(other.text) for other in statements if other is not statement
-        )
-        rivals += bare if is_list else []
+    if not (statement.results or CONCLUSION.match(statement.text)):
+        others = (other for other in statements if other is not statement)
+        rivals += [other.figures[0] for other in others if other.wording in (statement.wording, "")]
     worked = any(other.results for other in statements)
     return Commitment(
         figure=figure,
         sentence=statement.text,
         rivals=tuple(rival for rival in rivals if not is_restatement(rival, figure)),
-        concluded=_kinship(figure, like, question) > 1
+        concluded=_kinship(figure, like, question) == _Kinship.SAME
         and bool(CONCLUSION.match(statement.text) or statement.relevance >= 0.6),
         worked=worked,
         others=tuple(other for each in statements for other in each.figures if other is not figure),
@@ -108,7 +130,8 @@ def listed_with(figure: Quantity, figures: list[Quantity], sentence: str) -> lis
 
 
 def _statements(sentences: list[str], question: Question, like: Quantity) -> list[Statement]:
-    statements, header = [], []
+    statements = []
+    header: list[int] = []
     for sentence in sentences:
         figures = [
             figure
@@ -131,40 +154,44 @@ def _statements(sentences: list[str], question: Question, like: Quantity) -> lis
 
 
 def _may_be_spelled(figure: Quantity, like: Quantity, question: Question) -> bool:
-    """ "Two" can answer "how many", but in "we need two figures" it answers nothing."""
+    """The word "two" can answer "how many", but in "we need two figures" it answers nothing."""
     is_count = like.step == 1 and like.unit == "plain" and not (like.currency or like.scale or question.scale)
     return is_count or figure.unit != "plain" or bool(figure.scale or figure.currency) or figure.number == 0
 
 
 def _is_set_aside(figure: Quantity, sentence: str) -> bool:
-    """It only goes into a sum, or is what the answer is not."""
-    before = sentence[max(0, figure.start - _CONTEXT) : figure.start]
-    if _REJECTED.search(before):
+    """It only goes into a sum, is what the answer is not, or is the 1 of "a ratio below 1"."""
+    before = sentence[max(0, figure.start - 2 * _CONTEXT) : figure.start]
+    if _REJECTED.search(before) or (figure.number == 1 and _YARDSTICK.search(before)):
         return True
+    if _OPERATOR_AFTER.match(sentence, figure.end) or _OPERATOR_BEFORE.search(before):
+        return True
+    # Away from an equals sign, a dash is only punctuation.
     in_sum = "=" in sentence[max(0, figure.start - 200) : figure.end + 200]
-    return in_sum and bool(_OPERATOR_AFTER.match(sentence, figure.end) or _OPERATOR_BEFORE.search(before))
+    return in_sum and bool(_SIGN_AFTER.match(sentence, figure.end) or _SIGN_BEFORE.search(before))
 
 
-def _kinship(figure: Quantity, like: Quantity, question: Question) -> int:
-    """How well a figure's kind suits: a margin is not answered by a sum of money while a percentage is there."""
+def _kinship(figure: Quantity, like: Quantity, question: Question) -> _Kinship:
+    """How well a figure's kind suits: where a margin is asked for, any percentage comes before money."""
     is_rate = figure.unit in ("percent", "points")
     is_money = bool(figure.currency or figure.scale)
     if figure.spelled and not (is_rate or is_money):
-        return 0
+        return _Kinship.ONLY_A_WORD
     if like.unit in ("percent", "points"):
-        return 3 if is_rate else 1 if is_money else 2
+        return _Kinship.SAME if is_rate else _Kinship.OTHER if is_money else _Kinship.BARE
     if like.currency or like.scale or question.scale:
-        return 3 if is_money else 1 if is_rate else 2
+        return _Kinship.SAME if is_money else _Kinship.OTHER if is_rate else _Kinship.BARE
     if like.unit == "times" or question.asks_for_ratio or question.asks_for_percent:
-        return 1 if is_money else 3
-    if "how many" in question.core:
-        return 1 if is_rate or figure.currency else 3
-    return 1 if is_rate else 3
+        return _Kinship.OTHER if is_money else _Kinship.SAME
+    is_other = is_rate or (figure.currency and "how many" in question.core)
+    return _Kinship.OTHER if is_other else _Kinship.SAME
 
 
 def _deciding(statements: list[Statement], question: Question) -> Statement:
     """Worked answers end on their result; others say it in the sentence that is closest to the question."""
     in_period = [each for each in statements if not _about_other_years(each.text, question)] or statements
+    if any(each.results for each in in_period):
+        in_period = [each for each in in_period if each.results or not _GLOSS.match(each.text)]
     if question.asks_for_change and any(each.has_movement for each in in_period):
         in_period = [
             each for each in in_period if each.has_movement or each.results or CONCLUSION.match(each.text)
@@ -194,6 +221,8 @@ def _about_other_years(sentence: str, question: Question) -> bool:
 
 def _choose(statement: Statement, question: Question) -> tuple[Quantity, list[Quantity]]:
     """The figure that a sentence asserts, and those that stand in a list with it."""
+    if len(statement.figures) == 1:
+        return statement.figures[0], []
     if results := statement.results:
         figure = results[-1]
     else:
@@ -213,7 +242,7 @@ def _choose(statement: Statement, question: Question) -> tuple[Quantity, list[Qu
     return (run[0], []) if is_row else (figure, run)
 
 
-def _prominence(figure: Quantity, statement: Statement, question: Question) -> tuple[bool, bool, bool, float]:
+def _prominence(figure: Quantity, statement: Statement, question: Question) -> tuple[bool, ...]:
     before = statement.before(figure)
     is_movement = statement.is_movement(figure) or (figure.worded != 0 and question.asks_for_change)
     return (
@@ -226,13 +255,9 @@ def _prominence(figure: Quantity, statement: Statement, question: Question) -> t
 
 def _own_period(figure: Quantity, sentence: str) -> str:
     """The words that date a figure: "in 2021" just after it, or else its clause."""
-    after = re.match(
-        r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}", sentence[figure.end : figure.end + 50]
-    )
+    after = _DATED.match(sentence, figure.end)
     return after[0] if after else _own_clause(figure, sentence)
 
 
 def _own_clause(figure: Quantity, sentence: str) -> str:
-    return re.split(
-        r"[;,] (?!\d{4})| (?:and|while|but) ", sentence[max(0, figure.start - 150) : figure.start]
-    )[-1]
+    return _NEXT_ITEM.split(sentence[max(0, figure.start - 150) : figure.start])[-1]

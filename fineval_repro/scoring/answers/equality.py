@@ -141,8 +141,10 @@ def _rounding_fit(wanted: float, stated: float, stated_step: float, key: Quantit
     if gap <= min(key.step, question.step or key.step) / 2:
         return Fit.EXACT if wanted or not stated else Fit.NONE
     # "$8.70" for a figure in billions is a spreadsheet's way to write 8.7.
-    if question.scale and not key.scale and not question.step and key.text.endswith("0") and key.step < 1:
-        if gap <= (0.5 if wanted.is_integer() else key.step * 5) and gap <= 0.05 * abs(wanted):
-            return Fit.EXACT
+    is_padded = (
+        question.scale and not (key.scale or question.step) and key.step < 1 and key.text.endswith("0")
+    )
+    if is_padded and gap <= min(0.5 if wanted.is_integer() else 5 * key.step, 0.05 * abs(wanted)):
+        return Fit.EXACT
     is_rounder = gap <= stated_step / 2 and gap <= _COARSEST_ROUNDING * abs(wanted)
     return Fit.LOOSE if is_rounder else Fit.NONE

@@ -1,17 +1,15 @@
 """Checking free text: does the answer state a fact's figures, dates and words, and not its opposite?"""
 
 import re
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from dataclasses import replace
 
 from fineval_repro.records.keys import Tolerance
-from fineval_repro.scoring.answers.commitment import listed_with
-from fineval_repro.scoring.answers.equality import compare
+from fineval_repro.scoring.answers.figures import check_figure
 from fineval_repro.scoring.answers.finding import Finding, quoted
 from fineval_repro.scoring.answers.periods import DATE, days_in, same_day
-from fineval_repro.scoring.answers.quantities import Quantity, quantities_in
+from fineval_repro.scoring.answers.quantities import quantities_in
 from fineval_repro.scoring.answers.question import Question
+from fineval_repro.scoring.answers.reading import Reading, figures_of
 from fineval_repro.scoring.answers.vocabulary import (
     CLAUSE_BREAK,
     denies,
@@ -21,78 +19,34 @@ from fineval_repro.scoring.answers.vocabulary import (
     terms_of,
 )
 
-_ABOUT = Tolerance(amount=0.02, relative=True)
-_ALIKE = Tolerance(amount=0.3, relative=True)
-_FEW_TERMS = 3
+# A fact of more terms than this is an account, which can be told in many ways.
+_LONG_ACCOUNT = 12
+FROM_TO = re.compile(r"\bfrom \W{0,2}\d.{0,60} to \W{0,2}\d")
+_ASKS_FOR_KIND = re.compile(r"(?:in )?what (?:kind|type|sort|industry|sector|market|business)\b")
 _ITEM_BREAK = re.compile(r"[,;] | and ")
 _ITEMS_PER_OMISSION = 4
 # Said in so many ways that their absence means nothing.
 _VAGUE = terms_of("growth change divided sum")
-_LONGEST_LIST = 4
 
 
-@dataclass
-class Reading:
-    """An answer's sentences, with what is found in them once for all of a key's facts."""
-
-    sentences: list[str]
-
-    @cached_property
-    def terms(self) -> frozenset[str]:
-        return terms_of(" ".join(self.sentences))
-
-    @cached_property
-    def figures(self) -> list[Quantity]:
-        """Less those of a sentence that is a heap of numbers."""
-        stated = []
-        for sentence in self.sentences:
-            figures = quantities_in(sentence)
-            if figures and len(listed_with(figures[len(figures) // 2], figures, sentence)) <= _LONGEST_LIST:
-                stated += figures
-        return stated
-
-    def states(self, expected: Quantity, question: Question, tolerance: Tolerance | None) -> bool:
-        return any(
-            compare(expected, figure, question, tolerance).fit
-            or (
-                figure.number == expected.number
-                and figure.unit == expected.unit
-                and not figure.worded
-                and figure.scale == expected.scale
-            )
-            for figure in self.figures
-            if (figure.unit == "year") == (expected.unit == "year")
+def check_text(fact: str, question: Question, tolerance: Tolerance | None, reading: Reading) -> Finding:
+    """A key in free text. Unlike an expected point, it may hold more than an answer has to."""
+    figures = figures_of(fact, question)
+    # In an explanation or a long account, one or two figures are detail.
+    is_account = question.asks_for_explanation or len(subject_of(fact) - question.terms) > _LONG_ACCOUNT
+    finding = check_fact(fact, reading, question, tolerance, needs_figures=not is_account or len(figures) > 2)
+    if not finding.right and len(figures) == 2 and FROM_TO.search(fact) and question.asks_for_change:
+        old, new = figures
+        change = replace(
+            new, number=new.number - old.number, worded=0, text="the change from one figure to the other"
         )
-
-    def supports(self, expected: Quantity, question: Question) -> bool:
-        """It has about this figure, or two neighbouring figures whose difference or change it is."""
-        if self.states(expected, question, _ABOUT) or self.states(expected, question, None):
-            return True
-        size = abs(expected.number) * (expected.scale or 1)
-        values = [
-            each.number * (each.scale or 1) for each in self.figures if each.unit != "year" and each.number
-        ]
-        changes = [abs(new - old) for old, new in pairwise(values)]
-        if expected.unit == "percent":
-            changes += [
-                100 * abs(new / old - 1) for pair in pairwise(values) for old, new in (pair, pair[::-1])
-            ]
-        return any(abs(change - size) <= _ABOUT.amount * size for change in changes)
-
-    def has_rival(self, expected: Quantity, question: Question) -> bool:
-        """It has a figure so like this one that it must be meant for the same thing."""
-        return self.states(expected, question, _ALIKE)
-
-
-def figures_of(fact: str, question: Question) -> list[Quantity]:
-    """Those that a fact adds to the question."""
-    return [
-        figure
-        for figure in quantities_in(fact)
-        if figure.unit != "year"
-        and not question.gives(figure)
-        and (not figure.spelled or figure.unit != "plain")
-    ]
+        as_change = check_figure(change, reading.sentences, question, tolerance)
+        return replace(as_change, certain=False, error_size=None) if as_change.right else finding
+    if not finding.right and _ASKS_FOR_KIND.match(question.core) and reading.sentences:
+        named = subject_of(reading.sentences[0]) - question.terms
+        if share(named, terms_of(fact)) >= 0.5:
+            return Finding(True, False, f"What the answer names is part of {quoted(fact)}.")
+    return finding
 
 
 def check_fact(
@@ -131,13 +85,17 @@ def _by_words(fact: str, wanted: frozenset[str], reading: Reading, anchored: boo
         )
     covered = share(wanted, reading.terms)
     reason = f"The answer has {len(wanted & reading.terms)} of the {len(wanted)} key words of {quoted(fact)}"
-    if covered < (0.25 if anchored else 0.67 if len(wanted) <= _FEW_TERMS else 0.5):
+    if covered < (0.25 if anchored else _share_needed(len(wanted))):
         return Finding(False, covered == 0 and not anchored, f"{reason}.")
     items = [item for item in _ITEM_BREAK.split(fact) if subject_of(item) & wanted]
     left_out = [item for item in items if not subject_of(item) & wanted & reading.terms]
-    if len(left_out) > len(items) // _ITEMS_PER_OMISSION and not anchored:
+    if len(left_out) > len(items) // _ITEMS_PER_OMISSION and not anchored and len(wanted) <= _LONG_ACCOUNT:
         return Finding(False, False, f"{reason}, and nothing of {quoted(left_out[0])}.")
     return Finding(True, covered == 1, f"{reason}{', and its figures' * anchored}.", covered >= 0.8)
+
+
+def _share_needed(terms: int) -> float:
+    return 1 if terms <= 3 else 0.5 if terms <= 6 else 0.4
 
 
 def _upside_down(fact: str, sentences: list[str]) -> str | None:

@@ -9,10 +9,11 @@ from fineval_repro.records.answers import Answer
 from fineval_repro.records.keys import Key, Tolerance
 from fineval_repro.records.scores import Direction, ErrorSize, Method, Verdict
 from fineval_repro.scoring.answers.expected import Expectation, expectation_of
-from fineval_repro.scoring.answers.facts import Reading, check_fact
+from fineval_repro.scoring.answers.facts import check_fact
 from fineval_repro.scoring.answers.finding import Finding, quoted
 from fineval_repro.scoring.answers.prose import folded, sentences_of
 from fineval_repro.scoring.answers.question import Question, read_question
+from fineval_repro.scoring.answers.reading import Reading
 from fineval_repro.scoring.answers.refusals import asserted_beside, declines, declining_part, guess_in
 
 # Of a longer answer, the rules read this much of each end.

@@ -5,7 +5,15 @@ import re
 from fineval_repro.scoring.answers.finding import Finding, quoted
 from fineval_repro.scoring.answers.prose import CONCLUSION
 from fineval_repro.scoring.answers.question import Question
-from fineval_repro.scoring.answers.vocabulary import denies, share, subject_of, term_of, terms_of, words_of
+from fineval_repro.scoring.answers.vocabulary import (
+    denies,
+    directions_in,
+    share,
+    subject_of,
+    term_of,
+    terms_of,
+    words_of,
+)
 
 _MORE = (
     "higher|highest|larger|largest|greater|greatest|bigger|biggest|more|most|best|better|faster|fastest|top"
@@ -23,7 +31,8 @@ _RIVAL = re.compile(
 _TURN = re.compile(r";| (?:while|whereas|but|although) | and (?=(?:\S++ ){1,3}?(?:had|has|reported) )")
 _DENIED = re.compile(r"\b(?:did|does|do|was|is|were|are|has|had)(?: not|n't)")
 _OPTIONS = re.compile(
-    r"(?:among|between|of) ([^?:]{1,120}? and [^,?:]{1,40})[,:?]|(?:^|[,:(]| -+) ?([^?:]{1,120}? or [^,?:)]{1,40})"
+    r"(?:among|between|of) ([^?:]{1,120}? and [^,?:]{1,40})[,:?]"
+    r"|(?:^|[,:(]| -+) ?([^?:]{1,120}? or [^,?:)]{1,40})"
 )
 _PIECE = re.compile(r"[,;:] |[()]")
 
@@ -81,8 +90,11 @@ def _deciding(sentences: list[str], question: Question) -> str | None:
     claims = [each for each in sentences if not each.startswith(("to ", "if "))]
     if claims and len(terms_of(claims[0])) <= 4 and not re.search(r"\d", claims[0]):
         return claims[0]
-    if not _RANK.search(question.core):
-        return max(claims, key=lambda each: share(question.subject, terms_of(each)) >= 0.4, default=None)
+    if not ranks(question.core):
+        relevant = [each for each in claims if share(question.subject, terms_of(each)) >= 0.4]
+        return next(
+            iter([each for each in relevant[::-1] if CONCLUSION.match(each)] or relevant or claims), None
+        )
     ranking = [each for each in claims if _RANK.search(each)]
     alike = [each for each in ranking if _rank(each) == _rank(question.core)] or ranking
     concluding = [each for each in alike if CONCLUSION.match(each)]
@@ -97,7 +109,11 @@ def _deciding(sentences: list[str], question: Question) -> str | None:
 
 def _rank(text: str) -> int:
     found = _RANK.search(text)
-    return 0 if found is None else 1 if found[1] else -1
+    if found is None:
+        return 0
+    # The largest fall is the worst result.
+    of_a_fall = directions_in(text[found.end() : found.end() + 30])[:1] == [-1]
+    return 1 if bool(found[1]) != of_a_fall else -1
 
 
 def _picked(sentence: str, question: Question) -> str:

@@ -24,7 +24,8 @@ _BULLET = re.compile(r"^(?:[*•#>]++ ?|- |-(?=[A-Za-z])|\d{1,2}[.)] (?=\S))", r
 CONCLUSION = re.compile(
     r"(?:therefore|thus|hence|so|overall|in (?:summary|conclusion|short)|to (?:summarize|conclude)"
     r"|consequently|finally|rounded|rounding|(?:the |final |correct )*+answer|correction|actually"
-    r"|based on (?:this|these|the above)|given (?:this|these|the above)|this (?:gives|means|indicates|suggests))\b"
+    r"|(?:based on|given|among|from) (?:this|these|the above)"
+    r"|this (?:gives|means|indicates|suggests))\b"
 )
 
 
@@ -34,11 +35,7 @@ def sentences_of(text: str) -> list[str]:
     if lines.count("\n-") > 1:  # Then a leading hyphen is a bullet even before a digit.
         lines = lines.replace("\n-", "\n- ").replace("\n-  ", "\n- ")
     joined = _CONTINUED.sub(" ", _BULLET.sub("", lines))
-    return [
-        sentence.lower().replace("cashflow", "cash flow")
-        for sentence in _SENTENCE_END.split(joined)
-        if sentence
-    ]
+    return [sentence.lower() for sentence in _SENTENCE_END.split(joined) if sentence]
 
 
 def folded(text: str) -> str:

@@ -10,7 +10,7 @@ from fineval_repro.scoring.answers.vocabulary import DOWN, UP
 Unit = Literal["plain", "percent", "points", "times", "year"]
 
 SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "lakh": 1e5, "crore": 1e7}
-_SCALES = SCALES | {
+SHORT_SCALES = {
     "k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mln": 1e6, "mil": 1e6, "b": 1e9, "bn": 1e9, "bln": 1e9,
     "t": 1e12, "tn": 1e12, "trn": 1e12,
 }  # fmt: skip
@@ -31,27 +31,43 @@ _SPELLED = (
 )
 _CURRENCY = r"(?:\b(?:us|c|a))?\$|[€£¥₹]|\b(?:usd|eur|gbp|jpy|chf|cad|aud|inr)"
 
-_NOT_A_QUANTITY = re.compile(
-    rf"""\[[\d, -]{{1,20}}\]|【[^】]{{0,40}}】|https?://\S++|\b(?:
-    (?:pages?|pp?\.|notes?|items?|forms?|sections?|part|exhibit|table|step|level|tier|asc|asu|topic|rule|ifrs
-      |fy|fiscal|quarter|source)[ ]\d{{1,4}}(?:-\d{{1,4}}|[a-z])?(?![.,]?\d|%|[ ](?:[mb]illion|percent))
-    |(?:10|8|20|40|6|11)[ -]?[kqf]\b(?<!\d\dk)|(?<![$€£])10k\b|s&p[ ]500|[1-4]q\d{{0,4}}
-    |(?:\d{{1,2}}|{"|".join(list(_SPELLED)[1:13])})(?:-(?:year|month|week|day)|[ ](?:year|decimal|(?:month|week)s[ ]end))\w{{0,2}}(?<!years)
-    |(?:19|20)\d\d[-/]\d\d(?![\d.,%-]))\b|(?-x:{DATE.pattern})""",
-    re.VERBOSE,
+_ONE_TO_NINE = "|".join(_SMALL.split()[1:10])
+_MAY_HOLD_ONE = re.compile(r"\d|" + "|".join(_SPELLED))
+
+_CITATION_MARK = r"\[[\d, -]{1,20}\]|【[^】]{0,40}】|https?://\S++"
+_NUMBERED_THING = (
+    r"(?:pages?|pp?\.|notes?|items?|forms?|sections?|part|exhibit|table|step|level|tier|asc|asu|topic|rule"
+    r"|ifrs|fy|fiscal|quarter|source|s&p) \d{1,4}(?:-\d{1,4}|[a-z])?(?![.,]?\d|%| [mb]illion| percent)"
+)
+_FORM = r"(?:10|8|20|40|6|11)[ -][kqf]|(?<![$€£])10[kq]"
+_PERIOD = (
+    rf"(?:\d\d?|{_ONE_TO_NINE}|twelve)(?:-(?:year|month|week|day)| year| decimals?| (?:month|week)s ended)"
+    r"|[1-4]q\d{0,4}|(?:19|20)\d\d[-/]\d\d(?![\d.,%-])"
+)
+_NOT_A_QUANTITY = re.compile(rf"{_CITATION_MARK}|\b(?:{_NUMBERED_THING}|{_FORM}|{_PERIOD}|{DATE.pattern})\b")
+
+_SIGNS = rf"(?P<before>(?:\(|(?<![\w)%])-|\+|(?:{_CURRENCY}) ?){{0,4}})"
+_DIGITS = (
+    r"(?<![\d.])(?:(?<![a-z])|(?<=usd|eur|gbp))(?<![a-z]-)"
+    r"(?P<digits>(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,21}+)(?:\.\d{1,21}+)?+|\.\d{1,21}+)(?!\.?\d)"
+    r"(?:e(?P<exponent>[-+]?\d\d?))?"
+)
+_IN_WORDS = (
+    rf"(?<![\w-])(?P<spelled>(?:{_TENS.replace(' ', '|')})[ -](?:{_ONE_TO_NINE})|{'|'.join(_SPELLED)})"
+    r"\b(?!-| of)"
+)
+_SCALE = (
+    rf"(?: |-| \(?in )?(?P<scale>{'|'.join(SCALES)})s?\b| ?(?P<short>{'|'.join(SHORT_SCALES)})\b(?![&'-])"
+)
+_UNIT = (
+    r"(?P<basis>basis points?|bps?)|(?P<points>(?:percent(?:age)?|%)[ -]points?|p\.?p|ppts?|pts?|points?)"
+    r"|(?P<percent>%|per ?cent|pct)|(?P<times>(?:x|times)(?! ?[\d($])|:1|to 1(?![.,]?\d))"
+    r"|(?:u\.?s\.? )?(?P<named>dollar|cent|euro|yen|usd|eur|gbp)s?(?! ?\d)"
 )
 _QUANTITY = re.compile(
-    rf"""(?P<before>(?:\(|(?<![\w)%])-|\+|(?:{_CURRENCY})[ ]?){{0,4}})
-    (?:(?<![\d.])(?:(?<![a-z])|(?<=usd|eur|gbp))(?<![a-z]-)
-       (?P<digits>(?:\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)|\d{{1,21}}+)(?:\.\d{{1,21}}+)?+|\.\d{{1,21}}+)(?!\d|\.\d)
-      |(?<![\w-])(?P<spelled>(?:{_TENS.replace(" ", "|")})[ -](?:{"|".join(_SMALL.split()[1:10])})|{"|".join(_SPELLED)})\b(?!-|[ ]of))
-    (?P<closed>[ ]?\))?\$?
-    (?:(?:[ ]|-|[ ]\(?in[ ])?(?P<scale>{"|".join(SCALES)})s?\b|[ ]?(?P<short>{"|".join(_SCALES)})\b(?![&'-]))?
-    (?:[ -]?(?:(?P<basis>basis[ ]points?|bps?)\b|(?P<points>(?:percent(?:age)?|%)[ -]points?|p\.?p|ppts?|pts?|points?)\b
-      |(?P<percent>%|per[ ]?cent\b|pct\b)|(?P<times>x(?![ ]?[\d($])|times(?![ ][\d($])|:1|to[ ]1(?![.,]?\d))\b
-      |(?:u\.?s\.?[ ])?(?P<named>dollar|cent|euro|yen|usd|eur|gbp)s?\b(?![ ]?\d)))?
-    (?!\w)(?P<closed_after>\))?""",
-    re.VERBOSE,
+    r"(?:\b|(?=[-+($€£¥₹.]))"  # Adds nothing but speed.
+    rf"{_SIGNS}(?:{_DIGITS}|{_IN_WORDS})(?P<closed> ?\))?\$?(?:{_SCALE})?(?:[ -]?(?:{_UNIT}))?"
+    r"(?!\w)(?P<closed_after>\))?"
 )
 _SYMBOL = re.compile(_CURRENCY)
 _ABOUT = r"(?:(?:about|approximately|around|roughly|nearly|almost|some|just|only|over) |~)?"
@@ -61,7 +77,8 @@ _LEAD = re.compile(
     rf"(?: (?:in|per|for) [\w' &]{{1,30}}?)?(?: slightly| sharply)?(?: of| by| was|:)? {_ABOUT}$"
 )
 _TRAIL = re.compile(
-    rf" (?:net |year-over-year )?(?:({DOWN}|loss|deficit|outflow|less)|{UP}|growth|gain)\b(?! from| of| by| \$?\d)"
+    rf" (?:net |year-over-year )?(?:({DOWN}|loss|deficit|outflow|less)|{UP}|growth|gain)\b"
+    r"(?! from| of| by| \$?\d)"
 )
 _SPAN = re.compile(r" (day|week|month|quarter|year)s\b")
 _STATES_A_VALUE = re.compile(r"(?:^|[:=|/*(]|\b(?:was|were|is|are|of|to|at|from|be|approximately|and|or))$")
@@ -98,6 +115,8 @@ class Quantity:
 
 def quantities_in(sentence: str) -> list[Quantity]:
     """In order. Dates, form names, page numbers and citation marks are left out; years are marked."""
+    if not _MAY_HOLD_ONE.search(sentence):
+        return []
     readable = _NOT_A_QUANTITY.sub(lambda found: "_" * len(found[0]), sentence)
     return [_read(found, sentence) for found in _QUANTITY.finditer(readable) if not _is_list_mark(found)]
 
@@ -112,6 +131,8 @@ def _read(found: re.Match[str], sentence: str) -> Quantity:
     digits = (found["digits"] or "").replace(",", "")
     number = float(digits or sum(_SPELLED[word] for word in re.split("[ -]", found["spelled"])))
     step = 10.0 ** -len(digits.partition(".")[2])
+    if found["exponent"]:  # Programs and spreadsheets write 1.577e9.
+        number, step = float(f"{digits}e{found['exponent']}"), step * 10.0 ** int(found["exponent"])
     if found["basis"] or found["named"] == "cent":
         number, step = number / 100, step / 100
     symbol = _SYMBOL.search(found["before"])
@@ -122,7 +143,7 @@ def _read(found: re.Match[str], sentence: str) -> Quantity:
     return Quantity(
         number=-number if negative and number else number,
         step=step,
-        scale=_SCALES.get(found["scale"] or found["short"]),
+        scale=SCALES.get(found["scale"]) or SHORT_SCALES.get(found["short"]),
         unit=_unit(found),
         currency=_CURRENCIES.get(symbol[0] if symbol else found["named"]),
         span=span[1] if (span := _SPAN.match(sentence, found.end())) else None,

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from fineval_repro.scoring.answers.periods import years_in
 from fineval_repro.scoring.answers.prose import sentences_of
-from fineval_repro.scoring.answers.quantities import SCALES, Quantity, quantities_in
+from fineval_repro.scoring.answers.quantities import SCALES, SHORT_SCALES, Quantity, quantities_in
 from fineval_repro.scoring.answers.vocabulary import DOWN, UP, subject_of, terms_of
 
 _SCALE = re.compile(
     rf"(?:\bin |[($€£]|\busd )(?:(?:usd|eur|gbp|us\$|\$|units of) ?)?({'|'.join(SCALES)}|m|mm|bn)s?\b"
 )
 _CURRENCY = re.compile(r"\bin (usd|eur|gbp|jpy)\b")
-_SHORT_SCALES = {"m": 1e6, "mm": 1e6, "bn": 1e9}
 _DECIMALS = re.compile(r"\b(one|two|three|four|\d) decimal")
 _POLAR = re.compile(
     r"(?:^|, )(?:is|are|was|were|do|does|did|has|have|had|will|can|could|should|would)\b(?! you)|yes or no"
@@ -22,10 +21,13 @@ _PERCENT = re.compile(r"%|\b(?:percent\w{0,3}|margins?|rate|growth|yield|cagr|re
 _RATIO = re.compile(r"\b(?:ratio|turnover|times|multiple|days|return on|coverage)\b")
 _CHANGE = re.compile(rf"\b(?:{UP}|{DOWN}|chang(?:e[sd]?|ing)|growth|differ\w{{0,4}}|cagr|exceed|more|less)\b")
 _AMOUNT = re.compile(
-    r"\bhow (?:much|many|large|big|long|fast|high)\b|\b(?:amount|quantity|number|percent|percentage)\b|^(?:calculate|compute)"
-    r"|\bwhat (?:is|was|were|are)\b"
+    r"\bhow (?:much|many|large|big|long|fast|high)\b|\bwhat (?:is|was|were|are)\b|^(?:calculate|compute)"
+    r"|\b(?:amount|quantity|number|percent|percentage)\b"
 )
-_INSTRUCTION = re.compile(r"\b(?:based on|basing|according to|using only)\b[^,?]*+|\bin (?:usd|eur|gbp)\b")
+_INSTRUCTION = re.compile(
+    r"^.{40,400}[,:] (?=what |how )|\b(?:based on|basing|according to|using only)\b[^,?]*+"
+    r"|\((?:in|as|using) [^)]{1,100}\)|\bin (?:usd|eur|gbp)\b"
+)
 _EXPLANATION = re.compile(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|nature|purpose)\b")
 
 
@@ -84,7 +86,7 @@ def read_question(text: str) -> Question:
         terms=terms_of(whole),
         given=tuple(quantities_in(core)),
         years=frozenset(year for _, year in years_in(core)),
-        scale=(SCALES | _SHORT_SCALES)[scale[1]] if scale else None,
+        scale=(SCALES | SHORT_SCALES)[scale[1]] if scale else None,
         currency=named[1].upper() if (named := _CURRENCY.search(whole)) else None,
         step=10.0 ** -quantities_in(decimals[1])[0].number if decimals else None,
     )

@@ -62,10 +62,12 @@ _HINT = re.compile(
 _QUOTATION = re.compile(r'"[^"]{1,400}"')
 _IN_SPITE_OF_IT = re.compile(r",? (?:but|however,?|although|though) |; ")
 _ADVICE = re.compile(
-    r"^(?:please|to|if|once|review|check|look|find|refer|consult|compare)\b|\byou(?:'d)?\b|\b(?:typically|generally|in general)\b"
+    r"^(?:please|to|if|once|review|check|look|find|refer|consult|compare)\b"
+    r"|\byou(?:'d)?\b|\b(?:typically|generally|in general)\b"
 )
 _GUESS = re.compile(
-    r"\b(?:probably|likely|guess|i(?:'d| would)? (?:estimate|expect|think)|my estimate|(?:will|would|should) be)\b"
+    r"\b(?:probably|likely|guess|i(?:'d| would)? (?:estimate|expect|think)|my estimate"
+    r"|(?:will|would|should) be)\b"
 )
 _EXAMPLE = re.compile(
     r"hypothetical|illustrat|fictional|placeholder|let's (?:say|assume)|for example, if|suppose"

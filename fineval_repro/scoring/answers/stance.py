@@ -22,7 +22,8 @@ _YES_OR_NO = re.compile(
 _BOTH = re.compile(r"\byes(?:\W{1,5}| or | and )no\b(?! [a-z]{4})|\bno(?:\W{1,5}| or | and )yes\b")
 _WONDERING = re.compile(r"^(?:to|in order to|if)\b|\b(?:whether|determine if|assess if|need to|let's)\b|\?$")
 _DISMISSAL = re.compile(
-    r"(?:\bnot|n't|\bless)(?: [\w']++){0,5}? (?:relevant|useful|meaningful|applicable|appropriate|measured|apply)\b"
+    r"(?:\bnot|n't|\bless)(?: [\w']++){0,5}? "
+    r"(?:relevant|useful|meaningful|applicable|appropriate|measured|apply)\b"
     r"|\birrelevant\b"
 )
 _TAKES_NO_SIDE = re.compile("|".join(each.pattern for each in (_BOTH, _WONDERING, _DISMISSAL)))
@@ -77,9 +78,9 @@ def implied_stance(sentences: list[str], question: Question, asked_direction: in
 
 def _is_denied(clause: str, sentence: str, question: Question) -> bool:
     """A "not" that only repeats the question's own denies nothing; "rather than what you ask" does."""
-    if (own := _OWN_DENIAL.search(question.core)) and (said := _OWN_DENIAL.search(clause)):
-        if terms_of(own[1]) & terms_of(said[1]):
-            clause = clause.replace(said[0], "")
+    own, said = _OWN_DENIAL.search(question.core), _OWN_DENIAL.search(clause)
+    if own and said and terms_of(own[1]) & terms_of(said[1]):
+        clause = clause.replace(said[0], "")
     rejected = _REJECTED.search(sentence)
     return denies(clause) or bool(rejected and len(terms_of(rejected[1]) & question.subject) > 1)
 
@@ -102,7 +103,7 @@ def dismissal_in(sentences: list[str]) -> str | None:
 
 
 def _restating(claims: list[str], question: Question) -> str | None:
-    """An opening denial, or the last conclusion that is about the question, or else the sentence that is most about it."""
+    """An opening denial, or the last conclusion on the question, or else the sentence closest to it."""
     relevance = {claim: share(question.subject, terms_of(claim)) for claim in claims}
     if len(claims) == 1 and (relevance[claims[0]] or not subject_of(claims[0]) or directions_in(claims[0])):
         return claims[0]

@@ -26,7 +26,7 @@ _FILLER = frozenset(
     """a about above according across after all almost also although among amongst amount amounted an and any
     appear appears approximately are around as at attributable attributed based be because been before being
     below between both business but by came can cause caused chiefly co companies company company's compared
-    contributed corp corporation could data did do does drive driven driver drivers drove due during each
+    contributed corp corporation could did do does drive driven driver drivers drove due during each
     either end ended evidence experienced fiscal following for from fy generated given had has have having he
     her here his how however i if in inc include included includes including information into is it it's its
     largely llc llp ltd made mainly make may more most mostly much no nor not of on one only or other our out
@@ -34,7 +34,7 @@ _FILLER = frozenset(
     resulted resulting roughly s segment segments she should since so some such than that the their them then
     there therefore these they this those through thus to total under us used using versus very vs was we were
     what when where whether which while who whose why will with within would year years yes you
-    thousand million billion trillion percent usd""".split()  # noqa: SIM905
+    thousand thousands million millions billion billions trillion percent usd""".split()  # noqa: SIM905
 )
 # Words that filings and analysts use for one thing.
 _SYNONYMS = {
@@ -42,13 +42,23 @@ _SYNONYMS = {
     "profits": "income", "expense": "cost", "expenses": "cost", "spending": "cost", "acquisition": "acquire",
     "acquisitions": "acquire", "lawsuit": "litigation", "lawsuits": "litigation", "defence": "defense",
     "buyback": "repurchase", "buybacks": "repurchase", "fx": "currency", "defeated": "rejected",
-    "u.s": "usa", "growth": "grow", "unchanged": "flat",
+    "growth": "grow", "unchanged": "flat",
 }  # fmt: skip
 
+_ABBREVIATIONS = {
+    "capex": "capital expenditure", "cogs": "cost goods sold", "eps": "earnings share",
+    "fcf": "free cash flow", "ar": "accounts receivable", "ap": "accounts payable",
+    "r&d": "research development",
+    "pp&e": "property plant equipment", "ppe": "property plant equipment", "ppne": "property plant equipment",
+    "sg&a": "selling general administrative", "d&a": "depreciation amortization", "roa": "return assets",
+    "roe": "return equity", "ceo": "chief executive officer", "cfo": "chief financial officer",
+    "jv": "joint venture", "u.s": "united states", "usa": "united states", "apac": "asia pacific",
+    "emea": "europe middle east africa", "cashflow": "cash flow",
+}  # fmt: skip
 _OPPOSITES = {
-    "high": ("low", "modest", "moderate"), "low": ("high",), "health": ("weak", "poor", "difficulty", "struggle", "concern"), "strong": ("weak",),
-    "consistent": ("fluctuated", "volatile"), "stabl": ("fluctuated", "volatile"), "profitabl": ("loss",),
-    "beat": ("missed",), "approv": ("rejected",),
+    "high": "low modest moderate", "low": "high", "strong": "weak", "profitable": "loss", "beat": "missed",
+    "healthy": "weak poor difficulty struggle concern", "consistent": "fluctuated volatile",
+    "stable": "fluctuated volatile", "approved": "rejected",
 }  # fmt: skip
 
 
@@ -66,7 +76,10 @@ def words_of(text: str) -> list[str]:
 
 
 def terms_of(text: str) -> frozenset[str]:
-    return frozenset(filter(None, map(term_of, words_of(text))))
+    words = set(words_of(text))
+    for short in words & _ABBREVIATIONS.keys():
+        words = words - {short} | set(_ABBREVIATIONS[short].split())
+    return frozenset(filter(None, map(term_of, words)))
 
 
 def subject_of(text: str) -> frozenset[str]:
@@ -82,9 +95,9 @@ def directions_in(text: str) -> list[int]:
 def has_opposite(terms: frozenset[str], text: str) -> bool:
     """As "unhealthy" and "weak" are to "healthy", in a text that does not also use the word itself."""
     found = terms_of(text)
-    return any(
-        not found.isdisjoint((f"un{term}", f"in{term}", *map(term_of, _OPPOSITES.get(term, ()))))
-        for term in terms - found
+    unused = terms - found
+    return any(f"un{term}" in found or f"in{term}" in found for term in unused) or any(
+        term_of(word) in unused and terms_of(opposites) & found for word, opposites in _OPPOSITES.items()
     )
 
 

@@ -1,0 +1,80 @@
+"""The words and figures of a whole answer, for checks that look for something anywhere in it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+from fineval_repro.records.keys import Tolerance
+from fineval_repro.scoring.answers.commitment import listed_with
+from fineval_repro.scoring.answers.equality import compare
+from fineval_repro.scoring.answers.quantities import Quantity, quantities_in
+from fineval_repro.scoring.answers.question import Question
+from fineval_repro.scoring.answers.vocabulary import terms_of
+
+_ABOUT = Tolerance(amount=0.02, relative=True)
+_ALIKE = Tolerance(amount=0.3, relative=True)
+_LONGEST_LIST = 4
+
+
+@dataclass
+class Reading:
+    """An answer's sentences, with what is found in them once for all of a key's facts."""
+
+    sentences: list[str]
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms_of(" ".join(self.sentences))
+
+    @cached_property
+    def figures(self) -> list[Quantity]:
+        """Less those of a sentence that is a heap of numbers."""
+        stated = []
+        for sentence in self.sentences:
+            figures = quantities_in(sentence)
+            if figures and len(listed_with(figures[len(figures) // 2], figures, sentence)) <= _LONGEST_LIST:
+                stated += figures
+        return stated
+
+    def states(self, expected: Quantity, question: Question, tolerance: Tolerance | None) -> bool:
+        return any(
+            compare(expected, figure, question, tolerance).fit
+            or (
+                figure.number == expected.number
+                and figure.unit == expected.unit
+                and not figure.worded
+                and figure.scale == expected.scale
+            )
+            for figure in self.figures
+            if (figure.unit == "year") == (expected.unit == "year")
+        )
+
+    def supports(self, expected: Quantity, question: Question) -> bool:
+        """It has about this figure, or two neighbouring figures whose difference or change it is."""
+        if self.states(expected, question, _ABOUT) or self.states(expected, question, None):
+            return True
+        size = abs(expected.number) * (expected.scale or 1)
+        values = [
+            each.number * (each.scale or 1) for each in self.figures if each.unit != "year" and each.number
+        ]
+        changes = [abs(new - old) for old, new in pairwise(values)]
+        if expected.unit == "percent":
+            changes += [
+                100 * abs(new / old - 1) for pair in pairwise(values) for old, new in (pair, pair[::-1])
+            ]
+        return any(abs(change - size) <= _ABOUT.amount * size for change in changes)
+
+    def has_rival(self, expected: Quantity, question: Question) -> bool:
+        """It has a figure so like this one that it must be meant for the same thing."""
+        return self.states(expected, question, _ALIKE)
+
+
+def figures_of(fact: str, question: Question) -> list[Quantity]:
+    """Those that a fact adds to the question."""
+    return [
+        figure
+        for figure in quantities_in(fact)
+        if figure.unit != "year"
+        and not question.gives(figure)
+        and (not figure.spelled or figure.unit != "plain")
+    ]
