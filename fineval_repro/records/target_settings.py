@@ -26,6 +26,9 @@ _DOCUMENT_VALUES = (
     "document_id", "company", "company_id", "companies", "document_type", "period_end", "fiscal_year",
     "published_on", "filename", "text",
 )  # fmt: skip
+_USUAL_REQUEST: dict[str, JsonValue] = {
+    "question": "{question}", "company_ids": "{companies}", "top_k": "{top_k}", "as_of": "{as_of}",
+}  # fmt: skip
 _NAMES_A_SECRET = re.compile(r"(authorization|cookie|key|password|secret|token)$", re.IGNORECASE)
 _SECRET_ADVICE = "params.yaml is published, so write {env.NAME} there and set that environment variable"
 
@@ -97,7 +100,7 @@ class OutsideSettings(Record):
 
     name: Label
     keep_going: bool = False
-    """Count every failed call as an error, even when the target seems to be down. Setting it resumes a run."""
+    """Count every failed call as an error, even when the target seems down. It makes no new run."""
     revision: Label | int | None = None
     """Change it to say that the system behind the same settings is now another."""
 
@@ -197,12 +200,7 @@ class HttpSettings(OutsideSettings):
     url: Annotated[Url, _filled_from("port", *_QUERY_VALUES)]
     method: Literal["POST", "GET"] = "POST"
     headers: Headers = Field(default_factory=dict)
-    request: Annotated[dict[str, JsonValue], _filled_from(*_QUERY_VALUES)] = {
-        "question": "{question}",
-        "company_ids": "{companies}",
-        "top_k": "{top_k}",
-        "as_of": "{as_of}",
-    }
+    request: Annotated[dict[str, JsonValue], _filled_from(*_QUERY_VALUES)] = Field(_USUAL_REQUEST)
     top_k: TopK = 8
     response: ResponseMapping = Field(default_factory=ResponseMapping)
     expect: Facts = Field(default_factory=dict)
@@ -243,7 +241,7 @@ class ChatEndpoint(Record):
     key_variable: Variable | None = None
     headers: Headers = Field(default_factory=dict)
     prices: Prices | None = None
-    sampling: dict[str, JsonValue] = {"temperature": 0}
+    sampling: dict[str, JsonValue] = Field({"temperature": 0})
     """Sent as it is, beside `model` and `messages`."""
 
     @field_validator("sampling")

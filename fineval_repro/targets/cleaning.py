@@ -17,10 +17,12 @@ from fineval_repro.targets.templates import read_variable
 
 # A shorter value, such as the key "none" for a local server, would be cut out of ordinary answers.
 _SHORTEST_SECRET_IN_ANSWERS = 8
-_DEEPEST = 40
+_DEEPEST = 64
 
 
 class Secrets:
+    """Cleaning raises RecursionError for a value that nests too deep or holds itself."""
+
     def __init__(self, variables: Iterable[str]) -> None:
         self.values = {FROM_ENVIRONMENT + name: read_variable(name) for name in variables}
         self.stand_ins = {name: f"{{{name}}}" for name in self.values}
@@ -49,8 +51,8 @@ def _clean(value: Any, secrets: list[tuple[str, str]], depth: int) -> Any:
         )
     if value is None or isinstance(value, bool):
         return value
-    if not depth:
-        return None
+    if depth < 0:
+        raise RecursionError
     if isinstance(value, dict):
         return {_clean(str(k), secrets, 0): _clean(v, secrets, depth - 1) for k, v in value.items()}
     if isinstance(value, list | tuple):

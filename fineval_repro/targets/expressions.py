@@ -1,11 +1,12 @@
 """JMESPath expressions, by which the settings point into a response."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
 import jmespath
-from jmespath.exceptions import JMESPathError
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.visitor import TreeInterpreter
 
 from fineval_repro.errors import InputError
@@ -22,6 +23,8 @@ def finder(expression: str | None) -> Callable[[Any], Any]:
         return lambda _: None
     try:
         tree = jmespath.compile(expression).parsed
+        with suppress(JMESPathTypeError):  # An unknown function shows only in use.
+            _INTERPRETER.visit(tree, {})
     except JMESPathError as error:
         raise InputError(f"params.yaml: {expression!r} is not a JMESPath expression.\n{error}") from error
 

@@ -113,7 +113,7 @@ class FunctionTarget:
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"{self._settings.function} cannot be called: {error}.",
-                hint=f"It gets the question first, then by name its `options` and any of {', '.join(_OFFERED)}.",
+                hint=f"It gets the question, then by name its `options` and any of {', '.join(_OFFERED)}.",
             ) from error
         return wanted
 
@@ -121,14 +121,16 @@ class FunctionTarget:
         settings = self._settings
         offered = (list(query.companies), query.as_of, settings.top_k, self._bench.corpus)
         arguments = {name: value for name, value in zip(_OFFERED, offered, strict=True) if name in wanted}
-        arguments |= copy.deepcopy(settings.options)
+        options = copy.deepcopy(settings.options)
         request = query.model_dump(mode="json") | {"top_k": settings.top_k}
         try:
             helper = self._idle.pop()
         except IndexError:
             helper = _Helper()
         try:
-            value, error, elapsed = helper.do(lambda: function(query.question, **arguments), timeout)
+            value, error, elapsed = helper.do(
+                lambda: function(query.question, **arguments, **options), timeout
+            )
         except Empty:
             helper.dismiss()
             late = Outcome(request=request, latency_us=int(timeout * 1e6))
@@ -141,7 +143,10 @@ class FunctionTarget:
         return self._returned(sent, value)
 
     def _returned(self, sent: Outcome, value: Any) -> Outcome:
-        response = self._secrets.clean_answer(value)
+        try:
+            response = self._secrets.clean_answer(value)
+        except Exception:  # Reading the user's objects runs the user's code.
+            return sent.failed("bad_response", "what it returned cannot be written as JSON")
         if len(json.dumps(response, ensure_ascii=False)) > limits.RESPONSE_BYTES:
             return sent.failed(
                 "too_large", f"it returned more than {limits.RESPONSE_BYTES // limits.MIB} MiB"

@@ -73,7 +73,7 @@ def _read_responses(data: bytes, name: str) -> dict[str, list[str]]:
             if not isinstance(row.cells.get("id"), str):
                 raise ValueError("it has no id")
             responses.setdefault(row.cells["id"], []).append(json.dumps(clean(_response(row.cells))))
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             problems.append(f"{row.where}: {error}")
     if problems:
         raise InputError(f"{name} cannot be used.", problems=problems)

@@ -20,7 +20,7 @@ MOST_CITATIONS = 1000
 _LARGEST_COUNT = 10**9
 _LARGEST_COST = 10**6
 _PAGES = re.compile(
-    r"(?:^(?=[\d\s–-]+$)|\b(?:pp?\.|pages?)\s*)(\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?", re.IGNORECASE
+    r"(?:^(?=[\d\s–-]+$)|\b(?:pp?\.|pages?)\s*)(\d{1,9})\b(?:\s*[-–]\s*(\d{1,9})\b)?", re.IGNORECASE
 )
 _FINISH_REASONS = get_args(FinishReason)
 _NO_SECRETS = Secrets(())

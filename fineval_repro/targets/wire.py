@@ -45,7 +45,7 @@ class Wire:
         sent = Outcome(request=shown, response=response, latency_us=reply.elapsed_us)
         if not reply.ok:
             return _refused(sent, reply)
-        return sent if is_json else sent.failed("bad_response", "the reply is not JSON")
+        return sent if is_json else sent.failed("bad_response", "the reply cannot be read as JSON")
 
 
 def as_body(value: Any) -> bytes:

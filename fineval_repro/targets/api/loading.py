@@ -23,6 +23,8 @@ _LONGEST_POLL = 2.0
 @dataclass(frozen=True)
 class Loader:
     name: str
+    stays_up: bool
+    """False for a server that we start, and so can begin afresh."""
     ingestion: Ingestion
     code: Any
     """What stands behind the server. What other code loaded does not count as loaded."""
@@ -62,19 +64,20 @@ class Loader:
             self.ledger.forget_all()
         wanted = {item: self._content(item) for item in items}
         for entry in list(self.ledger.entries.values()):
-            if entry.content != wanted.get(entry.item):
+            if entry.state == "in_doubt":
+                self._resolve(entry, counts, is_wanted=entry.item in wanted)
+            held = self.ledger.entries.get(entry.item)
+            if held and held.content != wanted.get(entry.item):
                 raise self._needs_emptying(
                     f"it holds {entry.item.name} from another corpus, other settings or another commit"
                 )
-            if entry.state == "in_doubt":
-                self._resolve(entry, counts)
         if not counts and (held := len(self.ledger.held("document"))):
             say(
                 f"note: {self.name} has no `ingest.health`, so it is trusted to hold the "
                 f"{counted(held, 'document')} sent before. If it was emptied, change its `revision`."
             )
 
-    def _resolve(self, entry: Entry, counts: dict[Kind, int]) -> None:
+    def _resolve(self, entry: Entry, counts: dict[Kind, int], *, is_wanted: bool) -> None:
         item, step = entry.item, self._step(entry.item)
         absent = entry.model_copy(update={"state": "absent"})
         if step.find:
@@ -84,7 +87,7 @@ class Loader:
             name = finder(step.find.name)
             found = [row for row in listed if str(name(row)).casefold() == item.name.casefold()]
             self.ledger.note(self._held(entry, found[0]) if found else absent)
-        elif step.method == "PUT":
+        elif step.method == "PUT" and is_wanted:
             self._send(item)
         elif counts.get(item.kind) == len(self.ledger.held(item.kind)):
             self.ledger.note(absent)
@@ -140,7 +143,7 @@ class Loader:
                 raise self._needs_emptying(f"it failed to process {entry.item.name}")
             if time.monotonic() > deadline:
                 raise TargetError(
-                    f"{self.name}: {entry.item.name} is not ready after {self.ingestion.timeout:g} s: {broken}.",
+                    f"{self.name} did not get {entry.item.name} ready in time: {broken}.",
                     hint="Run the same command to wait again, or raise `ingest.timeout`.",
                 )
             time.sleep(pause)
@@ -177,7 +180,8 @@ class Loader:
     def _values(self, item: Item) -> dict[str, Any]:
         home = self.ledger.entries.get(Item("company", item.company or "", item.company))
         values = self.secrets.values | {"company": item.company, "company_id": home and home.id}
-        if item.kind == "document":
+        values["document_id"] = item.name
+        if item.kind == "document" and item.name in self.corpus.documents:
             values |= document_values(self.ingestion.document, self.corpus.documents[item.name])
         return values
 
@@ -190,7 +194,8 @@ class Loader:
         return fingerprint([sent, self.code])
 
     def _needs_emptying(self, reason: str, *more: str) -> TargetError:
-        remedy = "Empty the server" if self.ingestion.health else "Empty the server, change its `revision`"
+        emptying = "Empty the server" if self.ingestion.health else "Empty the server, change its `revision`"
+        remedy = emptying if self.stays_up else "Put it right"
         return TargetError(
             f"{self.name} cannot be loaded: {reason}.",
             hint="\n".join([f"{remedy} and run the same command.", *more]),

@@ -130,6 +130,7 @@ class ApiTarget:
     def _find_home(self) -> Path:
         """Keyed by the server and not by the target, since several targets may ask one server."""
         settings = self._settings
+        server: list[Any]
         if settings.start:
             chosen = settings.model_dump(mode="json", include={"start", "start_environment", "ingest"})
             server = [chosen, self._code, self._bench.corpus_digest]
@@ -143,7 +144,10 @@ class ApiTarget:
         name, corpus = self._settings.name, self._bench.corpus
         with Client() as client:
             wire = Wire(client, self._settings.headers, self._secrets, ingestion.timeout)
-            yield Loader(name, ingestion, self._code, corpus, self._secrets, self._origin(port), wire, ledger)
+            origin = self._origin(port)
+            yield Loader(
+                name, port is None, ingestion, self._code, corpus, self._secrets, origin, wire, ledger
+            )
 
     def _loaded_state(self) -> Path | None:
         marker = self._home / _LOADED

@@ -1,0 +1,99 @@
+import gzip
+import time
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+
+import pytest
+
+from fineval_repro import web
+from tests.targets.servers import HANG_UP, Reply, in_turn, refusing_port, serving
+
+
+def send(url, **options):
+    with web.Client() as client:
+        return client.send("GET", url, **{"timeout": 10, **options})
+
+
+def failure(url, **options):
+    with pytest.raises(web.WebError) as raised:
+        send(url, **options)
+    return raised.value
+
+
+@pytest.mark.parametrize(
+    "start", [b"HTTP/1.1 200 OK\r\nX-Slow: ", b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\n"]
+)
+def test_a_reply_that_drips_in_meets_the_deadline(server, start):
+    def drip(out):
+        out.write(start)
+        for _ in range(100):
+            out.write(b"x")
+            time.sleep(0.05)
+
+    server.respond = lambda _: drip
+    assert failure(server.url, timeout=0.3).kind == "timeout"
+
+
+def test_the_size_cap_holds_for_the_decoded_body(server):
+    server.respond = lambda _: Reply(200, gzip.compress(bytes(5_000_000)), {"Content-Encoding": "gzip"})
+    assert failure(server.url, limit=100_000).kind == "too_large"
+    assert send(server.url, limit=5_000_000).body == bytes(5_000_000)
+
+
+def test_a_cut_body_is_no_reply(server):
+    server.respond = lambda _: lambda out: out.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc")
+    assert failure(server.url).kind == "connection"
+
+
+def test_a_client_goes_on_working_after_each_kind_of_failure(server):
+    server.respond = in_turn(HANG_UP, Reply(200, bytes(3_000_000)), then="fine")
+    with web.Client() as client:
+        for _ in range(2):
+            with pytest.raises(web.WebError):
+                client.send("GET", server.url, timeout=10, limit=1000)
+        assert client.send("GET", server.url, timeout=10).body == b'"fine"'
+
+
+def test_a_redirect_is_not_followed_and_a_cookie_is_not_kept(server):
+    server.respond = lambda _: Reply(302, b"", {"Location": "/elsewhere", "Set-Cookie": "seen=1"})
+    with web.Client() as client:
+        assert [client.send("GET", server.url, timeout=10).status for _ in range(2)] == [302, 302]
+    assert [(request.path, "cookie" in request.headers) for request in server.requests] == [("/", False)] * 2
+
+
+def test_netrc_and_a_proxy_never_see_a_plain_request(server, tmp_path, monkeypatch):
+    (tmp_path / "netrc").write_text("default login someone password something")
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    with serving() as proxy:
+        for name in ("HTTP_PROXY", "http_proxy", "ALL_PROXY"):
+            monkeypatch.setenv(name, proxy.url)
+        for name in ("NO_PROXY", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        send(server.url, headers={"Authorization": "Bearer ours"})
+    assert (server.requests[0].headers["authorization"], proxy.requests) == ("Bearer ours", [])
+
+
+def test_errors_repeat_neither_the_url_nor_a_header(server):
+    with refusing_port() as port:
+        refused = failure(f"http://127.0.0.1:{port}/?key=hush")
+    invalid = failure(server.url, headers={"X-Key": "hush\n"})
+    assert (refused.kind, refused.reached, invalid.kind) == ("connection", False, "invalid")
+    assert "hush" not in f"{refused}{invalid}"
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [
+        ({"retry-after": "1.5"}, 1.5),
+        ({"retry-after": "9", "retry-after-ms": "250"}, 0.25),
+        ({"retry-after": "Wed, 21 Oct 2015 07:28:00 GMT"}, 0),
+        *(({"retry-after": odd}, None) for odd in ("soon", "-1", "nan", "")),
+    ],
+)
+def test_retry_after_is_read_in_each_spelling(headers, seconds):
+    assert web.Reply(429, headers, b"", 0).retry_after == seconds
+
+
+def test_retry_after_may_be_a_date():
+    later = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
+    assert 3000 < web.Reply(429, {"retry-after": later}, b"", 0).retry_after <= 3600
