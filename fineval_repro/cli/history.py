@@ -5,6 +5,7 @@ import typer
 
 from fineval_repro.errors import CheckFailedError
 from fineval_repro.files import project_root
+from fineval_repro.progress import say
 
 
 def history(
@@ -13,6 +14,9 @@ def history(
     ] = None,
     measure: Annotated[str | None, typer.Option(help="What to follow. Default: passed.")] = None,
     last: Annotated[int, typer.Option(min=1, help="How many runs to print. JSON has them all.")] = 12,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Also write history.html there.")
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON alone.")] = False,
 ) -> None:
     """Each segment over all the archived runs, with marks where the model or an input changed."""
@@ -27,6 +31,10 @@ def history(
         print_sections(
             section for timeline in found.timelines for section in timeline_sections(timeline, last)
         )
+    if out:
+        from fineval_repro.publish.redrawing import draw_history
+
+        say(f"\nWrote {draw_history(found, last, out)}")
     if found.unreadable:
         raise CheckFailedError(
             "These are left out, since they do not verify:",

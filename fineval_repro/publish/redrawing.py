@@ -1,7 +1,8 @@
-"""Drawing an archive's reports again, outside it."""
+"""Drawing pages from archives, outside them."""
 
 from pathlib import Path
 
+from fineval_repro.analysis.history import History
 from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.archive.store import Store
 from fineval_repro.audit.opening import Archive, open_archive
@@ -13,6 +14,7 @@ from fineval_repro.records.manifest import INVENTORY, REPORT, SUMMARY_PAGE
 from fineval_repro.records.queries import QUESTIONS
 from fineval_repro.records.scores import REASONS
 from fineval_repro.report.case_data import Prose
+from fineval_repro.report.history_page import history_page
 from fineval_repro.report.html import report_page
 from fineval_repro.report.markdown import summary_page
 from fineval_repro.report.spreadsheets import cases_csv, segments_csv
@@ -35,6 +37,12 @@ def redraw(path: Path, out: Path, store: Store | None) -> list[Path]:
     for name, data in files.items():
         write_file(out / name, data, mode=0o600 if store else 0o666)
     return [out / name for name in files]
+
+
+def draw_history(history: History, last: int, out: Path) -> Path:
+    _check_destination(out, is_private=False)
+    write_file(out / "history.html", history_page(history, last).encode())
+    return out / "history.html"
 
 
 def _check_destination(out: Path, *, is_private: bool) -> None:
