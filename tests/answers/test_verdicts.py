@@ -22,6 +22,8 @@ REFUSALS = [
     "It cannot be determined from the passages.",
     "Unable to determine.",
     "Unknown",
+    "You haven't provided the balance sheet.",
+    "It isn't possible to tell from this.",
     "N/A",
     "No relevant documents were found.",
     "I won't speculate on that.",
@@ -125,6 +127,22 @@ def test_copied_passages_are_graded_by_the_row_that_fits_and_never_certain():
     assert [each.verdict for each in gradings] == ["correct", "incorrect", "incorrect"]
     assert not any(each.certain for each in gradings)
     assert grade_answer(QUESTION, Key(refusal_expected=True), answer).verdict == "incorrect"
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What was the operating margin?", "2.9%"),
+        ("Which lender acts sooner, Sound Bank or Harbor Credit?", "Sound Bank"),
+        ("Did Sound earn more in Q1 than a year earlier?", "No"),
+    ],
+)
+def test_copied_passages_earn_nothing_by_coincidence(question, expected):
+    answer = copied(
+        "Sound Bank Corp\nNet sales rose 2.9%.",
+        "Sound has agreed to make payments to its subsidiary if the ratio of fixed charges falls too far.",
+    )
+    assert grade_answer(question, Key(expected=expected), answer).verdict == "incorrect"
 
 
 @pytest.mark.parametrize("filler", ["1, ", "9", "(", "a", "not ", "is 5 = ", "5\n", "among a and "])

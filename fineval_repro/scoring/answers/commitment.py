@@ -189,6 +189,8 @@ def _kinship(figure: Quantity, like: Quantity, question: Question) -> _Kinship:
 
 def _deciding(statements: list[Statement], question: Question) -> Statement:
     """Worked answers end on their result; others say it in the sentence that is closest to the question."""
+    if len(statements) == 1:
+        return statements[0]
     in_period = [each for each in statements if not _about_other_years(each.text, question)] or statements
     if any(each.results for each in in_period):
         in_period = [each for each in in_period if each.results or not _GLOSS.match(each.text)]

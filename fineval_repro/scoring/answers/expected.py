@@ -48,7 +48,7 @@ def expectation_of(expected: str, question: Question, tolerance: Tolerance | Non
         return Expectation("yes_no", partial(check_yes_no, yes, asked[0] if asked else 0, whole, question))
     if figure := _sole_figure(head, question):
         return Expectation(
-            "number", lambda reading: check_figure(figure, reading.sentences, question, tolerance)
+            "number", lambda reading: check_figure(figure, reading.about(question, 0), question, tolerance)
         )
     if dismissal_in([head]):
         return Expectation("text", check_dismissal)
@@ -63,7 +63,7 @@ def expectation_of(expected: str, question: Question, tolerance: Tolerance | Non
     # One "and" may be part of the name of whatever ranks first.
     is_list = ":" in head or len(_NEXT_ITEM.findall(head.partition("(")[0])) > ranks(question.core)
     if asks_for_name(question) and not is_list and (name := name_in(head, question)):
-        return Expectation("text", lambda reading: check_name(name, reading.sentences, question))
+        return Expectation("text", lambda reading: check_name(name, reading.about(question, 0.5), question))
     fact = whole if ":" in head else head
     return Expectation("text", partial(check_text, fact, question, tolerance))
 

@@ -54,7 +54,7 @@ def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
     # A filing's own "we cannot predict" is no refusal by the system that copied it out.
     is_extract = _is_extract(text, answer)
     refusals = [] if is_extract else [sentence for sentence in sentences if declines(sentence)]
-    reading = Reading(asserted_beside(refusals, sentences) if refusals else sentences)
+    reading = Reading(asserted_beside(refusals, sentences) if refusals else sentences, is_extract)
     if banned := _banned_phrase(text, refusals, key):
         return Grading("incorrect", False, True, method, f"The answer holds the banned {quoted(banned)}.")
     if key.refusal_expected:

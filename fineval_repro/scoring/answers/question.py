@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from fineval_repro.scoring.answers.periods import years_in
 from fineval_repro.scoring.answers.prose import sentences_of
@@ -31,7 +32,7 @@ _INSTRUCTION = re.compile(
 _EXPLANATION = re.compile(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|nature|purpose)\b")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Question:
     core: str
     """The sentence that asks, without the instructions around it."""
@@ -46,27 +47,27 @@ class Question:
     step: float | None
     """As in "round to two decimal places"."""
 
-    @property
+    @cached_property
     def is_polar(self) -> bool:
         return bool(_POLAR.search(self.core)) and not _OPEN.search(self.core)
 
-    @property
+    @cached_property
     def asks_for_explanation(self) -> bool:
         return bool(_EXPLANATION.search(self.core))
 
-    @property
+    @cached_property
     def asks_for_amount(self) -> bool:
         return bool(_AMOUNT.search(self.core)) and not self.asks_for_explanation
 
-    @property
+    @cached_property
     def asks_for_percent(self) -> bool:
         return bool(_PERCENT.search(self.core))
 
-    @property
+    @cached_property
     def asks_for_ratio(self) -> bool:
         return bool(_RATIO.search(self.core))
 
-    @property
+    @cached_property
     def asks_for_change(self) -> bool:
         return bool(_CHANGE.search(self.core))
 

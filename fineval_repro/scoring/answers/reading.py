@@ -7,9 +7,10 @@ from itertools import pairwise
 from fineval_repro.records.keys import Tolerance
 from fineval_repro.scoring.answers.commitment import listed_with
 from fineval_repro.scoring.answers.equality import compare
+from fineval_repro.scoring.answers.periods import years_in
 from fineval_repro.scoring.answers.quantities import Quantity, quantities_in
 from fineval_repro.scoring.answers.question import Question
-from fineval_repro.scoring.answers.vocabulary import terms_of
+from fineval_repro.scoring.answers.vocabulary import share, terms_of
 
 _ABOUT = Tolerance(amount=0.02, relative=True)
 _ALIKE = Tolerance(amount=0.3, relative=True)
@@ -21,6 +22,18 @@ class Reading:
     """An answer's sentences, with what is found in them once for all of a key's facts."""
 
     sentences: list[str]
+    is_extract: bool
+    """It only copies passages, so nothing in it was put there as an answer."""
+
+    def about(self, question: Question, least: float) -> list[str]:
+        """Of copied passages, only table headings and what has more than this share of the subject."""
+        if not self.is_extract or len(self.sentences) == 1:
+            return self.sentences
+        return [
+            sentence
+            for sentence in self.sentences
+            if share(question.subject, terms_of(sentence)) > least or len(years_in(sentence)) > 1
+        ]
 
     @cached_property
     def terms(self) -> frozenset[str]:

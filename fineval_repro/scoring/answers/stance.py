@@ -33,6 +33,7 @@ _AFFIRMATION = re.compile(
 )
 _OWN_DENIAL = re.compile(r"(?<=\w) not ((?:\S++ ?){1,4})")
 _REJECTED = re.compile(r"\b(?:rather than|but not|instead of|than an?) ([^,;]{1,100})")
+_BRIEF = 4
 _LEAST_RESTATEMENT = 0.4
 
 
@@ -102,10 +103,18 @@ def dismissal_in(sentences: list[str]) -> str | None:
     return next((each for each in sentences if _DISMISSAL.search(each) and not each.startswith("if ")), None)
 
 
+def _is_brief_reply(claim: str, question: Question) -> bool:
+    """As "It did not" and "Net income fell", which need not repeat the question."""
+    subject = subject_of(claim)
+    if subject & question.subject or directions_in(claim):
+        return len(subject - question.subject) <= _BRIEF
+    return not subject
+
+
 def _restating(claims: list[str], question: Question) -> str | None:
     """An opening denial, or the last conclusion on the question, or else the sentence closest to it."""
     relevance = {claim: share(question.subject, terms_of(claim)) for claim in claims}
-    if len(claims) == 1 and (relevance[claims[0]] or not subject_of(claims[0]) or directions_in(claims[0])):
+    if len(claims) == 1 and _is_brief_reply(claims[0], question):
         return claims[0]
     relevant = [claim for claim in claims if relevance[claim] >= _LEAST_RESTATEMENT]
     if relevant and relevant[0] is claims[0] and denies(claims[0]):
