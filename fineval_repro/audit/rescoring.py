@@ -58,7 +58,7 @@ class Rescorer:
         audit.scored_again = max(audit.scored_again, self.scored)
         if self._scorer != versions.SCORER:
             audit.not_checked.append(
-                f"the opened scores: they are by scorer {self._scorer}, and this is scorer {versions.SCORER}, "
+                f"opened scores: they are by scorer {self._scorer}, and this is scorer {versions.SCORER}, "
                 f"which disagrees on whether {self._other_verdicts:,} of {self._matched:,} passed"
             )
 
