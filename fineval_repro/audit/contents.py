@@ -143,7 +143,7 @@ def parse_record(model: type[R], data: bytes) -> R:
 
 def open_commitment(file: PrivateFile[R], line: bytes, address: Address, commitment: str) -> R:
     if sha256(line) != commitment:
-        raise InputError("is not, byte for byte, what the archive committed to")
+        raise InputError("is not what the archive committed to: its line was changed or reformatted")
     opening = parse_record(Opening.of(file.model), line)
     if opening.address != address:
         raise InputError(f"was committed to under another address: {opening.address!r:.200}")

@@ -108,8 +108,7 @@ def _locate(files: Files, audit: Audit) -> dict[str, str]:
     """The hash that each listed file should have, by the name it has here. Reports all other names."""
     names, wanted = files.container.names, dict(files.listed)
     unlisted = names - wanted.keys() - {files.inventory}
-    # macOS stores an accent apart from its letter.
-    respelled = {unicodedata.normalize("NFC", name): name for name in unlisted}
+    respelled = {_spelling(name): name for name in unlisted}
     for path in sorted(wanted.keys() - names):
         expected, plain = wanted.pop(path), path.removeprefix("./")
         if not is_safe(plain):
@@ -127,6 +126,12 @@ def _locate(files: Files, audit: Audit) -> dict[str, str]:
         more = f" and {len(uncovered) - _MOST_NAMED:,} more" if len(uncovered) > _MOST_NAMED else ""
         audit.not_checked.append(f"not covered by the inventory: {', '.join(uncovered[:_MOST_NAMED])}{more}")
     return wanted
+
+
+def _spelling(name: str) -> str:
+    """macOS stores an accent apart from its letter, and an ASCII locale leaves its bytes undecoded."""
+    decoded = name.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    return unicodedata.normalize("NFC", decoded)
 
 
 def _may_be_unlisted(name: str, audit: Audit) -> bool:

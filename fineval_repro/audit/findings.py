@@ -1,5 +1,6 @@
 """The numbered checks, and what an audit found."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,7 +51,8 @@ class Finding(NamedTuple):
     message: str
 
     def __str__(self) -> str:
-        return printable(f"{self.where}: {self.message}")
+        where = self.where if self.where == self.where.strip() else repr(self.where)
+        return printable(f"{where}: {self.message}")
 
 
 class Audit:
@@ -99,4 +101,6 @@ class Audit:
 
 def printable(text: str) -> str:
     """Text from an archive, with whatever could steer a terminal spelled out."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    spelled = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    encoding = sys.stdout.encoding or "utf-8"
+    return spelled.encode(encoding, "backslashreplace").decode(encoding)

@@ -148,6 +148,13 @@ def test_an_accented_name_verifies_in_either_unicode_form(tmp_path, listed, stor
     assert verify(folder_of(tmp_path / "folder", spelled[stored], spelled[listed])).ok
 
 
+def test_accented_names_are_found_and_printed_in_an_ascii_locale(tmp_path):
+    folder = folder_of(tmp_path / "folder", {"café": b"x"}, {"café": b"x", "thé ": b"y"})
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    output = command("verify", folder, env=locale, expect=1).stdout
+    assert "(1 of 2 files intact)\n      - 'th\\xe9 ': is missing" in output
+
+
 def test_a_second_spelling_of_a_listed_name_is_an_unlisted_file(tmp_path):
     folder = folder_of(tmp_path / "folder", {"caf\u00e9": b"x", "cafe\u0301": b"y"}, {"caf\u00e9": b"x"})
     assert said(verify(folder)) == ["cafe\u0301: is not listed in SHA256SUMS.json"]
