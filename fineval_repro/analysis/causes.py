@@ -29,6 +29,11 @@ _RUN_IDENTITY = ("repeats", "retries", "timeout")
 class Cause(Record):
     kind: Kind
     detail: str
+    target: str | None = None
+    """Null if it concerns every target."""
+
+    def explains(self, target: str) -> bool:
+        return self.kind != "other versions" and self.target in (None, target)
 
     @property
     def changes_the_measurement(self) -> bool:
@@ -39,17 +44,26 @@ class Cause(Record):
 
 
 def causes(old: Run, new: Run, targets: Sequence[tuple[str, str]]) -> list[Cause]:
-    """In the pipeline's order. `targets` pairs a name in `old` with one in `new`."""
-    found = [*_corpus(old.results, new.results), *_suite(old, new), *_scorer(old.results, new.results)]
-    found += [cause for names in targets for cause in _target(old, new, *names)]
-    found += _run_settings(old.results, new.results)
+    """`targets` pairs a name in `old` with one in `new`."""
+    before, after = old.results, new.results
+    shared = [
+        *_corpus(before, after),
+        *_suite(old, new),
+        *_scorer(before, after),
+        *_run_settings(before, after),
+    ]
+    found = [Cause(kind=kind, detail=detail) for kind, detail in shared]
+    for names in targets:
+        found += [
+            Cause(kind=kind, detail=detail, target=names[1]) for kind, detail in _target(old, new, *names)
+        ]
     # A built-in target's version is recorded under the target's name.
-    named = {"scorer", *old.results.roster.targets, *new.results.roster.targets}
-    if any(kind == "extractor version" for kind, _ in found):
-        named |= set(new.results.manifests["normalize"].versions)
-    if versions := _changes(_versions(old.results), _versions(new.results), without=named):
-        found.append(("other versions", versions))
-    return [Cause(kind=kind, detail=detail) for kind, detail in found]
+    named = {"scorer", *before.roster.targets, *after.roster.targets}
+    if any(kind == "extractor version" for kind, _ in shared):
+        named |= set(after.manifests["normalize"].versions)
+    if versions := _changes(_versions(before), _versions(after), without=named):
+        found.append(Cause(kind="other versions", detail=versions))
+    return found
 
 
 def _corpus(old: Results, new: Results) -> Iterator[tuple[Kind, str]]:
@@ -75,9 +89,9 @@ def _suite(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
         yield "questions", detail or "the same IDs, with other wording, companies or dates"
     if old.results.keys_fingerprint == new.results.keys_fingerprint:
         return
-    before = {case.case_id: case.key_opening for case in old.table.cases}
-    common = [case for case in new.table.cases if case.case_id in before]
-    changed = [case.case_id for case in common if case.key_opening != before[case.case_id]]
+    before = {case.case_id: case.key_opening for case in old.results.cases}
+    common = {case.case_id: case.key_opening for case in new.results.cases if case.case_id in before}
+    changed = [case_id for case_id, commitment in common.items() if commitment != before[case_id]]
     # One equal commitment shows that the runs share their salts, so an unequal one is a changed key.
     if len(changed) < len(common):
         if changed:

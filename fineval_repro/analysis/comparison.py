@@ -8,7 +8,7 @@ from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
 from fineval_repro.analysis.outcomes import compare_calls
 from fineval_repro.analysis.pairing import Side, pair_targets
 from fineval_repro.analysis.run import Run
-from fineval_repro.analysis.segments import reported_segments
+from fineval_repro.analysis.segments import reported_segments, weakest_first
 from fineval_repro.analysis.statistics import rounded
 from fineval_repro.errors import InputError
 from fineval_repro.records.base import Count, Label, Record
@@ -88,7 +88,10 @@ def _target_pairs(base: Run, other: Run, chosen: tuple[str, str] | None) -> list
 def _compare(base: Run, other: Run, names: tuple[str, str], cases: Sequence[str]) -> TargetComparison:
     sides = side(base, names[0], cases), side(other, names[1], cases)
     headline, changes = _headline_changes(*sides)
-    segments = reported_segments([other.table.cases[place].labels for place in sides[1].cases])
+    segments = weakest_first(
+        reported_segments([other.table.labels[place] for place in sides[1].cases]),
+        lambda segment: [changes[place] for place in segment.cases if place in changes],
+    )
     outcomes = compare_calls(base, other, [names])
     usage = {
         name: tuple(each.table.column(each.target, measure).figure(each.cases) for each in sides)

@@ -98,10 +98,10 @@ def _segments(gate: Gate, labels: Sequence[Mapping[str, str]]) -> list[Segment]:
 
 def _limits(gate: Gate, target: str, run: Run) -> list[Reading | str]:
     """A reading for each segment, or only its name if it has no data."""
-    calls = Side(run.table, target, range(len(run.table.cases)))
+    calls = Side(run.table, target, range(len(run.places)))
     column = run.table.column(target, MEASURES[gate.measure]).unflattered()
     found: list[Reading | str] = []
-    for segment in _segments(gate, [case.labels for case in run.table.cases]):
+    for segment in _segments(gate, run.table.labels):
         figure = column.figure(segment.cases)
         if figure and figure.value is not None:
             above = gate.at_least is None or figure.value >= rounded(gate.at_least)
@@ -134,7 +134,7 @@ def _regressions(gate: Gate, target: str, run: Run, baseline: Run) -> list[Readi
         None if a is None or b is None else rounded(b - a)
         for a, b in zip(*(each.values(measure) for each in sides), strict=True)
     ]
-    segments = _segments(gate, [run.table.cases[place].labels for place in sides[1].cases])
+    segments = _segments(gate, [run.table.labels[place] for place in sides[1].cases])
     tests = holm([sign_test([changes[place] or 0 for place in segment.cases]) for segment in segments])
     found: list[Reading | str] = []
     for segment, test in zip(segments, tests, strict=True):

@@ -2,31 +2,31 @@
 
 from collections.abc import Iterator, Sequence
 from math import isclose
+from typing import NamedTuple
 
 from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.run import Run
-from fineval_repro.records.base import Count, Label, Ordinal, Record
 from fineval_repro.records.scores import Verdict
 
 # The others are about time, money, several calls at once, or what people did afterwards.
 _SCORED_TOPICS = ("answers", "citations", "declining", "direction", "retrieval", "scope", "traces")
 
 
-class ChangedCall(Record):
-    case_id: Label
-    target: Label
-    repeat: Ordinal
+class ChangedCall(NamedTuple):
+    case_id: str
+    target: str
+    repeat: int
     before: Verdict
     after: Verdict
     measures: tuple[str, ...]
     other_citations: bool
 
 
-class Outcomes(Record):
-    calls: Count
+class Outcomes(NamedTuple):
+    calls: int
     """That both runs made."""
     changed: tuple[ChangedCall, ...]
-    identical_answers: Count | None
+    identical_answers: int | None
     """Null unless both runs have answer hashes."""
 
 
@@ -46,18 +46,7 @@ def compare_calls(old: Run, new: Run, targets: Sequence[tuple[str, str]]) -> Out
         before, after = old.table.verdicts[a], new.table.verdicts[b]
         other_citations = old.table.cited[a] != new.table.cited[b]
         if measures or before != after or other_citations:
-            case_id, target, repeat = now
-            changed.append(
-                ChangedCall(
-                    case_id=case_id,
-                    target=target,
-                    repeat=repeat,
-                    before=before,
-                    after=after,
-                    measures=tuple(measures),
-                    other_citations=other_citations,
-                )
-            )
+            changed.append(ChangedCall(*now, before, after, tuple(measures), other_citations))
     return Outcomes(
         calls=calls,
         changed=tuple(changed),

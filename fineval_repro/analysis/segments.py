@@ -1,9 +1,11 @@
 """The groups of cases that share a label's value."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
+from fineval_repro.analysis.statistics import mean
 from fineval_repro.records.summary import TOTAL
 
 FIRST_LABELS = ("kind", "difficulty", "company")
@@ -48,3 +50,13 @@ def reported_segments(labels: Sequence[Mapping[str, str]]) -> list[Segment]:
             pool = [place for segment in rare for place in segment.cases]
             reported.append(Segment(f"{label}: {len(rare):,} rarer values", label, None, pool))
     return reported
+
+
+def weakest_first(segments: Sequence[Segment], values: Callable[[Segment], Sequence[float]]) -> list[Segment]:
+    """Label by label, by the mean of each segment's values. A pool, and a segment without any, go last."""
+    labels = list(dict.fromkeys(segment.label for segment in segments))
+
+    def order(segment: Segment) -> tuple[int, bool, float]:
+        return labels.index(segment.label), segment.value is None, mean(values(segment) or [inf])
+
+    return sorted(segments, key=order)

@@ -8,8 +8,8 @@ from fineval_repro.analysis.judging import summarize_judge
 from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.pairing import Side, pair_targets
 from fineval_repro.analysis.people import summarize_people
-from fineval_repro.analysis.segments import Segment, reported_segments, whole
-from fineval_repro.analysis.statistics import holm, mean, sign_test
+from fineval_repro.analysis.segments import Segment, reported_segments, weakest_first, whole
+from fineval_repro.analysis.statistics import holm, sign_test
 from fineval_repro.analysis.table import Table
 from fineval_repro.records.captures import TargetFacts
 from fineval_repro.records.results import Results
@@ -29,36 +29,34 @@ MOST_MODELS = 10
 
 def summarize(results: Results) -> Summary:
     table = Table(results)
-    segments = _weakest_first(reported_segments([case.labels for case in table.cases]), table)
+    segments = _segments(table)
     facts = {target.name: target for target in results.targets}
     k = results.manifests["score"].settings.get("k")
     return Summary(
         headline=table.headline.name,
         verdicts="scorer_beside_people" if results.grades else "scorer",
-        cases=len(table.cases),
+        cases=len(table.labels),
         repeats=table.roster.repeats,
         k=k if type(k) is int and k > 0 else None,
-        frozen_cases=sum(case.newer_documents is not None for case in table.cases),
-        cases_with_newer_documents=sum(bool(case.newer_documents) for case in table.cases),
+        frozen_cases=sum(newer is not None for newer in table.newer_documents),
+        cases_with_newer_documents=sum(map(bool, table.newer_documents)),
         targets=tuple(_target(facts[name], table) for name in table.roster.targets),
-        segments=tuple(_segment_summaries([*segments, whole(len(table.cases))], table)),
+        segments=tuple(_segment_summaries([*segments, whole(len(table.labels))], table)),
         pairs=tuple(_pairs(segments, table)),
         people=summarize_people(results),
         judge=summarize_judge(results),
     )
 
 
-def _weakest_first(segments: Sequence[Segment], table: Table) -> list[Segment]:
-    labels = list(dict.fromkeys(segment.label for segment in segments))
+def _segments(table: Table) -> list[Segment]:
     columns = [table.column(target, table.headline) for target in table.roster.targets]
     sign = -1 if table.headline.better == "lower" else 1
 
-    def order(segment: Segment) -> tuple[int, bool, float]:
+    def strengths(segment: Segment) -> list[float]:
         figures = [column.figure(segment.cases) for column in columns]
-        values = [sign * figure.value for figure in figures if figure and figure.value is not None]
-        return labels.index(segment.label), segment.value is None, mean(values) if values else float("inf")
+        return [sign * figure.value for figure in figures if figure and figure.value is not None]
 
-    return sorted(segments, key=order)
+    return weakest_first(reported_segments(table.labels), strengths)
 
 
 def _target(facts: TargetFacts, table: Table) -> TargetSummary:
@@ -112,7 +110,7 @@ def _directions(target: str, segments: Sequence[Segment], table: Table) -> list[
 
 
 def _pairs(segments: Sequence[Segment], table: Table) -> Iterator[PairedTargets]:
-    sides = [Side(table, target, range(len(table.cases))) for target in table.roster.targets]
+    sides = [Side(table, target, range(len(table.labels))) for target in table.roster.targets]
     many = len(sides) > MOST_TARGETS_ALL_PAIRED
     for base, other in ((sides[0], side) for side in sides[1:]) if many else combinations(sides, 2):
         yield pair_targets(base, other, table.headline, segments)

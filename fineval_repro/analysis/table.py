@@ -1,7 +1,7 @@
 """The value of every measure for every call, gathered in one pass and kept as bare numbers."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -71,8 +71,8 @@ class Column:
 class Table:
     def __init__(self, results: Results) -> None:
         self.roster = results.roster
-        cases = {case.case_id: case for case in results.cases}
-        self.cases = [cases[case_id] for case_id in self.roster.cases]
+        self.labels, self.newer_documents = _case_facts(results)
+        """Each with a place for every case."""
         self.seen: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         """By target: how often each verdict, kind of error, model and system occurred."""
         self.values: dict[str, Values] = {}
@@ -123,7 +123,18 @@ class Table:
 
     def _repeats(self, target: str, measure: str) -> list[Values]:
         if measure not in self.values:
-            return [[None] * len(self.cases)] * self.roster.repeats
+            return [[None] * len(self.labels)] * self.roster.repeats
         start = self.roster.targets.index(target) * self.roster.repeats
         stride = len(self.roster.targets) * self.roster.repeats
         return [self.values[measure][start + repeat :: stride] for repeat in range(self.roster.repeats)]
+
+
+def _case_facts(results: Results) -> tuple[list[Mapping[str, str]], list[int | None]]:
+    """Cases with equal labels share one mapping, which is most of the memory of a large suite."""
+    shared: dict[tuple[tuple[str, str], ...], Mapping[str, str]] = {}
+    facts = {
+        case.case_id: (shared.setdefault(tuple(case.labels.items()), case.labels), case.newer_documents)
+        for case in results.cases
+    }
+    in_order = [facts[case_id] for case_id in results.roster.cases]
+    return [labels for labels, _ in in_order], [newer for _, newer in in_order]

@@ -14,7 +14,6 @@ from fineval_repro.report.cells import amount, p_clause
 from fineval_repro.report.document import Section
 
 MOST_CALLS_NAMED = 12
-SAME_INPUTS = "same inputs, different answers"
 
 
 def gates_section(results: Sequence[GateResult]) -> Section:
@@ -70,12 +69,13 @@ def reproduction_section(found: Reproduction) -> Section:
     notes = [f"Not in the published run: {some(found.new_targets)}."] if found.new_targets else []
     notes += identical_answers(found.outcomes.identical_answers, found.outcomes.calls)
     if found.has_same_result:
-        notes += [f"Noted: {cause}." for cause in found.causes]
+        notes += explanations(found.causes, ())
         verdict = "is reproduced" if found.is_same_experiment else "has the same result, from other inputs"
         findings = [f"The same verdicts, scores and citations in all {calls}.", *notes]
         return Section("reproduction", f"The published run {found.published} {verdict}", findings=findings)
     changed = found.outcomes.changed
-    findings = [*explanations(found.causes, bool(changed)), *found.gaps, *notes]
+    targets = list(dict.fromkeys(call.target for call in changed))
+    findings = [*explanations(found.causes, targets), *found.gaps, *notes]
     if changed:
         findings.append(f"Different: {len(changed):,} of {calls}.")
         # A changed verdict says more than a changed citation.
@@ -88,12 +88,11 @@ def reproduction_section(found: Reproduction) -> Section:
     )
 
 
-def explanations(causes: Sequence[Cause], has_changed: bool) -> Iterator[str]:
-    if has_changed and all(cause.kind == "other versions" for cause in causes):
-        yield f"Cause: {SAME_INPUTS}."
+def explanations(causes: Sequence[Cause], changed_targets: Sequence[str]) -> Iterator[str]:
+    if unexplained := [name for name in changed_targets if not any(c.explains(name) for c in causes)]:
+        yield f"Cause: same inputs, different answers: {some(unexplained)}."
     for cause in causes:
-        is_cause = has_changed and cause.kind != "other versions"
-        yield f"{'Cause' if is_cause else 'Noted'}: {cause}."
+        yield f"{'Cause' if any(map(cause.explains, changed_targets)) else 'Noted'}: {cause}."
 
 
 def identical_answers(identical: int | None, calls: int) -> list[str]:

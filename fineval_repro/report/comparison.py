@@ -15,8 +15,8 @@ MOST_CASES_NAMED = 30
 
 
 def comparison_sections(comparison: Comparison) -> Iterator[Section]:
-    has_changed = any(target.changed_calls for target in comparison.targets)
-    findings = [*explanations(comparison.differences, has_changed)] or ["The inputs are the same."]
+    changed = [target.other for target in comparison.targets if target.changed_calls]
+    findings = [*explanations(comparison.differences, changed)] or ["The inputs are the same."]
     if comparison.unpaired_targets:
         findings.append(f"In one run only, and not compared: {some(comparison.unpaired_targets)}.")
     if not comparison.comparable:

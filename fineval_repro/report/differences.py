@@ -28,10 +28,10 @@ def difference_grids(pair: PairedTargets, *, is_minor: bool = False) -> list[Gri
     by_segment = [_row(found.segment, found, is_total=found.segment == TOTAL) for found in pair.by_segment]
     by_measure = [_row(MEASURES[found.measure].title, found) for found in pair.by_measure]
     title = MEASURES[pair.by_segment[0].measure].title if pair.by_segment else ""
-    sides = f"from {pair.base} to {pair.other}"
+    sides = "" if pair.base == pair.other else f", from {pair.base} to {pair.other}"
     return [
-        Grid("Segment", columns, by_segment, f"{title}, {sides}", is_minor),
-        Grid("Measure", columns, by_measure, f"Other measures, {sides}", is_minor),
+        Grid("Segment", columns, by_segment, f"{title}{sides}", is_minor, "segments with no case up or down"),
+        Grid("Measure", columns, by_measure, f"Other measures{sides}", is_minor),
     ]
 
 
@@ -50,10 +50,10 @@ def _row(heading: str, found: Difference, *, is_total: bool = False) -> Row:
 def conclusions(pair: PairedTargets) -> list[str]:
     """The total, and each segment that differs by more than chance explains."""
     *segments, total = pair.by_segment
-    measure = MEASURES[total.measure].title.lower()
+    sides = "" if pair.base == pair.other else f", {pair.other} against {pair.base}"
     reading = "more than chance explains" if total.test.is_significant else "within what chance explains"
     return [
-        f"{pair.other} against {pair.base}, {measure}: {_change(total)}, {reading}.",
+        f"{MEASURES[total.measure].title}{sides}: {_change(total)}, {reading}.",
         *(f"In {found.segment}: {_change(found)}." for found in segments if found.test.is_significant),
     ]
 

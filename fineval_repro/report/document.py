@@ -32,6 +32,8 @@ class Grid:
     rows: Sequence[Row]
     caption: str = ""
     is_minor: bool = False
+    minor_rows: str = ""
+    """What to call the minor rows where they are left out. If empty, they go without a word."""
 
 
 @dataclass(frozen=True)

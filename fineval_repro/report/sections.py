@@ -70,7 +70,7 @@ def _segments(summary: Summary) -> Section:
         findings.append(
             f"Counts are of {summary.repeats} repeats of each case; intervals rest on cases alone."
         )
-    grid = Grid("Segment", _targets(summary), rows)
+    grid = Grid("Segment", _targets(summary), rows, minor_rows="stronger segments")
     return Section("segments", f"{measure.title}, by segment", [grid], findings, _SEGMENTS)
 
 

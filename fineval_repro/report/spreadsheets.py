@@ -27,15 +27,15 @@ def segments_csv(summary: Summary) -> bytes:
 def cases_csv(results: Results) -> bytes:
     """One row for each call. An empty cell is a measure that does not apply or is unknown."""
     table = Table(results)
-    labels = sorted({label for case in table.cases for label in case.labels})
+    labels = sorted({label for case in table.labels for label in case})
     # One call has one latency, whichever percentile of many is reported.
     measures = [measure.name for measure in table.measures if measure.percentile in (None, 50)]
-    by_id = {case.case_id: case for case in table.cases}
+    by_id = dict(zip(table.roster.cases, table.labels, strict=True))
 
     def rows() -> Iterator[list[Field]]:
         columns = zip(*(table.values[name] for name in measures), strict=True)
         for slot, verdict, values in zip(table.roster.slots(), table.verdicts, columns, strict=True):
-            yield [*slot, *map(by_id[slot.case_id].labels.get, labels), verdict, *values]
+            yield [*slot, *map(by_id[slot.case_id].get, labels), verdict, *values]
 
     titles = [f"label:{label}" if label in (*_CALL, "verdict", *MEASURES) else label for label in labels]
     return _csv([*_CALL, *titles, "verdict", *measures], rows())

@@ -6,9 +6,8 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from unicodedata import combining, east_asian_width
 
-from fineval_repro.progress import counted
 from fineval_repro.records.summary import Summary
-from fineval_repro.report.document import Cell, Grid, Section
+from fineval_repro.report.document import Cell, Grid, Row, Section
 from fineval_repro.report.sections import summary_sections
 
 NARROWEST, WIDEST = 80, 100
@@ -27,7 +26,7 @@ def print_sections(sections: Iterable[Section], *, in_full: bool = False) -> Non
     for section in sections:
         title = _printable(section.title)
         lines += ["", f"\x1b[1m{title}\x1b[0m" if sys.stdout.isatty() else title]
-        grids = [grid for grid in section.grids if grid.rows and (in_full or not grid.is_minor)]
+        grids = [grid for grid in section.grids if _shown(grid, in_full)]
         for place, grid in enumerate(grids):
             lines += [*([""] if place else []), *_grid_lines(grid, width, in_full)]
         for finding in section.findings:
@@ -44,16 +43,20 @@ def _wrapped(text: str, width: int) -> list[str]:
     )
 
 
+def _shown(grid: Grid, in_full: bool) -> list[Row]:
+    return [row for row in grid.rows if in_full or not (grid.is_minor or row.is_minor)]
+
+
 def _grid_lines(grid: Grid, width: int, in_full: bool) -> Iterator[str]:
-    rows = [row for row in grid.rows if in_full or not row.is_minor]
+    rows = _shown(grid, in_full)
     headings = _padded([_shortened(text) for text in (grid.heading, *(row.heading for row in rows))])
     columns = [_column(title, [row.cells[place] for row in rows]) for place, title in enumerate(grid.columns)]
     yield from _wrapped(grid.caption, width)
-    for block in _side_by_side(columns, width - _width(_INDENT + headings[0])) if rows else ():
+    for block in _side_by_side(columns, width - _width(_INDENT + headings[0])):
         for line in zip(headings, *block, strict=True):
             yield (_INDENT + _GAP.join(line)).rstrip()
-    if grid.heading and len(rows) < len(grid.rows):
-        yield f"{_INDENT}({counted(len(grid.rows) - len(rows), 'more row')} not shown)"
+    if grid.minor_rows and len(rows) < len(grid.rows):
+        yield f"{_INDENT}({grid.minor_rows} not shown: {len(grid.rows) - len(rows):,})"
 
 
 def _column(title: str, cells: Sequence[Cell]) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fineval_repro.analysis.history import Entry, History, Unreadable, entry, timelines
 from fineval_repro.analysis.measures import unknown_measure
-from fineval_repro.analysis.run import Run, answer_hashes
+from fineval_repro.analysis.run import Run
 from fineval_repro.audit.opening import open_archive
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.records.answers import ANSWER_HASHES
@@ -18,7 +18,9 @@ _ARCHIVES_PER_PROCESS = 8
 
 def open_run(path: Path) -> Run:
     archive = open_archive(path)
-    return Run(archive.export.archive_id, archive.results, answer_hashes(archive.openings(ANSWER_HASHES)))
+    run = Run(archive.export.archive_id, archive.results)
+    run.add_answers(archive.openings(ANSWER_HASHES))
+    return run
 
 
 def read_history(folder: Path, measure: str | None = None) -> History:

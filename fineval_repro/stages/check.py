@@ -1,66 +1,84 @@
 """Stage `check`: write the metrics, print the result, apply the gates and compare with the published run."""
 
-from dataclasses import replace
+import json
+from typing import TYPE_CHECKING
 
-from fineval_repro.analysis.gate_settings import check_gate_settings
-from fineval_repro.analysis.gates import apply_gates
 from fineval_repro.analysis.metrics import metrics_file
-from fineval_repro.analysis.reproduction import Reproduction, reproduction
-from fineval_repro.analysis.run import Run, answer_hashes
-from fineval_repro.audit.opening import open_archive
+from fineval_repro.archive.hashing import sha256
 from fineval_repro.errors import CheckFailedError, InputError
 from fineval_repro.files import write_file
 from fineval_repro.progress import counted
 from fineval_repro.records.answers import ANSWER_HASHES
-from fineval_repro.records.manifest import MANIFEST, PublicExport
-from fineval_repro.report.checks import gates_section, reproduction_section
+from fineval_repro.records.manifest import MANIFEST, SUMMARY, PublicExport
+from fineval_repro.records.summary import Summary
 from fineval_repro.report.document import Section
-from fineval_repro.report.sections import summary_sections
 from fineval_repro.report.spreadsheets import plot_csv
-from fineval_repro.report.terminal import print_sections
-from fineval_repro.stages.archived_runs import open_run
+from fineval_repro.report.terminal import print_sections, print_summary
 from fineval_repro.stages.project import RUN_AGAIN, Project
+
+if TYPE_CHECKING:
+    from fineval_repro.analysis.run import Run
 
 
 def main(project: Project) -> None:
-    settings = project.settings
-    check_gate_settings(settings)
-    path = _archive_path(project)
-    archive = open_archive(project.root / path)
-    write_file(project.root / "metrics.json", metrics_file(archive.summary))
-    write_file(project.work("check") / "segments.csv", plot_csv(archive.summary))
-    print_sections(summary_sections(archive.summary))
-
-    run = Run(archive.export.archive_id, archive.results)
-    names = {settings.reproduces, *(gate.against for gate in settings.gates)}
-    baselines = {name: open_run(project.root / name) for name in names if name}
-    sections, failures = [], []
-    if gates := list(apply_gates(settings.gates, run, baselines)):
-        sections.append(gates_section(gates))
-        if failed := sum(not gate.passed for gate in gates):
-            failures.append(f"{counted(failed, 'gate')} failed.")
-    if settings.reproduces:
-        found = _reproduction(project, baselines[settings.reproduces], run)
-        sections.append(reproduction_section(found))
-        if not found.has_same_result:
-            failures.append(f"The result differs from {settings.reproduces}, which `reproduces:` names.")
-    print_sections([*sections, Section("archive", "Archive", commands=[path, f"digest {archive.digest}"])])
+    path, summary = _exported(project)
+    write_file(project.root / "metrics.json", metrics_file(summary))
+    write_file(project.work("check") / "segments.csv", plot_csv(summary))
+    print_summary(summary)
+    failures = (
+        _hold_against_settings(project, path) if project.settings.gates or project.settings.reproduces else []
+    )
+    digest = (project.work("export") / "digest").read_text().strip()
+    print_sections([Section("archive", "Archive", commands=[path, f"digest {digest}"])])
     if failures:
         raise CheckFailedError(" ".join(failures), hint=f"The archive is written all the same: {path}")
 
 
-def _archive_path(project: Project) -> str:
+def _exported(project: Project) -> tuple[str, Summary]:
+    """`export` has audited this summary, and its receipt holds the hash, so a second audit adds nothing."""
     if not project.has_result("export"):
         raise InputError("This project has no archive to check yet.", hint=RUN_AGAIN)
     export = PublicExport.model_validate_json((project.work("export") / MANIFEST).read_bytes())
-    return f"runs/{export.archive_id}"
+    path = f"runs/{export.archive_id}"
+    data = (project.root / path / SUMMARY).read_bytes()
+    if sha256(data) != export.files[SUMMARY]:
+        raise CheckFailedError(
+            f"{path}/{SUMMARY} was changed after it was exported.",
+            hint=f"`fineval-repro verify {path}` says more. Restore the folder, or remove it and run again.",
+        )
+    return path, Summary.model_validate_json(data)
 
 
-def _reproduction(project: Project, published: Run, run: Run) -> Reproduction:
-    if published.answers:
+def _hold_against_settings(project: Project, path: str) -> list[str]:
+    """Print the gates and the reproduction, and return what failed."""
+    from fineval_repro.analysis.gate_settings import check_gate_settings
+    from fineval_repro.analysis.gates import apply_gates
+    from fineval_repro.report.checks import gates_section
+    from fineval_repro.stages.archived_runs import open_run
+
+    settings = project.settings
+    check_gate_settings(settings)
+    names = {path, settings.reproduces, *(gate.against for gate in settings.gates)}
+    runs = {name: open_run(project.root / name) for name in names if name}
+    failures = []
+    if gates := list(apply_gates(settings.gates, runs[path], runs)):
+        print_sections([gates_section(gates)])
+        if failed := sum(not gate.passed for gate in gates):
+            failures.append(f"{counted(failed, 'gate')} failed.")
+    if settings.reproduces and not _reproduces(project, runs[settings.reproduces], runs[path]):
+        failures.append(f"The result differs from {settings.reproduces}, which `reproduces:` names.")
+    return failures
+
+
+def _reproduces(project: Project, published: "Run", run: "Run") -> bool:
+    from fineval_repro.analysis.reproduction import reproduction
+    from fineval_repro.report.checks import reproduction_section
+
+    if published.answers and not run.answers:
         # From the store, since this run need not publish its own hashes to be held against those.
-        run = replace(run, answers=answer_hashes(project.result("run").openings(ANSWER_HASHES)))
+        run.add_answers(project.result("run").openings(ANSWER_HASHES))
     found = reproduction(published, run)
-    lines = b"".join(call.as_line() + b"\n" for call in found.outcomes.changed)
-    write_file(project.work("check") / "differences.jsonl", lines)
-    return found
+    lines = "".join(json.dumps(call._asdict()) + "\n" for call in found.outcomes.changed)
+    write_file(project.work("check") / "differences.jsonl", lines.encode())
+    print_sections([reproduction_section(found)])
+    return found.has_same_result
