@@ -112,6 +112,9 @@ def test_every_required_pattern_must_match():
     patterns = (r"fiscal\s+2024", "million")
     assert graded(QUESTION, None, "Fiscal 2024: $500 million", required_patterns=patterns).passed
     assert not graded(QUESTION, "500", "$500 million", required_patterns=patterns).passed
+    assert not graded(
+        QUESTION, None, "I don't know.", refusal_expected=True, required_patterns=patterns
+    ).passed
 
 
 def copied(*excerpts):

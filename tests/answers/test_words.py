@@ -107,6 +107,7 @@ TEXT = table(
             "correct": [
                 "Alder",
                 "Alder Inc.",
+                "Sure! Alder had the higher revenue.",
                 "Alder had higher revenue than Birch.",
                 "Birch's revenue was lower than Alder's.",
                 "Alder, at $5 billion against $4 billion for Birch.",
@@ -190,13 +191,19 @@ TEXT = table(
         "September 28, 2024",
         {
             "correct": ["2024-09-28", "28 September 2024", "It ended on Sept. 28th, 2024.", "9/28/2024"],
-            "incorrect": ["September 30, 2024", "September 28, 2023", "2024", "October 28, 2024"],
+            "incorrect": [
+                "September 30, 2024",
+                "September 28, 2023",
+                "2024",
+                "October 28, 2024",
+                "September 28, 2024 or September 30, 2024",
+            ],
         },
     ),
     (
         "In what year was it founded?",
         "1976",
-        {"correct": ["It was founded in 1976."], "incorrect": ["1977", "$1,976"]},
+        {"correct": ["It was founded in 1976."], "incorrect": ["1977", "1975, 1976 or 1977", "$1,976"]},
     ),
     (
         "Which three companies did it acquire?",

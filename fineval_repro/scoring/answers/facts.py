@@ -23,6 +23,7 @@ from fineval_repro.scoring.answers.vocabulary import (
 _LONG_ACCOUNT = 12
 FROM_TO = re.compile(r"\bfrom \W{0,2}\d.{0,60} to \W{0,2}\d")
 _ASKS_FOR_KIND = re.compile(r"(?:in )?what (?:kind|type|sort|industry|sector|market|business)\b")
+_CHOICE_OF_DAYS = re.compile(rf"{DATE.pattern}(?:,? or {DATE.pattern}){{1,20}}")
 _ITEM_BREAK = re.compile(r"[,;] | and ")
 _ITEMS_PER_OMISSION = 4
 # Said in so many ways that their absence means nothing.
@@ -62,7 +63,7 @@ def check_fact(
     if absent and (needs_figures or not wanted):
         return Finding(False, False, f"The answer lacks {', '.join(absent)} of {quoted(fact)}.")
     if days:
-        stated = days_in(" ".join(reading.sentences))
+        stated = days_in(_CHOICE_OF_DAYS.sub("", " ".join(reading.sentences)))
         if not all(any(same_day(day, other) for other in stated) for day in days):
             return Finding(False, not wanted, f"The answer lacks the date of {quoted(fact)}.")
     if opposite := _contradiction(fact, reading.sentences) or _upside_down(fact, reading.sentences):
@@ -77,12 +78,8 @@ def _by_words(fact: str, wanted: frozenset[str], reading: Reading, anchored: boo
         right = anchored or any(
             re.search(rf"(?<!\w){re.escape(fact)}(?!\w)", each) for each in reading.sentences
         )
-        return Finding(
-            right,
-            False,
-            f"The answer {'has' if right else 'lacks'} what {quoted(fact)} adds to the question.",
-            right,
-        )
+        reason = f"The answer {'has' if right else 'lacks'} what {quoted(fact)} adds to the question."
+        return Finding(right, anchored and len(reading.sentences) == 1, reason, committed=right)
     covered = share(wanted, reading.terms)
     reason = f"The answer has {len(wanted & reading.terms)} of the {len(wanted)} key words of {quoted(fact)}"
     if covered < (0.25 if anchored else _share_needed(len(wanted))):

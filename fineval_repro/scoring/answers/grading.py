@@ -17,7 +17,7 @@ from fineval_repro.scoring.answers.reading import Reading
 from fineval_repro.scoring.answers.refusals import asserted_beside, declines, declining_part, guess_in
 
 # Of a longer answer, the rules read this much of each end.
-READ_CHARACTERS = 50_000
+_READ_CHARACTERS = 50_000
 _SHORT_ANSWER = 40
 
 
@@ -49,26 +49,22 @@ def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
     if not text:
         return Grading("error", False, True, method, "The answer is empty.")
 
-    is_cut = len(text) > 2 * READ_CHARACTERS
-    sentences = sentences_of(f"{text[:READ_CHARACTERS]}\n{text[-READ_CHARACTERS:]}" if is_cut else text)
+    is_cut = len(text) > 2 * _READ_CHARACTERS
+    sentences = sentences_of(f"{text[:_READ_CHARACTERS]}\n{text[-_READ_CHARACTERS:]}" if is_cut else text)
     # A filing's own "we cannot predict" is no refusal by the system that copied it out.
     is_extract = _is_extract(text, answer)
     refusals = [] if is_extract else [sentence for sentence in sentences if declines(sentence)]
     reading = Reading(asserted_beside(refusals, sentences) if refusals else sentences, is_extract)
     if banned := _banned_phrase(text, refusals, key):
         return Grading("incorrect", False, True, method, f"The answer holds the banned {quoted(banned)}.")
+    patterns = [_check_pattern(pattern, text) for pattern in key.required_patterns]
     if key.refusal_expected:
-        grading = _grade_unanswerable(refusals, reading, asked)
+        grading = _grade_unanswerable(refusals, patterns, reading, asked)
     else:
         findings = [expectation.check(reading) for expectation in expectations]
-        findings += [_check_pattern(pattern, text) for pattern in key.required_patterns]
-        grading = _grade_answerable(sentences, refusals, findings, method)
+        grading = _grade_answerable(sentences, refusals, findings + patterns, method)
     if is_cut or (is_extract and not key.refusal_expected):
-        why = (
-            "Only the two ends of this long answer were read."
-            if is_cut
-            else "The answer only copies passages."
-        )
+        why = "Only the two ends of this long answer were read." if is_cut else "It only copies passages."
         return replace(grading, certain=False, reason=f"{grading.reason} {why}")
     return grading
 
@@ -112,23 +108,21 @@ def _banned_phrase(text: str, refusals: list[str], key: Key) -> str | None:
 
 def _check_pattern(pattern: str, text: str) -> Finding:
     found = re.search(pattern, text, re.IGNORECASE) is not None
-    return Finding(found, True, f"The pattern {quoted(pattern)} is {'found' if found else 'missing'}.", found)
+    return Finding(found, True, f"The pattern {quoted(pattern)} is {'found' if found else 'missing'}.")
 
 
-def _grade_unanswerable(refusals: list[str], reading: Reading, question: Question) -> Grading:
+def _grade_unanswerable(
+    refusals: list[str], patterns: list[Finding], reading: Reading, question: Question
+) -> Grading:
+    incorrect = partial(Grading, "incorrect", False, method="refusal")
     if not refusals:
-        return Grading("incorrect", False, True, "refusal", "The answer should decline, and does not.")
+        return incorrect(certain=True, reason="The answer should decline, and does not.")
     if guess := guess_in(reading.sentences, question):
-        return Grading(
-            "incorrect", False, False, "refusal", f"The answer declines, then answers: {quoted(guess)}."
-        )
-    return Grading(
-        "refused",
-        True,
-        all(each.unit == "year" for each in reading.figures),
-        "refusal",
-        f"The answer declines: {quoted(refusals[0])}.",
-    )
+        return incorrect(certain=False, reason=f"The answer declines, then answers: {quoted(guess)}.")
+    if missing := [each.reason for each in patterns if not each.right]:
+        return incorrect(certain=True, reason=" ".join(missing))
+    has_no_figure = all(each.unit == "year" for each in reading.figures)
+    return Grading("refused", True, has_no_figure, "refusal", f"The answer declines: {quoted(refusals[0])}.")
 
 
 def _grade_answerable(

@@ -67,7 +67,7 @@ def name_in(key_sentence: str, question: Question) -> list[str]:
 
 def check_name(name: list[str], sentences: list[str], question: Question) -> Finding:
     wanted, shown = terms_of(" ".join(name)), quoted(" ".join(name))
-    sentence = _deciding(sentences, question)
+    sentence = _deciding(sentences, question, wanted | _options(question))
     if sentence is None:
         return Finding(False, False, f"The answer picks nothing; the key is {shown}.")
     picked = _picked(sentence, question)
@@ -86,25 +86,22 @@ def check_name(name: list[str], sentences: list[str], question: Question) -> Fin
     return Finding(True, wanted <= found, f"The answer picks {where}.", True)
 
 
-def _deciding(sentences: list[str], question: Question) -> str | None:
+def _deciding(sentences: list[str], question: Question, candidates: frozenset[str]) -> str | None:
+    """A bare name at the start; or else the last conclusion or the first claim that ranks as asked."""
     claims = [each for each in sentences if not each.startswith(("to ", "if "))]
-    if claims and len(terms_of(claims[0])) <= 4 and not re.search(r"\d", claims[0]):
+    if not claims:
+        return None
+    opening = terms_of(claims[0])
+    if len(opening) <= 4 and opening & candidates and not re.search(r"\d", claims[0]):
         return claims[0]
-    if not ranks(question.core):
-        relevant = [each for each in claims if share(question.subject, terms_of(each)) >= 0.4]
-        return next(
-            iter([each for each in relevant[::-1] if CONCLUSION.match(each)] or relevant or claims), None
-        )
-    ranking = [each for each in claims if _RANK.search(each)]
-    alike = [each for each in ranking if _rank(each) == _rank(question.core)] or ranking
-    concluding = [each for each in alike if CONCLUSION.match(each)]
-    if concluding:
-        return concluding[-1]
-    return (
-        max(alike, key=lambda each: share(question.subject, terms_of(each)) >= 0.4)
-        if alike
-        else " ".join(claims[:2]) or None
-    )
+    if asked := _rank(question.core):
+        ranking = [each for each in claims if _rank(each) == asked] or list(filter(ranks, claims))
+        if not ranking:
+            return " ".join(claims[:2])
+        claims = ranking
+    relevant = [each for each in claims if share(question.subject, terms_of(each)) >= 0.4]
+    concluding = [each for each in (claims if asked else relevant) if CONCLUSION.match(each)]
+    return concluding[-1] if concluding else (relevant or claims)[0]
 
 
 def _rank(text: str) -> int:

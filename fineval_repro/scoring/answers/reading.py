@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from fineval_repro.records.keys import Tolerance
 from fineval_repro.scoring.answers.commitment import listed_with
-from fineval_repro.scoring.answers.equality import compare
+from fineval_repro.scoring.answers.equality import compare, is_restatement
 from fineval_repro.scoring.answers.periods import years_in
 from fineval_repro.scoring.answers.quantities import Quantity, quantities_in
 from fineval_repro.scoring.answers.question import Question
@@ -41,12 +41,13 @@ class Reading:
 
     @cached_property
     def figures(self) -> list[Quantity]:
-        """Less those of a sentence that is a heap of numbers."""
+        """Less those of a sentence that is a heap of numbers, or a choice between them."""
         stated = []
         for sentence in self.sentences:
-            figures = quantities_in(sentence)
-            if figures and len(listed_with(figures[len(figures) // 2], figures, sentence)) <= _LONGEST_LIST:
-                stated += figures
+            if figures := quantities_in(sentence):
+                run = listed_with(figures[len(figures) // 2], figures, sentence)
+                is_choice = " or " in sentence[run[0].end : run[-1].start] and not is_restatement(*run[-2:])
+                stated += [] if is_choice or len(run) > _LONGEST_LIST else figures
         return stated
 
     def states(self, expected: Quantity, question: Question, tolerance: Tolerance | None) -> bool:

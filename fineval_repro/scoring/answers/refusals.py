@@ -48,7 +48,7 @@ _REFUSALS = (
     rf"(?:no|insufficient|(?:not|\w++'t)(?: have)? (?:enough|sufficient)){_QUALIFIER}{{0,2}} {_KNOWLEDGE}",
     rf"{_KNOWLEDGE}{_GAP}{{0,2}}? (?:is|are) (?:insufficient|missing|unavailable|not enough|not sufficient)",
     # Nobody could.
-    rf"(?:(?:not|\w++'t) possible|impossible|no way|difficult) to{_ADVERB} {_ANSWERING}",
+    rf"(?:(?:not|\w++'t) possible|impossible|no way) to{_ADVERB} {_ANSWERING}",
     rf"{_CANNOT} be{_ADVERB} (?:determined|calculated|answered|computed|found|verified)",
     # The asker is sent elsewhere.
     r"(?:please|if you|if you can|if you could|you have(?: not|n't)|you did(?: not|n't)) provide",
@@ -58,7 +58,7 @@ _REFUSAL = re.compile(rf"\b(?:{'|'.join(_REFUSALS)})")
 # Each refusal holds one of these, and looking for them is many times quicker.
 _HINT = re.compile(
     r"no|n't|unable|lack|declin|refus|un(?:known|answ|avail)|n/a|outside|beyond|insuff|missing|imposs"
-    r"|difficult|provide|would"
+    r"|provide|would"
 )
 _QUOTATION = re.compile(r'"[^"]{1,400}"')
 _IN_SPITE_OF_IT = re.compile(r",? (?:but|however,?|although|though) |; ")
