@@ -22,7 +22,6 @@ import requests
 import urllib3
 from requests.adapters import HTTPAdapter
 from urllib3 import exceptions
-from urllib3.connection import HTTPConnection, HTTPSConnection
 
 from fineval_repro import __version__, limits
 from fineval_repro.errors import FinevalError
@@ -130,7 +129,7 @@ class Client:
         trusted = os.environ.get("REQUESTS_CA_BUNDLE") or True
         pool: Any = self._adapter.get_connection_with_tls_context(request, trusted, proxies)
         self._adapter.cert_verify(pool, url, trusted, None)  # type: ignore[no-untyped-call]
-        pool.ConnectionCls = _SecureConnection if parts.scheme == "https" else _Connection
+        pool.ConnectionCls = type("Connection", (type(pool).ConnectionCls,), {"response_class": _Response})
         return pool, request.path_url
 
 
@@ -187,11 +186,3 @@ class _Response(http.client.HTTPResponse):
     def __init__(self, sock: socket.socket, *arguments: Any, **options: Any) -> None:
         super().__init__(sock, *arguments, **options)
         self.fp = io.BufferedReader(_ReaderWithDeadline(self.fp.detach(), sock))
-
-
-class _Connection(HTTPConnection):
-    response_class = _Response
-
-
-class _SecureConnection(HTTPSConnection):
-    response_class = _Response

@@ -206,14 +206,16 @@ class HttpSettings(OutsideSettings):
     expect: Facts = Field(default_factory=dict)
     checkout: str | None = None
     start: Annotated[tuple[str | int, ...], _filled_from("port", "state")] = ()
-    start_environment: Annotated[dict[str, str], _filled_from("port", "state")] = Field(default_factory=dict)
+    start_environment: Annotated[
+        dict[str, str], _filled_from("port", "state"), AfterValidator(_names_its_secrets)
+    ] = Field(default_factory=dict)
     start_timeout: PositiveFloat = 120
     ingest: Ingestion | None = None
 
     @field_validator("start", mode="before")
     @classmethod
     def _is_no_shell_line(cls, start: Any) -> Any:
-        if isinstance(start, str):
+        if isinstance(start, str) or (isinstance(start, list) and dict in map(type, start)):
             raise ValueError('give a list of arguments, such as [python, serve.py, --port, "{port}"]')
         return start
 
@@ -285,10 +287,6 @@ TargetSettings = Annotated[
     LexicalSettings | Bm25Settings | HttpSettings | OpenAiSettings | PythonSettings | RecordedSettings,
     Field(discriminator="kind"),
 ]
-
-
-class JudgeSettings(Record):
-    """The `judge:` section."""
 
 
 def secret_variables(settings: TargetSettings | ChatEndpoint) -> list[str]:

@@ -5,9 +5,10 @@ from fineval_repro.corpus.library import Corpus
 from fineval_repro.progress import counted, say
 from fineval_repro.records.captures import DOCUMENT_MAPS, TARGETS
 from fineval_repro.stages.project import Project
-from fineval_repro.targets.identity import built_in_version, checkouts, describe_target
+from fineval_repro.targets.identity import checkouts, describe_target
 from fineval_repro.targets.kinds import make_target
 from fineval_repro.targets.protocol import Workbench, sole_use
+from fineval_repro.versions import BUILT_IN_TARGETS
 
 
 def main(project: Project) -> None:
@@ -22,11 +23,12 @@ def main(project: Project) -> None:
             out.add_private(DOCUMENT_MAPS, ("documents", settings.name), target.ingest())
         result = out.commit(
             [normalized],
-            versions={target.name: version for target in chosen if (version := built_in_version(target))},
+            versions={t.kind: BUILT_IN_TARGETS[t.kind] for t in chosen if t.kind in BUILT_IN_TARGETS},
             checkouts=checkouts(chosen, project.root),
         )
         project.write_receipt(result)
-    say(f"{counted(len(chosen), 'target')} ready for {counted(len(bench.corpus.documents), 'document')}.")
+    documents = counted(len(bench.corpus.documents), "document")
+    say(f"ingest: {counted(len(chosen), 'target')} ready for {documents}")
 
 
 def workbench(project: Project, normalized: StageResult) -> Workbench:

@@ -36,7 +36,7 @@ def main(project: Project) -> None:
                 run.check_targets_are_as_loaded()
                 result = sittings.last_sealed()
                 if result and not result.latest("score"):
-                    say("Taking up the finished run of these settings, which was never scored.")
+                    say("run: taking up the finished run of these settings, which was never scored.")
                 else:
                     run.check_is_not_due_to_upgrade(before)
                     result = run.capture(sittings)
@@ -95,7 +95,7 @@ class _Run:
         _check_cost_can_be_counted(self.settings)
         with open_call_log(sittings.begin()) as log:
             if log.attempts:
-                say(f"Resuming: {len(log.settled):,} of {counted(self.total, 'call')} are done.")
+                say(f"run: resuming; {len(log.settled):,} of {counted(self.total, 'call')} are done.")
             if len(log.settled) < self.total:
                 self._call(log)
             result = self._seal(log, sittings)
@@ -133,9 +133,11 @@ class _Run:
                 settings=self.settings.run.model_dump() | history | {"choices_sha256": self.choices},
                 checkouts=self.checkouts,
             )
-        say(f"Captured {counted(self.total, 'call')}; {capturer.problems.total():,} failed.")
+        say(f"run: {counted(self.total, 'call')}, of which {capturer.problems.total():,} failed.")
         for (target, problem), times in capturer.problems.most_common():
             say(f"  {target}, {counted(times, 'call')}: {problem}")
+        for target, strays in (+capturer.strays).items():
+            say(f"note: no document of the corpus matches {counted(strays, 'citation')} of {target}.")
         return result
 
 

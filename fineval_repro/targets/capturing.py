@@ -32,6 +32,8 @@ class Capturer:
     out: StageWriter
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How often each target failed in each way."""
+    strays: Counter[str] = field(default_factory=Counter)
+    """How many of each target's citations name no document of the corpus."""
     _passages: dict[bytes, int] = field(default_factory=dict)
 
     def add(self, slot: Slot, attempts: list[Attempt]) -> None:
@@ -39,6 +41,7 @@ class Capturer:
         last, answer = outcomes[-1], outcomes[-1].answer
         if last.problem:
             self.problems[slot.target, last.problem] += 1
+        self.strays[slot.target] += sum(citation.document_id is None for citation in answer.citations)
         exchange = Exchange(request=last.request, responses=tuple(map(_as_stored, outcomes)))
         capture = Capture(
             case_id=slot.case_id,

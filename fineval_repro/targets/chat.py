@@ -57,6 +57,8 @@ class Chat:
         outcome = self._reader.read(wire.send("POST", self._url, as_body(request), shown=request))
         if thinking := _THINKING.match(text := outcome.answer.text or ""):
             outcome = outcome.with_answer(text=text[thinking.end() :])
+            if not outcome.answer.text and not outcome.answer.error:
+                outcome = outcome.failed("empty", "the answer is blank")
         usage, prices = outcome.usage, self._endpoint.prices
         if prices is None or usage.input_tokens is None or usage.output_tokens is None:
             return outcome

@@ -32,7 +32,7 @@ def describe_target(settings: TargetSettings, root: Path) -> TargetFacts:
     # Without the nulls, a later version can add a setting and leave every fingerprint as it is.
     chosen = settings.model_dump(mode="json", exclude={"keep_going", "start_timeout"}, exclude_none=True)
     code = {name: part for name, part in code_behind(settings, root).items() if part}
-    if version := built_in_version(settings):
+    if version := _built_in_version(settings):
         code["built_in"] = version
     try:
         settings_sha256 = fingerprint(chosen)
@@ -49,7 +49,7 @@ def describe_target(settings: TargetSettings, root: Path) -> TargetFacts:
     )
 
 
-def built_in_version(settings: TargetSettings) -> str | None:
+def _built_in_version(settings: TargetSettings) -> str | None:
     """Of the part of the target that this tool provides."""
     if isinstance(settings, OpenAiSettings):
         return f"{PROMPTS_VERSION}.{versions.BUILT_IN_TARGETS.get(settings.retriever or '', '0')}"

@@ -1,9 +1,14 @@
 import gzip
+import ipaddress
+import ssl
 import time
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from fineval_repro import web
 from tests.targets.servers import HANG_UP, Reply, in_turn, refusing_port, serving
@@ -71,6 +76,36 @@ def test_netrc_and_a_proxy_never_see_a_plain_request(server, tmp_path, monkeypat
             monkeypatch.delenv(name, raising=False)
         send(server.url, headers={"Authorization": "Bearer ours"})
     assert (server.requests[0].headers["authorization"], proxy.requests) == ("Bearer ours", [])
+
+
+def self_signed(folder):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=test")
+    now, address = datetime.now(UTC), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    certificate = builder.add_extension(x509.SubjectAlternativeName([address]), False).sign(
+        key, hashes.SHA256()
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    (folder / "server.pem").write_bytes(certificate.public_bytes(pem) + private)
+    return folder / "server.pem"
+
+
+def test_tls_is_verified_and_a_proxy_learns_only_the_host(server, tmp_path, monkeypatch):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate := self_signed(tmp_path))
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    url = server.url.replace("http", "https") + "/?key=hush"
+    assert "TLS failed" in failure(url).message
+    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(certificate))
+    with serving(lambda _: Reply(403, b"")) as proxy:
+        monkeypatch.setenv("https_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        assert send(url).ok
+        monkeypatch.setattr(web, "_LOOPBACK", ())
+        assert "proxy" in failure(url, headers={"X-Key": "hush"}).message
+    assert [request.method for request in proxy.requests] == ["CONNECT"]
+    assert "hush" not in repr(proxy.requests)
 
 
 def test_errors_repeat_neither_the_url_nor_a_header(server):

@@ -14,6 +14,7 @@ from typing import IO
 from fineval_repro import limits
 from fineval_repro.errors import TargetError
 from fineval_repro.files import write_file
+from fineval_repro.progress import say
 from fineval_repro.records.target_settings import HttpSettings
 from fineval_repro.targets.cleaning import Secrets
 from fineval_repro.targets.templates import fill_text
@@ -30,6 +31,7 @@ def started(settings: HttpSettings, root: Path, state: Path, secrets: Secrets) -
     values = {"port": port, "state": str(state), **secrets.values}
     command = [fill_text(str(word), values) for word in settings.start]
     environment = {name: fill_text(value, values) for name, value in settings.start_environment.items()}
+    log = state.with_name("server.log")
     state.mkdir(parents=True, exist_ok=True)
     # The output may repeat a secret, so it has no name on disk until it is cleaned.
     with tempfile.TemporaryFile(dir=state.parent) as output:
@@ -46,9 +48,12 @@ def started(settings: HttpSettings, root: Path, state: Path, secrets: Secrets) -
                 problem = _wait_for(port, keeper, settings.start_timeout)
                 if not problem:
                     yield port
+        except TargetError:
+            say(f"note: the output of {settings.name} is in {log}")
+            raise
         finally:
             told = secrets.clean_error(_end_of(output))
-            write_file(state.with_name("server.log"), told.encode())
+            write_file(log, told.encode())
     if problem:
         raise TargetError(
             f"The `start` command of {settings.name} {problem}.",

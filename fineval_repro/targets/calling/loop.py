@@ -52,6 +52,7 @@ class _Loop:
         self._settings, self._keep_going = settings, keep_going
         self._stopping = threading.Event()
         self._all_returned = threading.Event()
+        self._abandoned = False
         self._turn = threading.RLock()  # Guards all that follows.
         self._working = settings.concurrency
         self._reason: BaseException | None = None
@@ -69,7 +70,10 @@ class _Loop:
         except KeyboardInterrupt:
             self._stopping.set()
             say("Waiting briefly for the calls in flight. Press Ctrl-C again to leave them.")
-            self._all_returned.wait(_GRACE_AFTER_INTERRUPT)
+            try:
+                self._all_returned.wait(_GRACE_AFTER_INTERRUPT)
+            finally:
+                self._abandoned = True
             raise
         if self._reason:
             raise self._reason
@@ -106,6 +110,8 @@ class _Loop:
                 return
             began = time.monotonic()
             outcome = call.attempt()
+            if self._abandoned:  # The log is being closed, and the target may have been stopped.
+                return
             self._account_for(call.party, outcome)
             failure = outcome.answer.error
             if retries == self._settings.retries or not failure or not may_pass(failure):

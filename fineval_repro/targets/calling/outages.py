@@ -38,7 +38,7 @@ class Watch:
         if failure is None or failure.kind in _NEVER_IN_DOUBT:
             return False
         # Before the first answer, a wrong URL or mapping is the likelier cause of anything.
-        return outcome.down or may_pass(failure) or not self.has_answered
+        return outcome.down or may_pass(failure) or failure.status == 403 or not self.has_answered
 
     def hold(self, address: Address, outcome: Outcome) -> bool:
         """Keep a failure in doubt, and say whether the party is now plainly down."""
