@@ -1,4 +1,4 @@
-"""Sizes past which input is refused at once. docs/limits.md states them for users."""
+"""Sizes past which input is refused at once. Each is stated in the page of docs/ that it bears on."""
 
 MIB = 1024 * 1024
 

@@ -13,6 +13,7 @@ from fineval_repro.archive.rows import Rows
 from fineval_repro.audit.files import OUR_FORMAT, Files
 from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.inventory import parse_inventory
+from fineval_repro.audit.packed_lines import PackedLines
 from fineval_repro.audit.strict_json import load_json
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import explain
@@ -34,9 +35,9 @@ from fineval_repro.records.summary import Summary
 
 M = TypeVar("M", bound=Manifest)
 
-# A longer file is held as bytes and parsed on each pass, which is slower but takes a fifth of the memory.
+# A longer file is parsed again on each pass, which is slower but takes far less memory.
 _MOST_ROWS_KEPT_PARSED = 5000
-_MOST_BAD_ROWS = 20
+MOST_BAD_ROWS = 20
 
 
 @dataclass
@@ -134,7 +135,7 @@ def parse_record(model: type[R], data: bytes) -> R:
     try:
         record = model.model_validate_json(data, strict=True)
     except ValidationError as error:
-        raise InputError("does not match its schema", problems=explain(error)[:_MOST_BAD_ROWS]) from error
+        raise InputError("does not match its schema", problems=explain(error)[:MOST_BAD_ROWS]) from error
     # A line that is written back byte for byte holds no key twice, and that is the quicker test.
     if record.as_line() != data:
         load_json(data)
@@ -184,23 +185,22 @@ class _Reader:
         if not self.has(path):
             return None
         audit, before = self._audit, self._audit.failures[Check.SCHEMAS]
-        lines: list[bytes] = []
+        lines = PackedLines()
         parsed: list[R] = []
         with audit.reading(Check.SCHEMAS, path):
-            for line in self._files.lines(path):
-                lines.append(line)
+            for number, line in enumerate(self._files.lines(path), 1):
+                if number > limits.ARCHIVE_CALLS:
+                    raise InputError(f"has more than the limit of {limits.ARCHIVE_CALLS:,} rows")
                 try:
                     row = parse_record(model, line)
-                except InputError:
-                    with audit.reading(Check.SCHEMAS, f"{path} line {len(lines)}"):
-                        raise
-                    if audit.failures[Check.SCHEMAS] - before >= _MOST_BAD_ROWS:
-                        raise InputError(f"was not read past line {len(lines)}") from None
+                except InputError as error:
+                    audit.fail_by(Check.SCHEMAS, f"{path} line {number}", error)
+                    if audit.failures[Check.SCHEMAS] - before >= MOST_BAD_ROWS:
+                        raise InputError(f"was not read past line {number}") from None
                     continue
-                if len(lines) <= _MOST_ROWS_KEPT_PARSED:
+                lines.append(line)
+                if number <= _MOST_ROWS_KEPT_PARSED:
                     parsed.append(row)
-                elif len(lines) > limits.ARCHIVE_CALLS:
-                    raise InputError(f"has more than the limit of {limits.ARCHIVE_CALLS:,} rows")
         if audit.failures[Check.SCHEMAS] > before:
             return None
         self.count += len(lines)

@@ -6,7 +6,7 @@ from io import BytesIO
 from itertools import product
 from pathlib import Path
 
-from fineval_repro.audit.contents import Archive
+from fineval_repro.audit.contents import MOST_BAD_ROWS, Archive
 from fineval_repro.audit.files import bounded_lines
 from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.rescoring import CaseLines, Rescorer
@@ -18,8 +18,6 @@ from fineval_repro.parsing import read_user_file
 from fineval_repro.records.base import Address
 from fineval_repro.records.keys import KEYS
 from fineval_repro.records.queries import QUESTIONS
-
-_MOST_BAD_LINES = 20
 
 
 def check_openings(archive: Archive, path: Path, nonce: str | None, sample: int | None, audit: Audit) -> None:
@@ -51,7 +49,7 @@ def _read_openings(path: Path, audit: Audit) -> dict[Address, bytes]:
     lines: dict[Address, bytes] = {}
     with audit.reading(Check.OPENINGS, path.name):
         for number, line in enumerate(map(bytes.strip, bounded_lines(BytesIO(data))), 1):
-            if audit.failures[Check.OPENINGS] >= _MOST_BAD_LINES:
+            if audit.failures[Check.OPENINGS] >= MOST_BAD_ROWS:
                 raise InputError(f"was not read past line {number - 1}")
             with audit.reading(Check.OPENINGS, f"{path.name} line {number}"):
                 if line and lines.setdefault(address := _address_of(line), line) != line:

@@ -81,7 +81,9 @@ def check_files(container: Container, audit: Audit) -> Files:
 
     if files.inventory not in container.names:
         other = f", and so is {GNU_INVENTORY}" if audit.level == "bytes" else ""
-        audit.fail(Check.FILES, files.inventory, f"is missing{other}: nothing lists these files")
+        below = min((name for name in container.names if name.endswith(f"/{JSON_INVENTORY}")), default="")
+        advice = f"; did you mean the folder {below.rpartition('/')[0]}?" if below else ""
+        audit.fail(Check.FILES, files.inventory, f"is missing{other}: nothing lists these files{advice}")
         return files
     with audit.reading(Check.FILES, files.inventory):
         data = files.read(files.inventory)

@@ -82,15 +82,18 @@ class Audit:
         if self.failures[check] <= MOST_FINDINGS_PER_CHECK:
             self.findings.append(Finding(check, where, message))
 
+    def fail_by(self, check: Check, where: str, error: FinevalError) -> None:
+        message = error.message.removeprefix(f"{where} ").removesuffix(".")
+        for problem in error.problems or ("",):
+            self.fail(check, where, f"{message}: {problem}" if problem else message)
+
     @contextmanager
     def reading(self, check: Check, where: str) -> Iterator[None]:
         """A file that cannot be read is a finding, and the audit goes on."""
         try:
             yield
         except FinevalError as error:
-            message = error.message.removeprefix(f"{where} ").removesuffix(".")
-            for problem in error.problems or ("",):
-                self.fail(check, where, f"{message}: {problem}" if problem else message)
+            self.fail_by(check, where, error)
         except OSError as error:
             self.fail(check, where, f"cannot be read: {error.strerror or error}")
 

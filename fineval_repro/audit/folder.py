@@ -16,6 +16,7 @@ from fineval_repro.errors import InputError
 BLOCK_BYTES = 128 * 1024
 # From here on, processes pay for their start: threads would queue for the interpreter between small files.
 _MANY_FILES = 5000
+_MOST_WORKERS = 16
 _BATCHES_PER_CORE = 16
 # If a file is swapped for a link or a pipe after it was found, fail or read nothing.
 _FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -73,7 +74,7 @@ class Folder:
     def hashes(self, names: Sequence[str]) -> list[str | OSError]:
         from concurrent import futures
 
-        cores = os.cpu_count() or 1
+        cores = min(os.cpu_count() or 1, _MOST_WORKERS)
         size = len(names) // (cores * _BATCHES_PER_CORE) + 1
         batches = [names[start : start + size] for start in range(0, len(names), size)]
         pool = futures.ProcessPoolExecutor if len(names) >= _MANY_FILES else futures.ThreadPoolExecutor

@@ -74,7 +74,7 @@ def _check_fingerprint(
 
 def _check_keys(keys: Sequence[Key], contents: Contents, audit: Audit) -> None:
     scores = contents.rows(SCORES)
-    firsts = scores[:: len(scores) // len(keys)]
+    firsts = (scores[row] for row in range(0, len(scores), len(scores) // len(keys)))
     for key, case, score in zip(keys, contents.rows(CASES), firsts, strict=True):
         if key.grades_answers != case.grades_answers:
             audit.fail(

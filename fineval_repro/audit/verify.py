@@ -1,7 +1,8 @@
-"""The audit. It reads the archive and what the auditor brings, calls nothing, and runs nothing that is named.
+"""The audit. It reads the archive and what the auditor brings, and reaches nothing else.
 
 The checks are numbered as in findings.Check, the output and docs/auditing.md. Each goes as far as the
-ones before it allow. Models are imported only for an archive of ours: they take longer than 20,000 files.
+ones before it allow. Each is imported when it is reached, since importing the models takes longer than
+hashing thousands of files.
 """
 
 from contextlib import AbstractContextManager, nullcontext
@@ -119,9 +120,7 @@ def _note_what_is_left(files: Files, audit: Audit) -> None:
     from fineval_repro.audit.manifests import PAGES
 
     if audit.scored_again < (calls := len(audit.archive.results.scores)):
-        note(
-            f"{audit.scored_again:,} of {calls:,} answers scored again; the other verdicts are taken as given"
-        )
+        note(f"{audit.scored_again:,} of {calls:,} answers scored again; other verdicts are taken as given")
     if Check.ORIGINALS not in audit.ran:
         if audit.scored_again:
             note("quotes_found and retrieval in the opened scores: they need the documents")

@@ -252,3 +252,20 @@ def test_originals_show_what_openings_cannot(forgery, store, all_openings, path,
 def test_a_store_without_the_run_cannot_check_the_originals(publication):
     with pytest.raises(StoreError, match="FINEVAL_STORE"):
         verify(publication.archive, originals=True)
+
+
+FLAKY_RETRIEVER = """
+def ask(question, **_):
+    if "revenue" in question:
+        raise RuntimeError("down")
+    return {"citations": [{"document_id": "bolt-2024", "page": 1, "excerpt": "employed 1,250 people"}]}
+"""
+
+
+def test_repeats_of_a_failing_target_that_gives_no_answers_pass_every_check(project):
+    (project.root / "flaky.py").write_text(FLAKY_RETRIEVER)
+    target = {"name": "flaky", "kind": "python", "function": "flaky:ask", "response": {"answer": None}}
+    project.set_params(targets=[target], run={"repeats": 2}, export={"publish": ["answer_hashes"]})
+    audit = verify(project.run_until("export").archive, originals=True)
+    assert (audit.findings, audit.scored_again) == ([], 8)
+    assert audit.archive.summary.targets[0].errors == {"exception": 4}

@@ -92,6 +92,10 @@ def test_a_deleted_inventory_is_named(forgery):
     assert said(verify(forgery.root)).startswith("SHA256SUMS.json: is missing")
 
 
+def test_a_folder_of_archives_points_to_one(publication):
+    assert f"did you mean the folder {publication.archive.name}?" in said(verify(publication.archive.parent))
+
+
 def test_an_archive_cannot_pass_as_a_plain_folder(forgery):
     for path in forgery.root.rglob("*.json*"):
         if path.relative_to(forgery.root).as_posix() != "fetch/manifest.json":
