@@ -15,6 +15,9 @@ from fineval_repro.analysis.statistics import holm, rounded, sign_test
 from fineval_repro.records.gates import Gate
 from fineval_repro.records.summary import TOTAL, Figure, SignTest
 
+# Fine enough to see one call in millions, and coarse enough that 0.8 less 0.6 equals 0.2.
+_PLACES = 9
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -104,8 +107,9 @@ def _limits(gate: Gate, target: str, run: Run) -> list[Reading | str]:
     for segment in _segments(gate, run.table.labels):
         figure = column.figure(segment.cases)
         if figure and figure.value is not None:
-            above = gate.at_least is None or figure.value >= rounded(gate.at_least)
-            below = gate.at_most is None or figure.value <= rounded(gate.at_most)
+            value = _unrounded(figure, column.measure)
+            above = gate.at_least is None or round(value - gate.at_least, _PLACES) >= 0
+            below = gate.at_most is None or round(value - gate.at_most, _PLACES) <= 0
             found.append(Reading(segment.name, figure, above and below))
         else:
             found.append(_without_data(segment, calls))
@@ -155,6 +159,9 @@ def _regressions(gate: Gate, target: str, run: Run, baseline: Run) -> list[Readi
 
 
 def _worsening(measure: Measure, before: Figure, after: Figure) -> float:
-    # Each value was rounded to six places, so their difference is exact only to five.
-    change = round((after.value or 0) - (before.value or 0), 5 if measure.is_proportion else 6)
+    change = round(_unrounded(after, measure) - _unrounded(before, measure), _PLACES)
     return change if measure.better == "lower" else -change
+
+
+def _unrounded(figure: Figure, measure: Measure) -> float:
+    return (figure.value or 0) if measure.percentile else figure.total / figure.n

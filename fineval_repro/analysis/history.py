@@ -1,13 +1,13 @@
 """One measure, for each target and segment, over many runs."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from pydantic import AwareDatetime
 
 from fineval_repro.analysis.causes import Kind
 from fineval_repro.analysis.measures import HEADLINES
-from fineval_repro.archive.hashing import fingerprint
+from fineval_repro.archive.hashing import sha256
 from fineval_repro.records.base import Count, Label, Record, Sha256
 from fineval_repro.records.manifest import PublicExport
 from fineval_repro.records.results import Results
@@ -60,7 +60,7 @@ class History(Record):
     unreadable: tuple[Unreadable, ...]
 
 
-class Entry(NamedTuple):
+class Entry(Record):
     """The little that history keeps of an archive."""
 
     run: HistoryRun
@@ -70,8 +70,9 @@ class Entry(NamedTuple):
     measure: str
     figures: dict[str, dict[str, dict[str, Figure]]]
     """By measure, target and segment."""
-    identities: dict[tuple[Kind, str | None], object]
-    """Whatever earns a mark when it changes."""
+    questions: Sha256
+    identities: tuple[tuple[Mark, Sha256], ...]
+    """The fingerprint of whatever earns a mark when it changes."""
 
 
 def entry(
@@ -93,33 +94,43 @@ def entry(
         exports=1,
         marks=(),
     )
-    recency = scored.finished_at, export.finished_at
-    identities = dict(_identities(results, summary))
-    return Entry(run, export.name, ran.digest, recency, measure or summary.headline, figures, identities)
+    return Entry(
+        run=run,
+        name=export.name,
+        run_digest=ran.digest,
+        recency=(scored.finished_at, export.finished_at),
+        measure=measure or summary.headline,
+        figures=figures,
+        questions=results.queries_fingerprint.sha256,
+        identities=tuple(
+            (Mark(kind=kind, target=target), sha256(json.dumps(value, sort_keys=True).encode()))
+            for kind, target, value in _identities(results, summary)
+        ),
+    )
 
 
-def _identities(results: Results, summary: Summary) -> Iterator[tuple[tuple[Kind, str | None], object]]:
+def _identities(results: Results, summary: Summary) -> Iterator[tuple[Kind, str | None, object]]:
     score = results.manifests["score"]
-    yield ("source bytes", None), fingerprint({row.document_id: row.sha256 for row in results.documents})
-    yield ("extractor version", None), results.manifests["normalize"].versions.get("extractor")
-    yield ("questions", None), results.queries_fingerprint.sha256
-    yield ("answer keys", None), results.keys_fingerprint.sha256
-    yield ("scorer version", None), score.versions.get("scorer")
-    yield ("score settings", None), score.settings
+    yield "source bytes", None, {row.document_id: row.sha256 for row in results.documents}
+    yield "extractor version", None, results.manifests["normalize"].versions.get("extractor")
+    yield "questions", None, results.queries_fingerprint.sha256
+    yield "answer keys", None, results.keys_fingerprint.sha256
+    yield "scorer version", None, score.versions.get("scorer")
+    yield "score settings", None, score.settings
     for facts in results.targets:
-        yield ("target settings", facts.name), facts.settings_sha256
-        yield ("target commit", facts.name), facts.code_sha256
+        yield "target settings", facts.name, facts.settings_sha256
+        yield "target commit", facts.name, facts.code_sha256
     # A run in which no call got through names no model, and that is not a change of model.
     for target in summary.targets:
         if target.models or target.systems:
-            yield ("model", target.name), (target.models, target.systems)
+            yield "model", target.name, (target.models, target.systems)
 
 
 def timelines(entries: Iterable[Entry]) -> tuple[Timeline, ...]:
     groups: list[list[Entry]] = []
     known: dict[object, list[Entry]] = {}
     for each in sorted(_each_run_once(entries), key=lambda each: (each.run.ran_at, each.run.archive_id)):
-        name, questions = ("name", each.name), each.identities["questions", None]
+        name, questions = ("name", each.name), each.questions
         group = known.get(name) or known.get(questions)
         if group is None:
             groups.append(group := [])
@@ -134,7 +145,7 @@ def _each_run_once(entries: Iterable[Entry]) -> Iterator[Entry]:
         exports.setdefault(each.run_digest, []).append(each)
     for same_run in exports.values():
         latest = max(same_run, key=lambda each: each.recency)
-        yield latest._replace(run=latest.run.model_copy(update={"exports": len(same_run)}))
+        yield latest.model_copy(update={"run": latest.run.model_copy(update={"exports": len(same_run)})})
 
 
 def _timeline(entries: Sequence[Entry]) -> Timeline:
@@ -157,11 +168,11 @@ def _timeline(entries: Sequence[Entry]) -> Timeline:
 
 
 def _marked(entries: Sequence[Entry]) -> Iterator[HistoryRun]:
-    last: dict[tuple[Kind, str | None], object] = {}
+    last: dict[Mark, str] = {}
     for each in entries:
-        changed = [key for key, identity in each.identities.items() if last.get(key, identity) != identity]
-        last |= each.identities
+        marks = [mark for mark, identity in each.identities if last.get(mark, identity) != identity]
+        last.update(each.identities)
         # The keys' fingerprint covers the questions too, so it says nothing more when they changed.
-        if ("questions", None) in changed:
-            changed = [key for key in changed if key != ("answer keys", None)]
-        yield each.run.model_copy(update={"marks": tuple(Mark(kind=k, target=t) for k, t in changed)})
+        if any(mark.kind == "questions" for mark in marks):
+            marks = [mark for mark in marks if mark.kind != "answer keys"]
+        yield each.run.model_copy(update={"marks": tuple(marks)})

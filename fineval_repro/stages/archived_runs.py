@@ -2,14 +2,23 @@
 
 import os
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from pydantic import ValidationError
+
+from fineval_repro import __version__
 from fineval_repro.analysis.history import Entry, History, Unreadable, entry, timelines
 from fineval_repro.analysis.measures import unknown_measure
 from fineval_repro.analysis.run import Run
+from fineval_repro.archive.store import Store
+from fineval_repro.audit.files import check_files
+from fineval_repro.audit.findings import Audit
+from fineval_repro.audit.folder import Folder
 from fineval_repro.audit.opening import open_archive
 from fineval_repro.errors import FinevalError, InputError
+from fineval_repro.files import write_file
 from fineval_repro.records.answers import ANSWER_HASHES
 
 # Fewer archives than this do not repay starting a process for them.
@@ -44,8 +53,29 @@ def read_history(folder: Path, measure: str | None = None) -> History:
 
 
 def _read_entry(path: Path, measure: str | None) -> Entry | Unreadable:
+    """Every byte is hashed every time. What the audit found in those very bytes is remembered."""
+    with suppress(FinevalError, OSError, ValidationError):
+        if digest := _intact_digest(path):
+            return Entry.model_validate_json(_remembered(digest, measure).read_bytes())
     try:
         archive = open_archive(path)
     except FinevalError as error:
         return Unreadable(path=ascii(path.name)[1:-1], reason=next(iter(error.problems), error.message))
-    return entry(archive.results, archive.summary, archive.export, archive.digest, measure)
+    found = entry(archive.results, archive.summary, archive.export, archive.digest, measure)
+    with suppress(OSError):
+        write_file(_remembered(archive.digest, measure), found.as_line())
+    return found
+
+
+def _intact_digest(path: Path) -> str | None:
+    if not path.is_dir():
+        return None
+    audit = Audit()
+    check_files(Folder(path), audit)
+    return audit.digest if audit.ok else None
+
+
+def _remembered(digest: str, measure: str | None) -> Path:
+    return Store.from_environment().place(
+        "cache", "history", f"{digest}-{measure or 'headline'}-{__version__}"
+    )

@@ -198,3 +198,13 @@ def test_history_of_many_archives_names_one_that_does_not_verify_and_shows_the_r
     done = project.command("history", expect=1)
     assert "copy-3: score/scores.jsonl: is missing" in done.stderr
     assert "small: 1 run" in done.stdout
+
+
+def test_history_notices_a_change_to_an_archive_that_it_has_read_before(tmp_path, published):
+    archive = shutil.copytree(published.archive, tmp_path / "runs/copy")
+    assert read_history(archive.parent) == read_history(archive.parent)
+    assert read_history(archive.parent, "cite_valid").timelines[0].measure == "cite_valid"
+    scores = archive / "score/scores.jsonl"
+    scores.chmod(0o644)
+    scores.write_bytes(scores.read_bytes().replace(b'"passed":false', b'"passed": true'))
+    assert [each.path for each in read_history(archive.parent).unreadable] == ["copy"]
