@@ -24,7 +24,7 @@ _CITATION = ("document_id", "page", "excerpt")
 _USAGE = ("input_tokens", "output_tokens", "cost_usd")
 # Such files often hold the gold answers too, so only these columns are kept.
 _KEPT = ("answer", "citations", "trace", "model", "latency_ms", "error")
-_LONGEST_LATENCY_MS = 10**9
+_LARGEST_FIGURE = 10**9
 
 
 class RecordedTarget:
@@ -54,7 +54,7 @@ class RecordedTarget:
             missing = Outcome(request=None, latency_us=None)
             return missing.failed("missing", f"{self._settings.path} has no row for it")
         response = json.loads(rows[slot.repeat - 1])
-        latency = amount(response.get("latency_ms"), _LONGEST_LATENCY_MS)
+        latency = amount(response.get("latency_ms"), _LARGEST_FIGURE)
         sent = Outcome(
             request=None, response=response, latency_us=None if latency is None else round(latency * 1000)
         )
@@ -81,6 +81,12 @@ def _read_responses(data: bytes, name: str) -> dict[str, list[str]]:
 
 
 def _response(cells: dict[str, Any]) -> dict[str, Any]:
+    for name in cells.keys() & {"latency_ms", *_USAGE}:
+        number = amount(cells[name], _LARGEST_FIGURE)
+        if number is None or (
+            name.endswith("tokens") and not str(cells[name]).removesuffix(".0").isdecimal()
+        ):
+            raise ValueError(f"{name} must be empty, or a number with no unit or thousands separator")
     response = {"answer": ""} | {name: cells[name] for name in _KEPT if name in cells}
     response["usage"] = cells.get("usage") or {name: cells[name] for name in _USAGE if name in cells}
     if "document_id" in cells:

@@ -66,8 +66,8 @@ class Loader:
         for entry in list(self.ledger.entries.values()):
             if entry.state == "in_doubt":
                 self._resolve(entry, counts, is_wanted=entry.item in wanted)
-            held = self.ledger.entries.get(entry.item)
-            if held and held.content != wanted.get(entry.item):
+            kept = self.ledger.entries.get(entry.item)
+            if kept and kept.content != wanted.get(entry.item):
                 raise self._needs_emptying(
                     f"it holds {entry.item.name} from another corpus, other settings or another commit"
                 )

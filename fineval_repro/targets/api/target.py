@@ -132,7 +132,9 @@ class ApiTarget:
         settings = self._settings
         server: list[Any]
         if settings.start:
-            chosen = settings.model_dump(mode="json", include={"start", "start_environment", "ingest"})
+            chosen = settings.model_dump(
+                mode="json", include={"start", "start_environment", "ingest"}, exclude_none=True
+            )
             server = [chosen, self._code, self._bench.corpus_digest]
         else:
             server = [self._origin(None), settings.ingest and settings.ingest.document.path]
