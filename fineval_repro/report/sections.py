@@ -13,7 +13,7 @@ from fineval_repro.report.judge import judge_section
 
 # Where space is short: the weakest so many values of each label, and not these measures.
 WEAKEST_SHOWN = 6
-_MINOR = ("precision", "mrr", "coverage", "quality_range", "waved_through")
+_MINOR = ("precision", "mrr", "coverage", "quality_range")
 
 
 def summary_sections(summary: Summary) -> list[Section]:
