@@ -25,17 +25,15 @@ from fineval_repro.targets.protocol import Ask, NotLoadedError, sole_use
 
 
 def main(project: Project) -> None:
-    settings = project.settings
     with sole_use(project.root, project.store):
         run = _Run(project, project.result("ingest"), project.result("queries"))
         before = project.result("run") if project.has_result("run") else None
-        identity = fingerprint([run.ingested.digest, run.queries.digest, settings.run.identity()])
-        with open_sittings(project.store, "run", identity) as sittings:
+        with open_sittings(project.store, "run", run.identity()) as sittings:
             project.drop_receipt("run")
             try:
                 run.check_targets_are_as_loaded()
                 result = sittings.last_sealed()
-                if result and not result.latest("score"):
+                if result and run.can_adopt(result):
                     say("run: taking up the finished run of these settings, which was never scored.")
                 else:
                     run.check_is_not_due_to_upgrade(before)
@@ -48,12 +46,8 @@ def main(project: Project) -> None:
 
 class _Run:
     def __init__(self, project: Project, ingested: StageResult, queries: StageResult) -> None:
-        self.project, self.settings, self.ingested, self.queries = (
-            project,
-            project.settings,
-            ingested,
-            queries,
-        )
+        self.project, self.settings = project, project.settings
+        self.ingested, self.queries = ingested, queries
         self.normalized = ingested.input("normalize")
         self.roster = Roster(
             cases=tuple(row.case_id for row in queries.rows(QUERY_COMMITMENTS)),
@@ -73,12 +67,21 @@ class _Run:
             ]
         )
 
+    def identity(self) -> str:
+        """Without the IDs that a target invents, so that a run resumes on a server that was loaded again."""
+        targets = self.ingested.manifest.files[TARGETS.name]
+        return fingerprint(
+            [targets, self.normalized.digest, self.queries.digest, self.settings.run.identity()]
+        )
+
+    def can_adopt(self, sealed: StageResult) -> bool:
+        """A kill before DVC noted the receipt leaves a finished run that nothing has used."""
+        return sealed.manifest.inputs["ingest"] == self.ingested.digest and not sealed.latest("score")
+
     def check_targets_are_as_loaded(self) -> None:
-        loaded = list(self.ingested.rows(TARGETS))
-        if changed := [
-            facts.name for facts in self.facts + loaded if (facts in loaded) != (facts in self.facts)
-        ]:
-            raise NotLoadedError(changed[0], "its settings, code or commit have changed")
+        if changed := set(self.facts) ^ set(self.ingested.rows(TARGETS)):
+            name = min(facts.name for facts in changed)
+            raise NotLoadedError(name, "its settings, code or commit have changed")
 
     def check_is_not_due_to_upgrade(self, before: StageResult | None) -> None:
         if not before or not self.outside or before.manifest.settings.get("choices_sha256") != self.choices:

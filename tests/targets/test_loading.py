@@ -161,6 +161,17 @@ def test_a_server_emptied_after_ingest_is_noticed_and_loaded_afresh(project, ser
     assert restarted.titles == TITLES
 
 
+def test_a_run_resumes_on_a_server_that_had_to_be_loaded_again(project, server, copilot):
+    project.set_params(run={"max_calls": 3})
+    with pytest.raises(TargetError, match="max_calls"):
+        project.run_until("run")
+    server.respond = restarted = Copilot()
+    project.set_params(run={})
+    project.run_until()
+    assert (copilot.state["chats"], restarted.state["chats"]) == (3, 1)
+    assert captures(project)[0].citations[0].document_id == "acme-2023"
+
+
 def test_a_changed_document_is_not_loaded_beside_its_old_text(project, copilot):
     project.run_until("ingest")
     project.set_documents([*DOCUMENTS[:2], DOCUMENTS[2] | {"text": "Bolt Freight employed 1,300 people."}])
