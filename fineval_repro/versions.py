@@ -1,8 +1,9 @@
 """Versions of the parts whose behaviour decides a result. Raise one whenever its output can change."""
 
 SCORER = "1"
-JUDGE_PROMPTS = "1"
 EXTRACTOR = "1"
+TARGET_PROMPTS = "1"
+JUDGE_PROMPTS = "1"
 BUILT_IN_TARGETS = {"lexical": "1", "bm25": "1"}
 
 

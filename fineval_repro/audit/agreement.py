@@ -65,7 +65,7 @@ def _score_problems(score: Score, capture: Capture, graded: bool) -> Iterator[st
         yield f"the call failed, and the verdict is {verdict}"
     if graded and (score.method is None or verdict == "ungraded"):
         yield "is left ungraded, though its case has a key and its target gives answers"
-    if not graded and verdict not in ("ungraded", "error"):
+    if not graded and verdict != "ungraded":
         yield "is graded, though its case has no key or its target gives no answers"
     if (score.cite_valid or score.page_valid) and not any(c.document_id for c in capture.citations):
         yield "has a valid citation, and the capture cites no document"

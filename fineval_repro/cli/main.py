@@ -18,9 +18,11 @@ def main() -> None:
     arguments = sys.argv[1:]
     is_stage = len(arguments) == 2 and arguments[0] == "stage" and arguments[1] in STAGES
     try:
-        # A pipeline starts nine processes, and none of them needs the parser.
+        # The parser takes 0.1 s to load: too much for each of nine stages, or for a plain audit.
         if is_stage:
             run_stage(arguments[1])
+        elif len(arguments) == 2 and arguments[0] == "verify" and not arguments[1].startswith("-"):
+            _verify(Path(arguments[1]))
         else:
             import_module("fineval_repro.cli.app").build_app(arguments)(prog_name="fineval-repro")
         return
@@ -46,6 +48,13 @@ def run_stage(name: str) -> None:
     if name not in STAGES:
         raise InputError(f"There is no stage {name!r}.", hint=f"The stages are {', '.join(STAGES)}.")
     import_module(f"fineval_repro.stages.{name}").main(Project.here())
+
+
+def _verify(path: Path) -> None:
+    from fineval_repro.audit.verify import verify
+    from fineval_repro.cli.audit_output import finish_audit
+
+    finish_audit(path, verify(path))
 
 
 def _report(error: FinevalError) -> int:

@@ -19,6 +19,7 @@ from fineval_repro.records.settings import JudgeSettings
 from fineval_repro.targets.calling.log import Attempt, open_call_log
 from fineval_repro.targets.calling.loop import Call, make_calls
 from fineval_repro.targets.chat import Chat
+from fineval_repro.targets.templates import address_from_environment
 
 PARTY = "the judge"
 _ORDERS = {"in order": 1, "swapped": -1}
@@ -56,7 +57,9 @@ class _Judge:
             )
         self.writes_answers = bool(silent) or settings.answers == "written"
         asked = settings.model_dump(mode="json", include={"url", "model", "sampling", "criteria", "revision"})
-        self._identity = fingerprint([asked, self.writes_answers, versions.JUDGE_PROMPTS])
+        self._identity = fingerprint(
+            [asked, address_from_environment(settings.url), self.writes_answers, versions.JUDGE_PROMPTS]
+        )
         self.log_path = run.store.place("journals", "judge", run.digest, f"{self._identity}.jsonl")
 
     def ask(self, prompts: Callable[[AttemptsAt], Prompts]) -> None:

@@ -18,7 +18,7 @@ _CRITERIA = (
     "The better answer is the one that is more accurate, more relevant and covers more of what was asked. "
     "Length, style and order count for nothing."
 )
-_VERDICT_LINE = re.compile(r"\W*(?:(?:winner|verdict)\W*)?(?:answer[\W_]*)?(a|b|tie)\W*")
+_VERDICT_LINE = re.compile(r"\W*(?:(?:winner|verdict)\W*)?(?:answer[\W_]*)?(a|b|tie)(?:\W+is better)?\W*")
 _POSITIONS: dict[str, Position] = {"a": "a", "b": "b", "tie": "tie"}
 
 
@@ -28,7 +28,7 @@ def writing_prompt(query: Query, passages: Sequence[Citation]) -> tuple[str, str
         "Answer the question briefly from the passages alone. If they do not hold the answer, say so."
     )
     shown = [{"document": p.document_id, "page": p.page, "text": p.excerpt} for p in passages]
-    return instructions, _message(query, passages=shown)
+    return instructions, f"{_message(query, passages=shown)}\n\nAnswer the question."
 
 
 def judging_prompt(query: Query, a: str, b: str, criteria: str | None) -> tuple[str, str]:
@@ -36,7 +36,8 @@ def judging_prompt(query: Query, a: str, b: str, criteria: str | None) -> tuple[
         f"You get a JSON object with a question about financial documents, and two answers. {_ONLY_DATA} "
         f"{criteria or _CRITERIA} End your reply with a line that holds only your verdict: A, B or tie."
     )
-    return instructions, _message(query, answer_a=a, answer_b=b)
+    # The task comes again after the data, where a small model would otherwise just echo it.
+    return instructions, f"{_message(query, answer_a=a, answer_b=b)}\n\nWhich is better: A, B or tie?"
 
 
 def read_verdict(reply: str) -> Position | None:

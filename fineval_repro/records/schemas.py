@@ -10,11 +10,13 @@ from fineval_repro.records.base import Opening
 from fineval_repro.records.layout import PRIVATE_FILES, PUBLIC_FILES
 from fineval_repro.records.manifest import Manifest, PublicExport
 from fineval_repro.records.settings import Settings
+from fineval_repro.records.summary import Summary
 
 
 def generate() -> dict[str, bytes]:
     """Each schema by its file name. That of a .jsonl file describes one line."""
-    models: dict[str, type[BaseModel]] = {"manifest": Manifest, "export": PublicExport, "params": Settings}
+    models: dict[str, type[BaseModel]] = {"manifest": Manifest, "export": PublicExport, "summary": Summary}
+    models["params"] = Settings
     models |= {_name(path): file.model for path, file in PUBLIC_FILES.items()}
     models |= {_name(path): Opening.of(file.model) for path, file in PRIVATE_FILES.items()}
     return {f"{name}.schema.json": _render(model) for name, model in models.items()}

@@ -61,6 +61,7 @@ def provenance_sections(results: Results, summary: Summary, export: PublicExport
                 f"Published beyond the default: {', '.join(export.published) or 'nothing'}.",
                 f"Withheld, with their hashes published: {', '.join(export.withheld) or 'nothing'}.",
                 "Timings leave out loading the corpus, and depend on the machine, the network and the load.",
+                *_set_aside(results),
                 *([f"Documents: {some(credits_due, 20)}."] if credits_due else []),
             ],
         ),
@@ -75,6 +76,12 @@ def provenance_sections(results: Results, summary: Summary, export: PublicExport
             commands=[f"fineval-repro verify runs/{export.archive_id}", "fineval-repro repro"],
         ),
     ]
+
+
+def _set_aside(results: Results) -> list[str]:
+    grades = results.manifests.get("grades")
+    number = grades.settings.get("set_aside") if grades else 0
+    return [f"Human grades left out, since their key was corrected afterwards: {number}."] if number else []
 
 
 def model_name(model: str) -> str:

@@ -18,5 +18,5 @@ def parse_settings(params: bytes) -> Settings:
         raise InputError(
             "params.yaml cannot be used.",
             problems=explain(error),
-            hint="docs/settings.md lists every setting.",
+            hint="docs/pipeline.md lists every setting.",
         ) from error

@@ -23,7 +23,6 @@ from fineval_repro.records.target_settings import (
 )
 from fineval_repro.targets.templates import address_from_environment
 
-PROMPTS_VERSION = "1"
 _TIMING: dict[str, Literal["http", "recorded"]] = {"http": "http", "openai": "http", "recorded": "recorded"}
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 
@@ -52,7 +51,7 @@ def describe_target(settings: TargetSettings, root: Path) -> TargetFacts:
 def _built_in_version(settings: TargetSettings) -> str | None:
     """Of the part of the target that this tool provides."""
     if isinstance(settings, OpenAiSettings):
-        return f"{PROMPTS_VERSION}.{versions.BUILT_IN_TARGETS.get(settings.retriever or '', '0')}"
+        return f"{versions.TARGET_PROMPTS}.{versions.BUILT_IN_TARGETS.get(settings.retriever or '', '0')}"
     return versions.BUILT_IN_TARGETS.get(settings.kind)
 
 

@@ -15,7 +15,7 @@ from fineval_repro.targets.chat import Chat, Complete
 from fineval_repro.targets.protocol import Ask, Outcome, Workbench
 from fineval_repro.targets.retrieval import open_retriever
 
-# A change to what the model is asked needs a new identity.PROMPTS_VERSION.
+# A change to what the model is asked needs a new versions.TARGET_PROMPTS.
 _CLOSED_BOOK = (
     "You answer questions about companies' financial reports. Begin with the answer itself, with its unit, "
     "and be brief. If you do not know, say that you cannot answer."

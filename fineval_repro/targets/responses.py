@@ -45,7 +45,7 @@ class ResponseReader:
     def read(self, sent: Outcome) -> Outcome:
         """`sent` with the answer and usage that its response holds."""
         if sent.answer.error:
-            return sent
+            return sent if self._mapping.answer else sent.with_answer(text=None)
         find, response = self._find, sent.response
         text = _text(find["answer"](response))
         cited = find["citations"](response)

@@ -38,8 +38,12 @@ def completion(text):
     return {"choices": [{"message": {"content": text}, "finish_reason": "stop"}]}
 
 
+def data_in(request):
+    return json.loads(request["messages"][1]["content"].partition("\n")[0])
+
+
 def simulated_model(request, _):
-    shown = json.loads(request["messages"][1]["content"])
+    shown = data_in(request)
     if "passages" in shown:
         return completion(f"{len(shown['passages'])} passages say so")
     return completion(f"Let me think.\n{JUDGES[request['model']](shown['answer_a'], shown['answer_b'])}")
@@ -99,7 +103,7 @@ def test_verdicts_name_the_targets_whatever_order_was_shown(scored, model):
 def test_answers_stay_data_and_the_frozen_date_reaches_the_judge(scored, model):
     judge(scored, url=model.url, model="fair")
     one, two = recorded_answers("one")[0], recorded_answers("two")[0]
-    shown = [json.loads(request["messages"][1]["content"]) for request in model.requests[:2]]
+    shown = [data_in(request) for request in model.requests[:2]]
     asked = {"question": "Why 0?", "today": "2025-06-30"}
     assert [{k: v.strip() for k, v in each.items()} for each in shown] == [
         asked | {"answer_a": one, "answer_b": two},
@@ -135,7 +139,7 @@ def test_the_command_judges_answers_written_from_passages_and_repro_publishes_th
     project.run_until("export")
     planned = (project.root / "work/plan/export").read_text()
     assert "Model judge (uncalibrated)" in project.command("judge").stdout
-    assert sum("passages" in json.loads(r["messages"][1]["content"]) for r in model.requests) == 8
+    assert sum("passages" in data_in(r) for r in model.requests) == 8
     assert (project.stages("plan").root / "work/plan/export").read_text() != planned
     assert published_judgement(project).pairs == 4
     assert "judge/private/exchanges.jsonl" in open_archive(project.archive).export.withheld
@@ -153,6 +157,8 @@ def test_a_pair_that_the_run_lacks_is_refused_before_any_call(scored, model):
         ("A", "a"),
         ("B is fuller.\n\n**Verdict: B**", "b"),
         ("Tie.", "tie"),
+        ("Answer B is better.", "b"),
+        ("A, B or tie.", None),
         ('```json\n{"winner": "answer_a"}\n```', "a"),
         ("A company's revenue rose.", None),
         ("It quotes:\nA\nwhich settles nothing", None),
@@ -165,13 +171,13 @@ def test_only_a_last_line_that_is_a_verdict_counts(reply, verdict):
 
 
 @pytest.mark.skipif(
-    "FINEVAL_TEST_MODEL_URL" not in os.environ, reason="needs a model: set FINEVAL_TEST_MODEL_URL"
+    "FINEVAL_TEST_CHAT_URL" not in os.environ, reason="needs a model: set FINEVAL_TEST_CHAT_URL"
 )
 def test_a_real_model_gives_a_verdict_or_an_error_for_every_pair(project):
     project.set_params(targets=[{"name": kind, "kind": kind} for kind in ("lexical", "bm25")]).run_until(
         "score"
     )
-    name = os.environ.get("FINEVAL_TEST_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
+    name = os.environ.get("FINEVAL_TEST_CHAT_MODEL", "HuggingFaceTB/SmolLM2-135M-Instruct")
     sampling = {"temperature": 0, "max_tokens": 60}
-    judge(project, url=os.environ["FINEVAL_TEST_MODEL_URL"], model=name, sampling=sampling)
+    judge(project, url=os.environ["FINEVAL_TEST_CHAT_URL"], model=name, sampling=sampling)
     assert published_judgement(project).pairs == 4

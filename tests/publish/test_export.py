@@ -99,3 +99,11 @@ def test_an_earlier_run_is_exported_by_its_digest(project):
     project.command("export", earlier[:8])
     (archive,) = (project.root / "runs").iterdir()
     assert open_archive(archive).export.inputs["run"] == earlier
+
+
+def test_a_failed_call_gives_a_target_that_only_returns_passages_no_pass_rate(project):
+    with json_api(lambda r, _: (500, {}, {}) if "employed" in r["question"] else {"citations": []}) as api:
+        target = {"name": "api", "kind": "http", "url": api.url, "response": {"answer": None}}
+        project.set_params(targets=[target]).run_until("export")
+    figures = open_archive(project.archive).summary.total.figures["api"]
+    assert (figures["errors"].total, "passed" in figures) == (1, False)
