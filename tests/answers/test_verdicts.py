@@ -138,6 +138,8 @@ def test_copied_passages_are_graded_by_the_row_that_fits_and_never_certain():
         ("What was the operating margin?", "2.9%"),
         ("Which lender acts sooner, Sound Bank or Harbor Credit?", "Sound Bank"),
         ("Did Sound earn more in Q1 than a year earlier?", "No"),
+        ("Has Sound made payments to its subsidiary?", "Yes, it paid $4 million"),
+        ("Did wages as a percent of net sales rise or fall in the retail segment?", "They rose"),
     ],
 )
 def test_copied_passages_earn_nothing_by_coincidence(question, expected):

@@ -80,12 +80,13 @@ def _by_words(fact: str, wanted: frozenset[str], reading: Reading, anchored: boo
         )
         reason = f"The answer {'has' if right else 'lacks'} what {quoted(fact)} adds to the question."
         return Finding(right, anchored and len(reading.sentences) == 1, reason, committed=right)
-    covered = share(wanted, reading.terms)
-    reason = f"The answer has {len(wanted & reading.terms)} of the {len(wanted)} key words of {quoted(fact)}"
+    found = reading.terms_among(wanted)
+    covered = share(wanted, found)
+    reason = f"The answer has {len(found)} of the {len(wanted)} key words of {quoted(fact)}"
     if covered < (0.25 if anchored else _share_needed(len(wanted))):
         return Finding(False, covered == 0 and not anchored, f"{reason}.")
     items = [item for item in _ITEM_BREAK.split(fact) if subject_of(item) & wanted]
-    left_out = [item for item in items if not subject_of(item) & wanted & reading.terms]
+    left_out = [item for item in items if not subject_of(item) & found]
     if len(left_out) > len(items) // _ITEMS_PER_OMISSION and not anchored and len(wanted) <= _LONG_ACCOUNT:
         return Finding(False, False, f"{reason}, and nothing of {quoted(left_out[0])}.")
     return Finding(True, covered == 1, f"{reason}{', and its figures' * anchored}.", covered >= 0.8)

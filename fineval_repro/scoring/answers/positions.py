@@ -33,7 +33,10 @@ def check_yes_no(yes: bool, direction: int, key: str, question: Question, readin
     if stance.yes != yes:
         return found(False, stance.explicit, f"{said}; the key says {word}.")
     figures = figures_of(key, question)
-    if not figures or not reading.figures or any(reading.supports(each, question) for each in figures):
+    is_supported = any(reading.supports(each, question) for each in figures)
+    if reading.is_extract and not (is_supported if figures else reading.addresses(question, stance.sentence)):
+        return Finding(False, False, f"{said}, but that passage does not settle the question.")
+    if not figures or not reading.figures or is_supported:
         return found(True, stance.explicit or bool(figures and reading.figures), f"{said}, as the key does.")
     if FROM_TO.search(key) and sum(reading.has_rival(each, question) for each in figures) > 1:
         return found(False, False, f"{said}, as the key does, but from figures that contradict the key's.")
@@ -43,7 +46,7 @@ def check_yes_no(yes: bool, direction: int, key: str, question: Question, readin
 def check_direction(direction: int, question: Question, reading: Reading) -> Finding:
     stance = implied_stance(reading.sentences, question, direction)
     way = "a rise" if direction > 0 else "a fall"
-    if stance is None:
+    if stance is None or not reading.addresses(question, stance.sentence):
         return Finding(False, False, f"The answer gives no direction; the key says {way}.")
     verb = "agrees" if stance.yes else "disagrees"
     return Finding(stance.yes, False, f"The key says {way}, and {quoted(stance.sentence)} {verb}.")

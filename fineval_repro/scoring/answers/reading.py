@@ -15,6 +15,8 @@ from fineval_repro.scoring.answers.vocabulary import share, terms_of
 _ABOUT = Tolerance(amount=0.02, relative=True)
 _ALIKE = Tolerance(amount=0.3, relative=True)
 _LONGEST_LIST = 4
+_ON_THE_SUBJECT = 0.6
+_NEIGHBOURS = 3
 
 
 @dataclass
@@ -34,6 +36,18 @@ class Reading:
             for sentence in self.sentences
             if share(question.subject, terms_of(sentence)) > least or len(years_in(sentence)) > 1
         ]
+
+    def addresses(self, question: Question, sentence: str) -> bool:
+        """Any passage has a "not" or a "fell" somewhere, so a copied one must be on the subject."""
+        return not self.is_extract or share(question.subject, terms_of(sentence)) >= _ON_THE_SUBJECT
+
+    def terms_among(self, wanted: frozenset[str]) -> frozenset[str]:
+        """Those that it has. In copied passages they must stand together, or more text would score more."""
+        if not self.is_extract:
+            return wanted & self.terms
+        found = [wanted & terms_of(sentence) for sentence in self.sentences]
+        together = (frozenset().union(*found[start : start + _NEIGHBOURS]) for start in range(len(found)))
+        return max(together, key=len, default=frozenset())
 
     @cached_property
     def terms(self) -> frozenset[str]:
