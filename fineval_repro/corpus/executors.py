@@ -39,6 +39,7 @@ def local_workers() -> Iterator[Workers]:
 def _cluster(address: str) -> Iterator[Workers]:
     try:
         from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise InputError(
             f"{SCHEDULER} is set, and Dask is not installed.",
@@ -46,6 +47,8 @@ def _cluster(address: str) -> Iterator[Workers]:
         ) from None
     hint = "Start the scheduler and its workers, or unset it to extract on this machine."
     try:
+        # Given a malformed address, the client would hang and then print a traceback.
+        get_address_host_port(address)
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach the scheduler that {SCHEDULER} names: {error}", hint=hint) from error

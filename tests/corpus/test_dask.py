@@ -72,3 +72,10 @@ def test_a_worker_with_another_extractor_is_refused(cluster, project, monkeypatc
     monkeypatch.setitem(extraction._installed(), "lxml", "0.1")
     with pytest.raises(InputError, match=r"its worker has lxml .* this machine has 0\.1"):
         project.stages("fetch", "normalize")
+
+
+@pytest.mark.parametrize("address", ["nonsense://", "tcp://127.0.0.1"])
+def test_a_malformed_scheduler_address_is_refused(project, monkeypatch, address):
+    monkeypatch.setenv("FINEVAL_DASK_SCHEDULER", address)
+    with pytest.raises(InputError, match="FINEVAL_DASK_SCHEDULER"):
+        project.stages("fetch", "normalize")

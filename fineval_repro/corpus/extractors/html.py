@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from lxml import etree
 
@@ -41,14 +41,13 @@ _BULLETS = frozenset("•·●▪◦■")
 
 def read_html(text: str) -> Texts:
     wrapper = found[0] if (found := _WRAPPER.match(text)) else ""
-    reader = _Reader()
-    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
-    etree.fromstring(text[len(wrapper) :].encode() or b" ", parser)
+    parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True)  # type: ignore[call-overload]
+    seen, everything = cast(tuple[str, str], etree.fromstring(text[len(wrapper) :].encode() or b" ", parser))
     # The parser gives up without raising, and half a document must not pass for a whole one.
     for error in parser.error_log.filter_from_fatals():
         raise InputError(f"its HTML cannot be read past line {error.line}: {error.message.strip()}")
-    pin_text = collapse(re.sub("<.*?>", " ", wrapper) + "".join(reader.everything))
-    return Texts(_pages("".join(reader.seen)), pin_text)
+    pin_text = collapse(re.sub("<.*?>", " ", wrapper) + everything)
+    return Texts(_pages(seen), pin_text)
 
 
 class _Style(NamedTuple):
@@ -76,15 +75,15 @@ class _Reader:
     """A parser target. The parser closes every element that it opens."""
 
     def __init__(self) -> None:
-        self.everything: list[str] = []
-        self.seen: list[str] = []
+        self._everything: list[str] = []
+        self._seen: list[str] = []
         self._closers: list[str] = []
         self._hidden_from = 0  # The depth of the outermost hidden element; 0 outside any.
         self._in_code = self._in_pre = 0
         self._row_start: int | None = None
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
-        self.everything.append(" ")
+        self._everything.append(" ")
         before, after, hidden = _OPENS.get(tag, ""), _CLOSES.get(tag, ""), False
         if attributes:
             hidden = "hidden" in attributes
@@ -99,14 +98,14 @@ class _Reader:
         if self._hidden_from:
             return
         if before:
-            self.seen.append(before)
+            self._seen.append(before)
         if tag == "tr":
-            self._row_start = len(self.seen)
+            self._row_start = len(self._seen)
         elif tag == "pre":
             self._in_pre += 1
 
     def end(self, tag: str) -> None:
-        self.everything.append(" ")
+        self._everything.append(" ")
         after = self._closers.pop()
         if self._hidden_from:
             self._in_code -= tag in _CODE
@@ -115,24 +114,27 @@ class _Reader:
             return
         # Only innermost rows are joined: a row that holds a table is page layout.
         if tag == "tr" and self._row_start is not None:
-            self.seen[self._row_start :] = [_row("".join(self.seen[self._row_start :]))]
+            self._seen[self._row_start :] = [_row("".join(self._seen[self._row_start :]))]
             self._row_start = None
         elif tag == "pre":
             self._in_pre -= 1
         if after:
-            self.seen.append(after)
+            self._seen.append(after)
 
     def data(self, text: str) -> None:
         if not self._in_code:
-            self.everything.append(text)
+            self._everything.append(text)
         if not self._hidden_from:
-            self.seen.append(text.replace("\n", _LINE) if self._in_pre else text)
+            self._seen.append(text.replace("\n", _LINE) if self._in_pre else text)
 
     def comment(self, text: str) -> None:
-        self.everything.append(" ")
+        self._everything.append(" ")
 
-    def close(self) -> None:
-        """The parser insists on this method."""
+    def close(self) -> tuple[str, str]:
+        joined = "".join(self._seen), "".join(self._everything)
+        # The parser holds its target in a reference cycle, which would keep these for many documents.
+        self._seen, self._everything = [], []
+        return joined
 
 
 def _row(marked: str) -> str:
