@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns errors into messages and exit codes."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -15,6 +17,9 @@ INTERRUPTED = 130
 
 
 def main() -> None:
+    # A quarter of a short command goes on looking for cycles: while importing, and once more at exit.
+    gc.set_threshold(30_000)
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:]
     is_stage = len(arguments) == 2 and arguments[0] == "stage" and arguments[1] in STAGES
     try:
