@@ -201,7 +201,8 @@ def test_a_flat_file_states_points_and_rules():
 def test_financebench_rows_load_with_pages_from_one_and_the_integer_zero():
     line = b"""{"financebench_id": "f1", "company": "3M", "doc_name": "d", "question_type": "novel",
         "question_reasoning": null, "question": "How much?", "answer": 0, "evidence": [
-        {"evidence_text": "nil", "doc_name": "d", "evidence_page_num": 0, "evidence_text_full_page": "It is nil"}]}"""
+        {"evidence_text": "nil", "doc_name": "d", "evidence_page_num": 0,
+        "evidence_text_full_page": "It is nil"}]}"""
     (found,) = read_suite(line, "f.jsonl")
     assert (found.case_id, found.key.expected, places(found)) == ("f1", "0", [("d", 1, "nil")])
     assert found.labels == {"kind": "novel", "company": "3M"}
