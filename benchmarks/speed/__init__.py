@@ -1,0 +1,1 @@
+"""Speed and memory: against peers, and as the job grows. `python -m benchmarks.speed --help` says how."""
