@@ -11,10 +11,6 @@ def say(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def track(items: Iterable[T], description: str, total: int) -> Iterable[T]:
     """`items`, with a progress bar if there is a terminal to draw it on."""
     if not sys.stderr.isatty():

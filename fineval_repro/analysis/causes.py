@@ -6,13 +6,12 @@ Stage digests cover salts, which differ between stores, so only unsalted fingerp
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal
 
-from fineval_repro.analysis.listing import some
 from fineval_repro.analysis.run import Run
-from fineval_repro.progress import counted
 from fineval_repro.records.base import Record
 from fineval_repro.records.captures import TargetFacts
 from fineval_repro.records.documents import DocumentFacts
 from fineval_repro.records.results import Results
+from fineval_repro.wording import counted, some
 
 Kind = Literal[
     "source bytes", "document details", "extractor version", "questions", "answer keys", "scorer version",

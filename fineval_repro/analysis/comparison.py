@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from fineval_repro.analysis.causes import Cause, causes
-from fineval_repro.analysis.listing import some
 from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
 from fineval_repro.analysis.outcomes import compare_calls
 from fineval_repro.analysis.pairing import Side, pair_targets
@@ -13,6 +12,7 @@ from fineval_repro.analysis.statistics import rounded
 from fineval_repro.errors import InputError
 from fineval_repro.records.base import Count, Label, Record
 from fineval_repro.records.summary import Figure, PairedTargets
+from fineval_repro.wording import some
 
 
 class TargetComparison(PairedTargets):

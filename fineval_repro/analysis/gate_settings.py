@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from fineval_repro.analysis.listing import some
 from fineval_repro.analysis.measures import MEASURES, unknown_measure
 from fineval_repro.errors import InputError
 from fineval_repro.records.gates import Gate
 from fineval_repro.records.settings import Settings
 from fineval_repro.records.summary import TOTAL
+from fineval_repro.wording import some
 
 
 def check_gate_settings(settings: Settings) -> None:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from fineval_repro.analysis.causes import causes
 from fineval_repro.analysis.comparison import common_cases, side
 from fineval_repro.analysis.judging import summarize_judge
-from fineval_repro.analysis.listing import some
 from fineval_repro.analysis.measures import MEASURES, Measure
 from fineval_repro.analysis.pairing import Side
 from fineval_repro.analysis.run import Run
@@ -14,6 +13,7 @@ from fineval_repro.analysis.segments import Segment, every_segment, whole
 from fineval_repro.analysis.statistics import holm, rounded, sign_test
 from fineval_repro.records.gates import Gate
 from fineval_repro.records.summary import TOTAL, Figure, SignTest
+from fineval_repro.wording import some
 
 # Fine enough to see one call in millions, and coarse enough that 0.8 less 0.6 equals 0.2.
 _PLACES = 9

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from fineval_repro.analysis.causes import Cause, causes
-from fineval_repro.analysis.listing import some
 from fineval_repro.analysis.outcomes import Outcomes, compare_calls
 from fineval_repro.analysis.run import Run
+from fineval_repro.wording import some
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from fineval_repro.archive.manifests import load_manifest
 from fineval_repro.archive.store import WRONG_STORE, Store
 from fineval_repro.errors import StoreError
 from fineval_repro.records.base import Opening, PrivateFile, PublicFile, R, StageName
-from fineval_repro.records.manifest import MANIFEST, Manifest
+from fineval_repro.records.manifest import Manifest
+from fineval_repro.records.names import MANIFEST
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from fineval_repro.archive.stage_result import StageResult, stage_folder
 from fineval_repro.archive.store import Store
 from fineval_repro.files import scratch_path, write_file
 from fineval_repro.records.base import Address, PrivateFile, PublicFile, R, StageFile, StageName
-from fineval_repro.records.manifest import FORMAT, MANIFEST, Checkout, Manifest, Setting
+from fineval_repro.records.manifest import FORMAT, Checkout, Manifest, Setting
+from fineval_repro.records.names import MANIFEST
 
 
 class StageWriter:

@@ -5,6 +5,7 @@ stages/<stage>/<digest>/<manifest hash>/   original stage folders
 later/<run digest>/<stage>/<time>          names a folder that was built on that run
 journals/<kind>/<key>/                     calls and grades, as they happen
 cache/<kind>/<key>                         what could be made again: extractions, targets' state
+received/<sha256>                          the hash of a download before sec.gov's tags were removed
 secret                                     from which repeatable salts are made
 """
 

@@ -6,11 +6,11 @@ from fineval_repro.archive.hashing import fingerprint
 from fineval_repro.audit.contents import Contents
 from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.roster import describe
-from fineval_repro.progress import counted
 from fineval_repro.records.captures import CAPTURES, TARGETS, Capture
 from fineval_repro.records.documents import DOCUMENTS, FETCHED, Document, DocumentFacts
 from fineval_repro.records.keys import CASES
 from fineval_repro.records.scores import SCORES, Score
+from fineval_repro.wording import counted
 
 
 def check_rows(contents: Contents, audit: Audit) -> None:

@@ -17,21 +17,14 @@ from fineval_repro.audit.packed_lines import PackedLines
 from fineval_repro.audit.strict_json import load_json
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import explain
-from fineval_repro.progress import counted
 from fineval_repro.records.base import Address, Opening, PrivateFile, R, StageFile, StageName
 from fineval_repro.records.layout import INPUTS, OPTIONAL_STAGES, PRIVATE_FILES, PUBLIC_FILES
-from fineval_repro.records.manifest import (
-    FORMAT,
-    MANIFEST,
-    ORIGINAL_INVENTORY,
-    PUBLIC_EXPORT,
-    SUMMARY,
-    Manifest,
-    PublicExport,
-)
+from fineval_repro.records.manifest import FORMAT, Manifest, PublicExport
+from fineval_repro.records.names import MANIFEST, ORIGINAL_INVENTORY, PUBLIC_EXPORT, SUMMARY
 from fineval_repro.records.queries import QueryCommitment
 from fineval_repro.records.results import Results
 from fineval_repro.records.summary import Summary
+from fineval_repro.wording import counted
 
 M = TypeVar("M", bound=Manifest)
 

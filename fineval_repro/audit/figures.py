@@ -7,7 +7,7 @@ from typing import Any
 
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.records.manifest import SUMMARY
+from fineval_repro.records.names import SUMMARY
 from fineval_repro.records.results import Results
 from fineval_repro.records.summary import Summary
 

@@ -14,18 +14,16 @@ from fineval_repro.audit.inventory import (
     ESCAPES,
     FINDER_METADATA,
     GNU_INVENTORY,
-    JSON_INVENTORY,
     SHA256,
     is_safe,
     parse_inventory,
 )
 from fineval_repro.errors import InputError
-from fineval_repro.progress import counted
+from fineval_repro.records.names import INVENTORY, MANIFEST, NOTES, PUBLIC_EXPORT, SEAL
+from fineval_repro.wording import counted, some
 
-SEAL = "seal.sigstore.json"
-NOTES = "notes/"
 _LITTER = (".DS_Store", "Thumbs.db")
-_MANIFESTS = ("manifest.json", "PUBLIC_EXPORT.json")
+_MANIFESTS = (MANIFEST, PUBLIC_EXPORT)
 _OUR_FILES = {"run/roster.json", "score/scores.jsonl"}
 OUR_FORMAT = re.compile(rb'"format"\s*:\s*"(fineval-repro/[\w.-]{0,20})')
 _MOST_NAMED = 20
@@ -36,7 +34,7 @@ class Files:
 
     def __init__(self, container: Container) -> None:
         self.container = container
-        self.inventory = JSON_INVENTORY
+        self.inventory = INVENTORY
         self.listed: dict[str, str] = {}
         self.hashed: dict[str, str | OSError] = {}
 
@@ -76,12 +74,12 @@ def check_files(container: Container, audit: Audit) -> Files:
     audit.ran[Check.PATHS] = ""
     if _is_ours(container):
         audit.level = "full"
-    elif JSON_INVENTORY not in container.names and GNU_INVENTORY in container.names:
+    elif INVENTORY not in container.names and GNU_INVENTORY in container.names:
         files.inventory = GNU_INVENTORY
 
     if files.inventory not in container.names:
         other = f", and so is {GNU_INVENTORY}" if audit.level == "bytes" else ""
-        below = min((name for name in container.names if name.endswith(f"/{JSON_INVENTORY}")), default="")
+        below = min((name for name in container.names if name.endswith(f"/{INVENTORY}")), default="")
         advice = f"; did you mean the folder {below.rpartition('/')[0]}?" if below else ""
         audit.fail(Check.FILES, files.inventory, f"is missing{other}: nothing lists these files{advice}")
         return files
@@ -125,8 +123,7 @@ def _locate(files: Files, audit: Audit) -> dict[str, str]:
     for name in sorted(unlisted - {SEAL, *uncovered}):
         audit.fail(Check.FILES, name, f"is not listed in {files.inventory}")
     if uncovered:
-        more = f" and {len(uncovered) - _MOST_NAMED:,} more" if len(uncovered) > _MOST_NAMED else ""
-        audit.not_checked.append(f"not covered by the inventory: {', '.join(uncovered[:_MOST_NAMED])}{more}")
+        audit.not_checked.append(f"not covered by the inventory: {some(uncovered, _MOST_NAMED)}")
     return wanted
 
 

@@ -1,6 +1,5 @@
 """The numbered checks, and what an audit found."""
 
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +7,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from fineval_repro.errors import CheckFailedError, FinevalError
+from fineval_repro.wording import printable
 
 if TYPE_CHECKING:
     from fineval_repro.audit.contents import Archive
@@ -100,10 +100,3 @@ class Audit:
     def require_ok(self, message: str, hint: str | None = None) -> None:
         if not self.ok:
             raise CheckFailedError(message, problems=map(str, self.findings), hint=hint)
-
-
-def printable(text: str) -> str:
-    """Text from an archive, with whatever could steer a terminal spelled out."""
-    spelled = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-    encoding = sys.stdout.encoding or "utf-8"
-    return spelled.encode(encoding, "backslashreplace").decode(encoding)

@@ -5,7 +5,6 @@ import re
 from fineval_repro.audit.strict_json import load_json
 from fineval_repro.errors import InputError
 
-JSON_INVENTORY = "SHA256SUMS.json"
 GNU_INVENTORY = "SHA256SUMS"
 FINDER_METADATA = "__MACOSX/"
 ESCAPES = "is not a plain path inside the archive, and was not read"

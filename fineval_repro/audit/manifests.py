@@ -5,10 +5,10 @@ from typing import Any
 
 from fineval_repro.audit.contents import Contents
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.progress import counted
 from fineval_repro.records.base import StageName
 from fineval_repro.records.layout import INPUTS, PRIVATE_FILES, PUBLIC_FILES
-from fineval_repro.records.manifest import (
+from fineval_repro.records.manifest import Manifest, PublicExport
+from fineval_repro.records.names import (
     INVENTORY,
     MANIFEST,
     ORIGINAL_INVENTORY,
@@ -16,9 +16,8 @@ from fineval_repro.records.manifest import (
     REPORT,
     SUMMARY,
     SUMMARY_PAGE,
-    Manifest,
-    PublicExport,
 )
+from fineval_repro.wording import counted
 
 PAGES = (REPORT, SUMMARY_PAGE)
 _MADE_BY_EXPORT = {ORIGINAL_INVENTORY, PUBLIC_EXPORT, SUMMARY, *PAGES}

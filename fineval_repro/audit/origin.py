@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fineval_repro import limits
-from fineval_repro.audit.files import SEAL, Files, converted_line_ends
+from fineval_repro.audit.files import Files, converted_line_ends
 from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.strict_json import load_json
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import read_user_file
+from fineval_repro.records.names import SEAL
 
 if TYPE_CHECKING:
     from fineval_repro.archive.seal import PublicKey

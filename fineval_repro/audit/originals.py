@@ -14,7 +14,7 @@ from fineval_repro.errors import InputError
 from fineval_repro.records.answers import ANSWERS, EXCHANGES
 from fineval_repro.records.base import StageName
 from fineval_repro.records.keys import KEYS
-from fineval_repro.records.manifest import MANIFEST
+from fineval_repro.records.names import MANIFEST
 from fineval_repro.records.queries import QUESTIONS
 
 

@@ -7,13 +7,13 @@ from typing import TypeVar
 from fineval_repro import limits
 from fineval_repro.audit.contents import Contents
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.progress import counted
 from fineval_repro.records.captures import CAPTURES, ROSTER, TARGETS, Roster, Slot, SlotRecord
 from fineval_repro.records.grades import GRADES, PREFERENCES, REVIEWS, Pair
 from fineval_repro.records.judgements import JUDGEMENTS
 from fineval_repro.records.keys import CASES, KEYS_FINGERPRINT
 from fineval_repro.records.queries import QUERIES_FINGERPRINT, QUERY_COMMITMENTS
 from fineval_repro.records.scores import SCORES
+from fineval_repro.wording import counted
 
 Entry = TypeVar("Entry", bound=Hashable)
 

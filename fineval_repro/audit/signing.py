@@ -5,13 +5,12 @@ from pathlib import Path
 
 from fineval_repro import limits
 from fineval_repro.archive import seal
-from fineval_repro.audit.files import SEAL
-from fineval_repro.audit.inventory import JSON_INVENTORY
 from fineval_repro.audit.opening import open_archive
 from fineval_repro.audit.strict_json import load_json
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.files import write_file
 from fineval_repro.parsing import read_user_file
+from fineval_repro.records.names import INVENTORY, SEAL
 
 
 def create_key(private: Path, passphrase: Callable[[], str]) -> tuple[Path, str]:
@@ -42,7 +41,7 @@ def sign_archive(folder: Path, key_path: Path, passphrase: Callable[[], str]) ->
     digest = open_archive(folder).digest
     key = seal.load_private_key(read_user_file(key_path, limits.MANIFEST_BYTES), str(key_path), passphrase)
     if not (folder / SEAL).exists():
-        write_file(folder / SEAL, seal.make_seal(JSON_INVENTORY, digest, key), replace=False)
+        write_file(folder / SEAL, seal.make_seal(INVENTORY, digest, key), replace=False)
     elif _digest_sealed(folder / SEAL, key.public_key()) != digest:
         raise InputError(
             f"{folder / SEAL} exists, and is not this key's seal of this archive.",
@@ -53,6 +52,6 @@ def sign_archive(folder: Path, key_path: Path, passphrase: Callable[[], str]) ->
 
 def _digest_sealed(path: Path, key: seal.PublicKey) -> str | None:
     try:
-        return seal.sealed_digest(load_json(read_user_file(path, limits.MANIFEST_BYTES)), JSON_INVENTORY, key)
+        return seal.sealed_digest(load_json(read_user_file(path, limits.MANIFEST_BYTES)), INVENTORY, key)
     except FinevalError:
         return None

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from fineval_repro.audit.findings import CLAIMS, Audit, Check, printable
+from fineval_repro.audit.findings import CLAIMS, Audit, Check
 from fineval_repro.errors import CheckFailedError
-from fineval_repro.progress import counted
+from fineval_repro.wording import counted, printable
 
 _MOST_FINDINGS_SHOWN = 50
 _BYTES_CHECKS = (Check.PATHS, Check.FILES, Check.ORIGIN)

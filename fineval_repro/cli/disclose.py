@@ -22,7 +22,8 @@ def disclose(
     from fineval_repro.audit.opening import open_archive
     from fineval_repro.audit.originals import disclose_cases
     from fineval_repro.files import write_file
-    from fineval_repro.progress import counted, say
+    from fineval_repro.progress import say
+    from fineval_repro.wording import counted
 
     if bool(case) == (nonce is not None) or (case and sample):
         raise InputError(

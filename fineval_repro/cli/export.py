@@ -17,7 +17,7 @@ def export(
     from fineval_repro.audit.opening import open_archive
     from fineval_repro.publish.stored_run import newest_score
     from fineval_repro.publish.zipping import zip_archive
-    from fineval_repro.records.manifest import INVENTORY
+    from fineval_repro.records.names import INVENTORY
     from fineval_repro.stages.export import export_score
     from fineval_repro.stages.project import Project
 

@@ -6,10 +6,17 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from fineval_repro.progress import counted
+from fineval_repro.wording import counted
 
 if TYPE_CHECKING:
     from fineval_repro.api import GradedAnswer
+
+_CITATION_MEASURES = {
+    "cite_valid": "Cites a gold document",
+    "page_valid": "Cites a gold page",
+    "rules_met": "Meets citation rules",
+    "sourced_but_wrong": "Sourced but wrong",
+}
 
 
 def grade(
@@ -34,9 +41,9 @@ def _json_line(answer: "GradedAnswer") -> str:
     grading = answer.grading
     fields = ("verdict", "passed", "certain", "method", "direction", "scale_slip", "reason")
     error_size = grading.error_size and grading.error_size.model_dump()
-    return json.dumps(
-        {"id": answer.id, **{name: getattr(grading, name) for name in fields}, "error_size": error_size}
-    )
+    graded = {name: getattr(grading, name) for name in fields} | {"error_size": error_size}
+    cited = {name: getattr(answer, name) for name in _CITATION_MEASURES}
+    return json.dumps({"id": answer.id, **graded, **cited})
 
 
 def _print_table(graded: list["GradedAnswer"]) -> None:
@@ -78,6 +85,8 @@ def _totals(graded: list["GradedAnswer"]) -> Iterable[str]:
         ],
         "Uncertain": [not each.grading.certain for each in scored],
     }
+    for measure, title in _CITATION_MEASURES.items():
+        rates[title] = [value for each in graded if (value := getattr(each, measure)) is not None]
     for name, values in rates.items():
         if values:
             yield f"{name}: {sum(values):,} of {len(values):,} ({sum(values) / len(values):.1%})"

@@ -5,6 +5,7 @@ import gc
 import os
 import sys
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 
 from fineval_repro.errors import FinevalError, InputError
@@ -20,6 +21,8 @@ def main() -> None:
     # A quarter of a short command goes on looking for cycles: while importing, and once more at exit.
     gc.set_threshold(30_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     arguments = sys.argv[1:]
     is_stage = len(arguments) == 2 and arguments[0] == "stage" and arguments[1] in STAGES
     try:

@@ -5,13 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fineval_repro.errors import CheckFailedError, InputError
-from fineval_repro.progress import counted, say
+from fineval_repro.progress import say
+from fineval_repro.wording import counted, some
 
 if TYPE_CHECKING:
     from fineval_repro.corpus.pinning import Pins
     from fineval_repro.records.sources import Source
-
-_MOST_NAMED = 20
 
 
 def pin(
@@ -79,6 +78,5 @@ def _report(pins: "Pins", sources: list["Source"], name: str) -> None:
 
 def _name_those(lacking: list["Source"], field: str, cases: str) -> None:
     if lacking:
-        names = ", ".join(source.document_id for source in lacking[:_MOST_NAMED])
-        more = f" and {len(lacking) - _MOST_NAMED:,} more" if len(lacking) > _MOST_NAMED else ""
-        say(f"note: no `{field}` for {names}{more}. Add it, or {cases} will not see them.")
+        names = some([source.document_id for source in lacking])
+        say(f"note: no `{field}` for {names}. Add it, or {cases} will not see them.")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fineval_repro.errors import InputError
-from fineval_repro.progress import counted, say
+from fineval_repro.progress import say
+from fineval_repro.wording import counted
 
 if TYPE_CHECKING:
     from fineval_repro.records.grades import Mode

@@ -12,7 +12,8 @@ from fineval_repro.corpus.mirror import files_under
 from fineval_repro.corpus.urls import public_url
 from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
-from fineval_repro.progress import counted, say
+from fineval_repro.progress import say
+from fineval_repro.wording import counted
 
 COPIES = "documents/copies"
 

@@ -19,7 +19,8 @@ from fineval_repro.publish.stored_run import StoredRun
 from fineval_repro.records.base import PrivateFile, PublishOption, R
 from fineval_repro.records.keys import KEYS
 from fineval_repro.records.layout import PRIVATE_FILES, PUBLIC_FILES
-from fineval_repro.records.manifest import (
+from fineval_repro.records.manifest import Checkout, PublicExport
+from fineval_repro.records.names import (
     INVENTORY,
     MANIFEST,
     ORIGINAL_INVENTORY,
@@ -27,8 +28,6 @@ from fineval_repro.records.manifest import (
     REPORT,
     SUMMARY,
     SUMMARY_PAGE,
-    Checkout,
-    PublicExport,
 )
 from fineval_repro.records.queries import QUESTIONS
 from fineval_repro.report.case_data import Prose

@@ -5,12 +5,14 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import CheckFailedError
 from fineval_repro.publish.stored_run import StoredRun
 from fineval_repro.publish.word_runs import RUN, Run, RunFinder, runs_in
 from fineval_repro.records.answers import ANSWERS
+from fineval_repro.records.base import PrivateFile
 from fineval_repro.records.keys import KEYS
 from fineval_repro.records.layout import PRIVATE_FILES
 from fineval_repro.records.queries import QUESTIONS
@@ -18,7 +20,11 @@ from fineval_repro.records.queries import QUESTIONS
 # Shorter values, such as the "none" that local model servers accept as a key, turn up by chance.
 _SHORTEST_SECRET = 8
 _BATCH_BYTES = 1 << 20
-_PROSE = {"an answer": ANSWERS, "a withheld question": QUESTIONS, "a withheld answer key": KEYS}
+_PROSE: dict[str, PrivateFile[Any]] = {
+    "an answer": ANSWERS,
+    "a withheld question": QUESTIONS,
+    "a withheld answer key": KEYS,
+}
 
 _JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-~])")

@@ -10,7 +10,7 @@ from fineval_repro.errors import InputError
 from fineval_repro.files import PARAMS, write_file
 from fineval_repro.records.answers import ANSWERS
 from fineval_repro.records.keys import KEYS
-from fineval_repro.records.manifest import INVENTORY, REPORT, SUMMARY_PAGE
+from fineval_repro.records.names import INVENTORY, REPORT, SUMMARY_PAGE
 from fineval_repro.records.queries import QUESTIONS
 from fineval_repro.records.scores import REASONS
 from fineval_repro.report.case_data import Prose

@@ -6,7 +6,7 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from fineval_repro.files import scratch_path
-from fineval_repro.records.manifest import INVENTORY, SEAL
+from fineval_repro.records.names import INVENTORY, NOTES, SEAL
 
 _UNIX = 3
 _PLAIN_FILE = 0o100644 << 16
@@ -19,7 +19,7 @@ def zip_archive(archive: Path) -> Path:
     destination = archive.with_name(f"{archive.name}.zip")
     with scratch_path(archive.parent) as partial:
         with ZipFile(partial, "w") as zipped:
-            for name in (name for name in names if name in listed or name.startswith("notes/")):
+            for name in (name for name in names if name in listed or name.startswith(NOTES)):
                 entry = ZipInfo(f"{archive.name}/{name}")
                 entry.compress_type, entry.create_system, entry.external_attr = (
                     ZIP_DEFLATED,

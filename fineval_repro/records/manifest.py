@@ -8,15 +8,6 @@ from fineval_repro.records.base import Label, PublishOption, Record, Sha256, Sta
 
 FORMAT: Final = "fineval-repro/1"
 
-MANIFEST = "manifest.json"
-INVENTORY = "SHA256SUMS.json"
-ORIGINAL_INVENTORY = "ORIGINAL_SHA256SUMS.json"
-PUBLIC_EXPORT = "PUBLIC_EXPORT.json"
-SUMMARY = "summary.json"
-SUMMARY_PAGE = "summary.md"
-REPORT = "report.html"
-SEAL = "seal.sigstore.json"
-
 GitId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$", max_length=64)]
 # Free text, such as a URL, a prompt or a command, is recorded only as a fingerprint.
 Setting = bool | int | float | Label | None

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from fineval_repro.analysis.causes import Cause
 from fineval_repro.analysis.gates import GateResult, Reading
-from fineval_repro.analysis.listing import some
 from fineval_repro.analysis.measures import MEASURES, Measure
 from fineval_repro.analysis.outcomes import ChangedCall
 from fineval_repro.analysis.reproduction import Reproduction
-from fineval_repro.progress import counted
 from fineval_repro.records.gates import Gate
 from fineval_repro.report.cells import amount, p_clause
 from fineval_repro.report.document import Section
+from fineval_repro.wording import counted, some
 
 MOST_CALLS_NAMED = 12
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from fineval_repro.analysis.comparison import Comparison, TargetComparison
-from fineval_repro.analysis.listing import some
 from fineval_repro.analysis.measures import MEASURES
-from fineval_repro.progress import counted
 from fineval_repro.report.cells import figure_cell
 from fineval_repro.report.checks import explanations, identical_answers
 from fineval_repro.report.differences import EXPLANATION, conclusions, difference_grids
 from fineval_repro.report.document import Grid, Row, Section
+from fineval_repro.wording import counted, some
 
 MOST_CASES_NAMED = 30
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from fineval_repro.analysis.measures import MEASURES
-from fineval_repro.progress import counted
 from fineval_repro.records.summary import TOTAL, Difference, PairedTargets
 from fineval_repro.report.cells import difference_cell, p_clause, p_value, percent
 from fineval_repro.report.document import Cell, Grid, Row, Section
+from fineval_repro.wording import counted
 
 EXPLANATION = (
     "Both sides answered the same cases, so only those on which they differ carry evidence. The change is in "

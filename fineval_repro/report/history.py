@@ -5,10 +5,10 @@ from itertools import groupby
 
 from fineval_repro.analysis.history import HistoryRun, Mark, Timeline
 from fineval_repro.analysis.measures import MEASURES, Measure
-from fineval_repro.progress import counted
 from fineval_repro.records.summary import TOTAL, Figure
 from fineval_repro.report.cells import NO_DATA, figure_cell
 from fineval_repro.report.document import Cell, Grid, Row, Section
+from fineval_repro.wording import counted
 
 
 def timeline_sections(timeline: Timeline, last: int) -> Iterator[Section]:

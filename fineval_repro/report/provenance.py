@@ -1,12 +1,11 @@
 """Where an archive came from, what it withholds, and how to check it."""
 
-from fineval_repro.analysis.listing import some
-from fineval_repro.progress import counted
 from fineval_repro.records.layout import INPUTS
 from fineval_repro.records.manifest import Checkout, PublicExport
 from fineval_repro.records.results import Results
 from fineval_repro.records.summary import Summary
 from fineval_repro.report.document import Cell, Grid, Row, Section
+from fineval_repro.wording import counted, some
 
 _TIMINGS = {
     "in_process": "a call within this process, with no network",

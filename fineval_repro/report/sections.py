@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from fineval_repro.analysis.measures import MEASURES, Measure, Topic
-from fineval_repro.progress import counted
 from fineval_repro.records.summary import SegmentSummary, SignTest, Summary
 from fineval_repro.report.cells import NO_DATA, agreement_cell, figure_cell, p_clause
 from fineval_repro.report.differences import differences_section
 from fineval_repro.report.document import Cell, Grid, Row, Section
 from fineval_repro.report.judge import judge_section
+from fineval_repro.wording import counted
 
 # Where space is short: the weakest so many values of each label, and not these measures.
 WEAKEST_SHOWN = 6

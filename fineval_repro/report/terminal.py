@@ -9,6 +9,7 @@ from unicodedata import combining, east_asian_width
 from fineval_repro.records.summary import Summary
 from fineval_repro.report.document import Cell, Grid, Row, Section
 from fineval_repro.report.sections import summary_sections
+from fineval_repro.wording import printable
 
 NARROWEST, WIDEST = 80, 100
 _LONGEST_HEADING = 40
@@ -24,7 +25,7 @@ def print_sections(sections: Iterable[Section], *, in_full: bool = False) -> Non
     width = min(max(shutil.get_terminal_size((WIDEST, 0)).columns, NARROWEST), WIDEST)
     lines = []
     for section in sections:
-        title = _printable(section.title)
+        title = printable(section.title)
         lines += ["", f"\x1b[1m{title}\x1b[0m" if sys.stdout.isatty() else title]
         grids = [grid for grid in section.grids if _shown(grid, in_full)]
         for place, grid in enumerate(grids):
@@ -32,14 +33,13 @@ def print_sections(sections: Iterable[Section], *, in_full: bool = False) -> Non
         for finding in section.findings:
             lines += _wrapped(finding, width)
         # Never wrapped, so that they can be copied.
-        lines += [_INDENT + _printable(command) for command in section.commands]
-    encoding = sys.stdout.encoding or "utf-8"
-    print("\n".join(lines).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        lines += [_INDENT + printable(command) for command in section.commands]
+    print("\n".join(lines), flush=True)
 
 
 def _wrapped(text: str, width: int) -> list[str]:
     return textwrap.wrap(
-        _printable(text), width, initial_indent=_INDENT, subsequent_indent=_INDENT * 2, break_on_hyphens=False
+        printable(text), width, initial_indent=_INDENT, subsequent_indent=_INDENT * 2, break_on_hyphens=False
     )
 
 
@@ -61,10 +61,10 @@ def _grid_lines(grid: Grid, width: int, in_full: bool) -> Iterator[str]:
 
 def _column(title: str, cells: Sequence[Cell]) -> list[str]:
     """Figures are set flush right, with their details after them; words are set flush left."""
-    texts = [_printable(cell.text) for cell in cells]
+    texts = [printable(cell.text) for cell in cells]
     figures = [text for text in texts if not text[:1].isalpha()]
     widest = max(map(_width, figures), default=0)
-    lines = [f"{text:>{widest}} {_printable(cell.detail)}" for text, cell in zip(texts, cells, strict=True)]
+    lines = [f"{text:>{widest}} {printable(cell.detail)}" for text, cell in zip(texts, cells, strict=True)]
     return _padded([_shortened(title), *(line.rstrip() for line in lines)])
 
 
@@ -86,15 +86,11 @@ def _padded(texts: Sequence[str]) -> list[str]:
 
 def _shortened(text: str) -> str:
     """The middle goes, since names often differ only at the end."""
-    text = _printable(text)
+    text = printable(text)
     if _width(text) <= _LONGEST_HEADING:
         return text
     keep = (_LONGEST_HEADING - 3) // 2 // (2 if _width(text) > len(text) else 1)
     return f"{text[:keep]}...{text[-keep:]}"
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _width(text: str) -> int:

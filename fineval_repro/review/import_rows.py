@@ -13,9 +13,10 @@ from fineval_repro.dates import parse_date
 from fineval_repro.records.grades import NOTE_CHARACTERS, Choice, LogEntry, Mode
 from fineval_repro.review.captured import CapturedRun, Item
 from fineval_repro.review.log import grader_name
+from fineval_repro.tables import OTHER_NAMES_OF_ID
 
 _OTHER_NAMES = {
-    "id": "case_id qid case question_id financebench_id",
+    "id": f"{OTHER_NAMES_OF_ID} case",
     "answer": "model_answer",
     "grader": "reviewer annotator rater graded_by",
     "time": "timestamp date graded_at",

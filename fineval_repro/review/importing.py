@@ -8,12 +8,12 @@ from typing import Literal
 
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import read_user_file
-from fineval_repro.progress import counted
 from fineval_repro.records.grades import LogEntry, Mode
 from fineval_repro.review.captured import CapturedRun, Item
 from fineval_repro.review.import_rows import ALIASES, CHOICE_COLUMNS, RowReader
 from fineval_repro.review.log import GradeLog, Subject
 from fineval_repro.tables import Row, read_table
+from fineval_repro.wording import counted, some
 
 Outcome = Literal["new", "changed", "known", "set_aside", "blank", "unknown_case", "no_answer"]
 
@@ -81,8 +81,7 @@ def _read(
 
 def _listed(places: list[str]) -> str:
     """A fault of every row, such as a missing column, must not crowd out the others."""
-    shown = ", ".join([places[0], *(place.rpartition(" ")[2] for place in places[1:10])])
-    return f"{shown} and {len(places) - 10:,} more" if len(places) > 10 else shown
+    return some([places[0], *(place.rpartition(" ")[2] for place in places[1:])], 10)
 
 
 def _choice_columns(rows: list[Row], name: str) -> dict[Mode, str]:

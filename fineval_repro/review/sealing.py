@@ -3,7 +3,7 @@
 from fineval_repro.archive.hashing import sha256_file
 from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.archive.stage_writer import StageWriter, writing
-from fineval_repro.progress import counted, say
+from fineval_repro.progress import say
 from fineval_repro.records.captures import ROSTER
 from fineval_repro.records.grades import (
     GRADE_DETAILS,
@@ -19,6 +19,7 @@ from fineval_repro.records.grades import (
 from fineval_repro.records.keys import KEYS
 from fineval_repro.records.manifest import Checkout
 from fineval_repro.review.log import GradeLog, Subject, key_sha256
+from fineval_repro.wording import counted
 
 _FILES = (GRADES, REVIEWS, PREFERENCES, GRADE_DETAILS)
 

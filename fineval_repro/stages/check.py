@@ -7,14 +7,15 @@ from fineval_repro.analysis.metrics import metrics_file
 from fineval_repro.archive.hashing import sha256
 from fineval_repro.errors import CheckFailedError, InputError
 from fineval_repro.files import write_file
-from fineval_repro.progress import counted
 from fineval_repro.records.answers import ANSWER_HASHES
-from fineval_repro.records.manifest import MANIFEST, SUMMARY, PublicExport
+from fineval_repro.records.manifest import PublicExport
+from fineval_repro.records.names import MANIFEST, SUMMARY
 from fineval_repro.records.summary import Summary
 from fineval_repro.report.document import Section
 from fineval_repro.report.spreadsheets import plot_csv
 from fineval_repro.report.terminal import print_sections, print_summary
 from fineval_repro.stages.project import RUN_AGAIN, Project
+from fineval_repro.wording import counted
 
 if TYPE_CHECKING:
     from fineval_repro.analysis.run import Run

@@ -8,7 +8,7 @@ from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.progress import say
 from fineval_repro.publish.exporting import Policy, export_run
 from fineval_repro.publish.stored_run import StoredRun
-from fineval_repro.records.manifest import INVENTORY, PUBLIC_EXPORT
+from fineval_repro.records.names import INVENTORY, PUBLIC_EXPORT
 from fineval_repro.records.target_settings import secret_variables
 from fineval_repro.stages.project import Project
 

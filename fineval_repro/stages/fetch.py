@@ -6,10 +6,11 @@ from fineval_repro.corpus.fetching import Fetcher, each_outcome, read_location
 from fineval_repro.corpus.sources import documents_folder, read_sources
 from fineval_repro.corpus.urls import public_url
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
-from fineval_repro.progress import counted, say, track
+from fineval_repro.progress import say, track
 from fineval_repro.records.documents import FETCHED, SOURCE_URLS, SourceUrl
 from fineval_repro.records.sources import Source
 from fineval_repro.stages.project import Project
+from fineval_repro.wording import counted
 
 
 def main(project: Project) -> None:

@@ -2,13 +2,14 @@
 
 from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.progress import counted, say
+from fineval_repro.progress import say
 from fineval_repro.records.captures import DOCUMENT_MAPS, TARGETS
 from fineval_repro.stages.project import Project
 from fineval_repro.targets.identity import checkouts, describe_target
 from fineval_repro.targets.kinds import make_target
 from fineval_repro.targets.protocol import Workbench, sole_use
 from fineval_repro.versions import BUILT_IN_TARGETS
+from fineval_repro.wording import counted
 
 
 def main(project: Project) -> None:

@@ -9,10 +9,11 @@ from fineval_repro.corpus.fetching import read_location
 from fineval_repro.corpus.sources import read_sources
 from fineval_repro.corpus.text_pins import broken_pins, context_starts, count_pins
 from fineval_repro.errors import CheckFailedError, InputError
-from fineval_repro.progress import counted, say
+from fineval_repro.progress import say
 from fineval_repro.records.documents import DOCUMENTS, FETCHED, Document, FetchedDocument
 from fineval_repro.records.sources import Source
 from fineval_repro.stages.project import RUN_AGAIN, Project
+from fineval_repro.wording import counted
 
 
 def main(project: Project) -> None:

@@ -12,7 +12,7 @@ from fineval_repro.errors import InputError, StoreError
 from fineval_repro.files import write_file
 from fineval_repro.parsing import read_user_file
 from fineval_repro.progress import say
-from fineval_repro.records.manifest import INVENTORY, MANIFEST
+from fineval_repro.records.names import INVENTORY, MANIFEST
 from fineval_repro.records.settings import Location, Settings
 from fineval_repro.review.log import grades_log
 from fineval_repro.stages.project import PLAN, Project

@@ -14,7 +14,8 @@ from fineval_repro.errors import InputError
 from fineval_repro.files import PARAMS, project_root, write_file
 from fineval_repro.parsing import read_user_file
 from fineval_repro.records.base import Record, Sha256, StageName
-from fineval_repro.records.manifest import MANIFEST, Checkout
+from fineval_repro.records.manifest import Checkout
+from fineval_repro.records.names import MANIFEST
 from fineval_repro.records.settings import Settings
 
 PLAN = "work/plan/plan.json"

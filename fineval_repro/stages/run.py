@@ -8,7 +8,7 @@ from fineval_repro import __version__
 from fineval_repro.archive.hashing import fingerprint
 from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.errors import InputError, TargetError
-from fineval_repro.progress import counted, say
+from fineval_repro.progress import say
 from fineval_repro.records.captures import DOCUMENT_MAPS, ROSTER, TARGETS, Roster
 from fineval_repro.records.queries import QUERY_COMMITMENTS, QUESTIONS
 from fineval_repro.records.settings import Settings
@@ -22,6 +22,7 @@ from fineval_repro.targets.capturing import Capturer
 from fineval_repro.targets.identity import checkouts, code_behind, describe_target
 from fineval_repro.targets.kinds import make_target
 from fineval_repro.targets.protocol import Ask, NotLoadedError, sole_use
+from fineval_repro.wording import counted
 
 
 def main(project: Project) -> None:

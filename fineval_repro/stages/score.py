@@ -7,7 +7,7 @@ from fineval_repro import versions
 from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
-from fineval_repro.progress import counted, say, track
+from fineval_repro.progress import say, track
 from fineval_repro.records.answers import ANSWERS, Answer
 from fineval_repro.records.captures import ROSTER, Roster, Slot
 from fineval_repro.records.keys import KEYS, Key
@@ -16,6 +16,7 @@ from fineval_repro.records.scores import ERROR_SIZES, REASONS, SCORES, TREC_QREL
 from fineval_repro.scoring import trec
 from fineval_repro.scoring.calls import score_call
 from fineval_repro.stages.project import RUN_AGAIN, Project
+from fineval_repro.wording import counted
 
 
 def main(project: Project) -> None:

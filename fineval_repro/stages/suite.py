@@ -8,7 +8,7 @@ from fineval_repro.corpus.fetching import read_location
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
-from fineval_repro.progress import counted, say
+from fineval_repro.progress import say
 from fineval_repro.records.keys import CASES, KEYS, KEYS_FINGERPRINT, Case
 from fineval_repro.records.queries import QUERIES_FINGERPRINT, QUERY_COMMITMENTS, QUESTIONS, QueryCommitment
 from fineval_repro.scoring.locating import texts_of
@@ -17,6 +17,7 @@ from fineval_repro.suite import notes
 from fineval_repro.suite.coverage import Coverage
 from fineval_repro.suite.fingerprints import suite_fingerprint
 from fineval_repro.suite.reading import Suite, SuiteCase, draft_suite
+from fineval_repro.wording import counted, some
 
 
 def main(project: Project) -> None:
@@ -77,7 +78,7 @@ def _snippet_notes(cases: Sequence[SuiteCase], corpus: Corpus) -> Iterator[str]:
         lost = f" These are not, and count for no target:{''.join(unfound)}" if unfound else ""
         yield f"{total - len(unfound):,} of {counted(total, 'gold snippet')} found in the documents.{lost}"
     if elsewhere:
-        yield f"some snippets stand on another page than source_page: {notes.some(elsewhere)}."
+        yield f"some snippets stand on another page than source_page: {some(elsewhere)}."
 
 
 def _write_queries(project: Project, cases: Sequence[SuiteCase]) -> StageResult:

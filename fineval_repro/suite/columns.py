@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
-from fineval_repro.tables import Row
+from fineval_repro.tables import OTHER_NAMES_OF_ID, Row
 
 LABELS = ("kind", "difficulty")
 # These may hold several values, and may be given again with a number, as in `gold_snippet_2`.
@@ -19,7 +19,7 @@ KNOWN = (
 )  # fmt: skip
 
 _OTHER_NAMES = {
-    "id": "qid case_id question_id financebench_id",
+    "id": OTHER_NAMES_OF_ID,
     "expected": "answer expected_answer gold gold_answer reference_answer correct_answer ground_truth",
     "company": "companies company_id company_ids ticker tickers",
     "kind": "category question_type",

@@ -5,19 +5,13 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from statistics import median_low
 
-from fineval_repro.progress import counted
 from fineval_repro.suite.coverage import Coverage
 from fineval_repro.suite.reading import SuiteCase
+from fineval_repro.wording import counted, some
 
 # With fewer, even a perfect score has a 95% interval that reaches below 56%.
 SMALLEST_SEGMENT = 5
-_MOST_NAMED = 8
 _EASY = ("routine", "easy")
-
-
-def some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def left_out(cases: Sequence[SuiteCase], total: int, coverage: Coverage) -> str:

@@ -9,8 +9,10 @@ from fineval_repro.tables.delimited import read_delimited
 from fineval_repro.tables.entries import read_json, read_yaml
 from fineval_repro.tables.rows import Columns, Row, fold
 
-__all__ = ["Row", "fold", "read_table"]
+__all__ = ["ANSWER_ALIASES", "OTHER_NAMES_OF_ID", "Row", "fold", "read_table"]
 
+OTHER_NAMES_OF_ID = "qid case_id question_id financebench_id"
+ANSWER_ALIASES = dict.fromkeys(OTHER_NAMES_OF_ID.split(), "id") | {"model_answer": "answer"}
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 
 

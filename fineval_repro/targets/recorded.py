@@ -1,25 +1,25 @@
 """Target `recorded`: answers that were captured elsewhere, looked up by case ID."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import read_user_file
-from fineval_repro.progress import counted
+from fineval_repro.records.answers import Citation
 from fineval_repro.records.captures import DocumentMap, Slot
 from fineval_repro.records.queries import Query
 from fineval_repro.records.settings import RunSettings
 from fineval_repro.records.target_settings import RecordedSettings, ResponseMapping
-from fineval_repro.tables import read_table
+from fineval_repro.tables import ANSWER_ALIASES, read_table
 from fineval_repro.targets.cleaning import Secrets
 from fineval_repro.targets.protocol import Ask, Outcome, Workbench
 from fineval_repro.targets.responses import ResponseReader, amount
+from fineval_repro.wording import counted
 
-_ALIASES = {
-    "qid": "id", "case_id": "id", "financebench_id": "id", "model_answer": "answer", "model_name": "model",
-}  # fmt: skip
+_ALIASES = ANSWER_ALIASES | {"model_name": "model"}
+_MAPPING = ResponseMapping()
 _CITATION = ("document_id", "page", "excerpt")
 _USAGE = ("input_tokens", "output_tokens", "cost_usd")
 # Such files often hold the gold answers too, so only these columns are kept.
@@ -30,7 +30,7 @@ _LARGEST_FIGURE = 10**9
 class RecordedTarget:
     def __init__(self, settings: RecordedSettings, bench: Workbench) -> None:
         self._settings = settings
-        self._reader = ResponseReader(ResponseMapping(), {}, bench.corpus.documents)
+        self._reader = ResponseReader(_MAPPING, {}, bench.corpus.documents)
         self._responses = _read_responses(read_user_file(bench.root / settings.path), settings.path)
 
     def ingest(self) -> DocumentMap:
@@ -63,6 +63,12 @@ class RecordedTarget:
         return self._reader.read(sent)
 
 
+def citations_in(cells: dict[str, Any], documents: Iterable[str]) -> tuple[Citation, ...]:
+    """Of one row, for grading with no run."""
+    sent = Outcome(request=None, response=Secrets(()).clean_answer(_response(cells)), latency_us=None)
+    return ResponseReader(_MAPPING, {}, documents).read(sent).answer.citations
+
+
 def _read_responses(data: bytes, name: str) -> dict[str, list[str]]:
     """Each case's rows, in the shape of the default response and as JSON text, which takes less memory."""
     responses: dict[str, list[str]] = {}
@@ -81,6 +87,7 @@ def _read_responses(data: bytes, name: str) -> dict[str, list[str]]:
 
 
 def _response(cells: dict[str, Any]) -> dict[str, Any]:
+    """One row in the shape of the default response. A ValueError says what is wrong with it."""
     for name in cells.keys() & {"latency_ms", *_USAGE}:
         number = amount(cells[name], _LARGEST_FIGURE)
         if number is None or (

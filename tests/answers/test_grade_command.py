@@ -103,3 +103,17 @@ def test_real_results_are_graded_much_as_people_labelled_them(real_data):
     graded = api.grade_files(folder / "financebench_open_source.jsonl", results)
     agreed = sum(each.grading.verdict == label for each, label in zip(graded, labels, strict=True))
     assert agreed >= 0.85 * len(labels)
+
+
+def test_citations_are_scored_apart_from_the_answer(tmp_path):
+    (tmp_path / "suite.csv").write_text("id,question,expected,source_doc,source_page\na,Capex?,37,acme,2\n")
+    rows = "id,answer,document_id,page\na,37,acme,2\na,40,acme.pdf,1\na,40,bolt,2\na,37,,\n"
+    (tmp_path / "answers.csv").write_text(rows)
+    lines = run_grade(tmp_path / "suite.csv", tmp_path / "answers.csv", "--json").stdout.splitlines()
+    fields = ("passed", "cite_valid", "page_valid", "sourced_but_wrong")
+    assert [[json.loads(line)[field] for field in fields] for line in lines] == [
+        [True, True, True, False],
+        [False, True, False, True],
+        [False, False, False, False],
+        [True, False, False, False],
+    ]

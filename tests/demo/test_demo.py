@@ -1,5 +1,4 @@
 import runpy
-import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ from fineval_repro.corpus.library import Corpus
 from fineval_repro.corpus.matching import skeleton
 from fineval_repro.records.keys import CASES
 from fineval_repro.records.scores import SCORES
+from fineval_repro.scaffold import make_project
 from fineval_repro.suite.reading import read_suite
 from tests.support.projects import Workspace
 
@@ -25,7 +25,7 @@ def answer(question, companies, corpus):
 def demo(tmp_path_factory):
     """A copy of the example, fetched (which checks every pin) and extracted."""
     folder = tmp_path_factory.mktemp("demo")
-    shutil.copytree(DEMO, folder / "project")
+    make_project(folder / "project", "demo")
     return Workspace(folder / "project", folder / "store").run_until("suite")
 
 

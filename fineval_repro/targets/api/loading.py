@@ -7,7 +7,7 @@ from typing import Any
 from fineval_repro.archive.hashing import fingerprint
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import TargetError
-from fineval_repro.progress import counted, say, track
+from fineval_repro.progress import say, track
 from fineval_repro.records.captures import DocumentMap
 from fineval_repro.records.target_settings import Ingestion, LoadStep, Readiness
 from fineval_repro.targets.api.ledger import Entry, Item, Kind, Ledger
@@ -16,6 +16,7 @@ from fineval_repro.targets.cleaning import Secrets
 from fineval_repro.targets.expressions import finder, unmet
 from fineval_repro.targets.templates import fill, fill_url
 from fineval_repro.targets.wire import JSON, Wire, as_body
+from fineval_repro.wording import counted
 
 _LONGEST_POLL = 2.0
 

@@ -7,12 +7,13 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from fineval_repro.errors import TargetError
-from fineval_repro.progress import counted, say, track
+from fineval_repro.progress import say, track
 from fineval_repro.records.base import Address
 from fineval_repro.records.settings import RunSettings
 from fineval_repro.targets.calling.log import CallLog
 from fineval_repro.targets.calling.outages import Watch, may_pass
 from fineval_repro.targets.protocol import Outcome
+from fineval_repro.wording import counted
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30

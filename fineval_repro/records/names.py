@@ -1,0 +1,11 @@
+"""An archive's own files. Apart from the models, so that checking bytes alone need not import those."""
+
+MANIFEST = "manifest.json"
+INVENTORY = "SHA256SUMS.json"
+ORIGINAL_INVENTORY = "ORIGINAL_SHA256SUMS.json"
+PUBLIC_EXPORT = "PUBLIC_EXPORT.json"
+SUMMARY = "summary.json"
+SUMMARY_PAGE = "summary.md"
+REPORT = "report.html"
+SEAL = "seal.sigstore.json"
+NOTES = "notes/"
