@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import read_user_file
+from fineval_repro.progress import say
 from fineval_repro.records.answers import Answer, Citation
 from fineval_repro.records.keys import Key, Tolerance
 from fineval_repro.scoring.answers import Grading, grade_answer
 from fineval_repro.scoring.citations import Passage, cites_document, cites_page, gold_of, meets_rules
 from fineval_repro.suite.reading import SuiteCase, read_suite
 from fineval_repro.tables import ANSWER_ALIASES, Row, read_table
+from fineval_repro.wording import counted, some
 
 __all__ = ["GradedAnswer", "Grading", "InputError", "Key", "Tolerance", "grade", "grade_files"]
 
@@ -43,7 +45,8 @@ def grade(question: str, expected: str | float | Key, answer: str | float | None
 def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) -> Iterator[GradedAnswer]:
     """Each row of a table with the columns `id` and `answer`, in order.
 
-    Both files are checked before anything is graded: an `InputError` names every bad row.
+    Both files are checked before anything is graded: an `InputError` names every bad row, and a note on
+    standard error the cases that have no answer.
     """
     cases = {case.case_id: case for case in read_suite(read_user_file(Path(suite)), str(suite))}
     data = read_user_file(Path(answers))
@@ -66,6 +69,9 @@ def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) 
             problems=problems,
             hint=f"Each row needs the id of a case in {suite}, and the answer as text.",
         )
+    answered = {case.case_id for case, *_ in found}
+    if unanswered := [case_id for case_id in cases if case_id not in answered]:
+        say(f"note: no answer to {len(unanswered):,} of {counted(len(cases), 'case')}: {some(unanswered)}.")
     return (_graded(*each) for each in found)
 
 

@@ -153,5 +153,7 @@ def explain(error: "ValidationError") -> list[str]:
     for detail in error.errors(include_url=False, include_input=False):
         field = ".".join(str(part) for part in detail["loc"])
         reason = "not a known field" if detail["type"] == "extra_forbidden" else detail["msg"]
+        if detail["type"] == "string_type":
+            reason += "; put it in quotes"
         lines.append(f"{field}: {reason.removeprefix('Value error, ')}".removeprefix(": "))
     return lines

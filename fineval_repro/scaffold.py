@@ -13,7 +13,15 @@ BLANK = "blank"
 
 # A project's own copies of these keep their content, and gain the lines that they lack.
 _LINE_FILES = {
-    ".gitignore": ["/work/", "/dvc_plots/", "/runs/*.zip", ".partial-*", ".venv/", "__pycache__/"],
+    ".gitignore": [
+        "/work/",
+        "/dvc_plots/",
+        "/runs/*.zip",
+        ".partial-*",
+        "openings*",
+        ".venv/",
+        "__pycache__/",
+    ],
     # Pinned and archived files are hashed as stored, so git must not convert their line ends.
     ".gitattributes": ["* -text"],
     ".dvcignore": ["/runs/", "__pycache__/"],

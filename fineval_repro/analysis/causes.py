@@ -114,7 +114,7 @@ def _target(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[
     name = new_name if old_name == new_name else f"{old_name} to {new_name}"
     if before.settings_sha256 != after.settings_sha256:
         yield "target settings", name
-    if before.code_sha256 != after.code_sha256:
+    if before.kind == after.kind and before.code_sha256 != after.code_sha256:
         commits = _commit(old.results, old_name), _commit(new.results, new_name)
         yield (
             "target commit",

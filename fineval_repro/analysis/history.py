@@ -65,7 +65,8 @@ class Entry(Record):
 
     run: HistoryRun
     name: str
-    run_digest: str
+    calls: str
+    """Names the run's calls, which keep their start and queries even if they are sealed anew."""
     recency: tuple[AwareDatetime, AwareDatetime]
     measure: str
     figures: dict[str, dict[str, dict[str, Figure]]]
@@ -97,7 +98,7 @@ def entry(
     return Entry(
         run=run,
         name=export.name,
-        run_digest=ran.digest,
+        calls=f"{ran.started_at} {ran.inputs.get('queries')}",
         recency=(scored.finished_at, export.finished_at),
         measure=measure or summary.headline,
         figures=figures,
@@ -142,7 +143,7 @@ def timelines(entries: Iterable[Entry]) -> tuple[Timeline, ...]:
 def _each_run_once(entries: Iterable[Entry]) -> Iterator[Entry]:
     exports: dict[str, list[Entry]] = {}
     for each in entries:
-        exports.setdefault(each.run_digest, []).append(each)
+        exports.setdefault(each.calls, []).append(each)
     for same_run in exports.values():
         latest = max(same_run, key=lambda each: each.recency)
         yield latest.model_copy(update={"run": latest.run.model_copy(update={"exports": len(same_run)})})

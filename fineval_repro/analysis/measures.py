@@ -29,6 +29,8 @@ class Measure:
     """A rate is yes or no for each call; a share is anything from 0 to 1."""
     percentile: int | None = None
     """Reported in place of the mean."""
+    needs_citations: bool = False
+    """A target that never cites a document would look faultless, so it gets no figure."""
 
     @property
     def is_proportion(self) -> bool:
@@ -102,7 +104,8 @@ _ALL = (
     Measure("errors", "answers", "Failed calls", lambda c: c.has_failed, "lower"),
     Measure("uncertain", "answers", "Uncertain verdicts", _graded(lambda c: not c.score.certain), None),
 
-    Measure("sourced_but_wrong", "citations", "Sourced but wrong", _graded(_sourced_but_wrong), "lower"),
+    Measure("sourced_but_wrong", "citations", "Sourced but wrong", _graded(_sourced_but_wrong), "lower",
+            needs_citations=True),
     Measure("cite_valid", "citations", "Cites a gold document", lambda c: c.score.cite_valid),
     Measure("page_valid", "citations", "Cites a gold page", lambda c: c.score.page_valid),
     Measure("quotes_found", "citations", "Quotes are in the source", _quotes_found),
@@ -125,7 +128,8 @@ _ALL = (
     Measure("coverage", "retrieval", "Gold text covered", _part("score.retrieval", "coverage"), unit="share"),
 
     Measure("time_leaks", "scope", "Time leaks",
-            lambda c: None if c.score.time_leaks is None else c.score.time_leaks > 0, "lower"),
+            lambda c: None if c.score.time_leaks is None else c.score.time_leaks > 0, "lower",
+            needs_citations=True),
     Measure("scope_companies", "scope", "Within the companies", _part("score.scope", "companies")),
     Measure("scope_periods", "scope", "Within the fiscal periods", _part("score.scope", "periods")),
     Measure("scope_dates", "scope", "Within the dates", _part("score.scope", "dates")),

@@ -80,6 +80,7 @@ class Table:
         self.verdicts: list[Verdict] = []
         self.cited: list[int] = []
         """For telling whether two calls cite the same pages. It leaves out the IDs that a target invents."""
+        self._citing: set[str] = set()
         has_people = bool(results.grades)
         measures = [m for m in MEASURES.values() if has_people or m.topic != "people"]
         rows, done = calls(results), 0
@@ -101,6 +102,8 @@ class Table:
             seen["verdicts"][call.score.verdict] += 1
             if call.has_failed:
                 seen["errors"][capture.error.kind if capture.error else "empty"] += 1
+            if any(cited.document_id for cited in capture.citations):
+                self._citing.add(capture.target)
             if capture.model:
                 seen["models"][capture.model] += 1
             if capture.system_sha256:
@@ -115,6 +118,8 @@ class Table:
         return MEASURES[next((name for name in HEADLINES if name in self.values), HEADLINES[0])]
 
     def column(self, target: str, measure: Measure) -> Column:
+        if measure.needs_citations and target not in self._citing:
+            return Column(measure, [[None] * len(self.labels)] * self.roster.repeats, ())
         failed = self._repeats(target, "errors") if self.seen[target]["errors"] else ()
         if failed and measure.topic == "stability":
             # It is a measure of all of a case's repeats, so it has failed only if they all have.

@@ -39,6 +39,8 @@ def new_key_pair(passphrase: str) -> tuple[bytes, bytes]:
 
 def load_private_key(data: bytes, name: str, passphrase: Callable[[], str]) -> PrivateKey:
     """`passphrase` is called only if the key has one."""
+    if b"BEGIN PUBLIC KEY" in data:
+        raise InputError(f"{name} is the public half of a key pair.", hint="Sign with the private one.")
     encrypted = b"ENCRYPTED" in data
     try:
         key = serialization.load_pem_private_key(data, passphrase().encode() if encrypted else None)

@@ -15,7 +15,7 @@ from fineval_repro.audit.roster import describe
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.records.answers import ANSWER_HASHES, ANSWERS, Answer
-from fineval_repro.records.captures import Capture, Slot
+from fineval_repro.records.captures import Capture, Slot, public_page
 from fineval_repro.records.keys import KEYS, Key
 from fineval_repro.records.queries import QUESTIONS, Query
 from fineval_repro.records.scores import ERROR_SIZES, SCORES
@@ -90,7 +90,7 @@ class Rescorer:
     def _contradictions(self, answer: Answer, capture: Capture, row: int) -> Iterator[str]:
         if answer.error != capture.error:
             yield "has another error than its capture"
-        cited = [(citation.document_id, citation.page) for citation in answer.citations]
+        cited = [(each.document_id, public_page(each, self._documents)) for each in answer.citations]
         if cited != [(citation.document_id, citation.page) for citation in capture.citations]:
             yield "cites other documents or pages than its capture"
         hashes = self._archive.openings(ANSWER_HASHES)

@@ -41,5 +41,5 @@ def disclose(
         sys.stdout.buffer.write(data)
     say(
         f"Opened {len(chosen):,} of {counted(len(cases), 'case')} of the archive {opened.digest}.\n"
-        "These are withheld questions, keys and answers: send them to the auditor alone."
+        "These are withheld questions, keys and answers: for the auditor alone, and not for git."
     )

@@ -26,7 +26,9 @@ def export(
         open_archive(archive)
     else:
         project = Project.here()
-        archive = export_score(project, newest_score(project.store, run) if run else project.result("score"))
+        is_last = (project.digest("run") or "").startswith(run or "")
+        score = newest_score(project.store, run) if run and not is_last else project.current_score()
+        archive = export_score(project, score)
     print(f"Archive: {os.path.relpath(archive)}\nDigest:  {sha256_file(archive / INVENTORY)}")
     if zipped:
         print(f"Zip:     {os.path.relpath(zip_archive(archive))}")

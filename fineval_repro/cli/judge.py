@@ -15,7 +15,7 @@ def judge() -> None:
             "params.yaml names no judge.",
             hint="Add one, such as: judge: {url: http://127.0.0.1:8080/v1, model: my-model}",
         )
-    score, checkout = project.result("score"), project.plan.checkout
+    score, checkout = project.current_score(), project.plan.checkout
     judge_run(score.input("run"), project.settings.judge, checkout)
     print_sections([judge_section(summarize_judge(StoredRun.scored_by(score, checkout).results()))])
     say("\n`fineval-repro repro` puts these verdicts in a new archive, and calls no target.")

@@ -1,11 +1,14 @@
 """The extracted corpus, as targets, scorers and reviewers read it."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
+from fineval_repro.archive.hashing import sha256
 from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.corpus.extractors.texts import PAGE_BREAK as PAGE_BREAK
 from fineval_repro.records.documents import DOCUMENTS, Document
+
+_UNSEEN_BY_TARGETS = {"attribution", "pin_text_sha256", "pins_checked", "pins_not_checked"}
 
 
 class Corpus:
@@ -18,6 +21,12 @@ class Corpus:
     @classmethod
     def of(cls, normalized: StageResult) -> "Corpus":
         return cls(normalized.rows(DOCUMENTS), normalized.store.get)
+
+    @cached_property
+    def identity(self) -> str:
+        """Of all that a target can learn. A new attribution, URL or text pin leaves it as it is."""
+        rows = (document.model_dump_json(exclude=_UNSEEN_BY_TARGETS) for document in self.documents.values())
+        return sha256("\n".join(rows).encode())
 
     def _text(self, document_id: str) -> str:
         return self._read(self.documents[document_id].text_sha256).decode()

@@ -9,10 +9,12 @@ from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.archive.store import WRONG_STORE, Store
 from fineval_repro.errors import InputError
 from fineval_repro.records.base import PublicFile, R, StageName
+from fineval_repro.records.captures import ROSTER
 from fineval_repro.records.layout import INPUTS
 from fineval_repro.records.manifest import Checkout
 from fineval_repro.records.results import Results
 from fineval_repro.review.sealing import seal_grades
+from fineval_repro.wording import counted, some
 
 
 @dataclass(frozen=True)
@@ -46,14 +48,22 @@ def newest_score(store: Store, run: str) -> StageResult:
     folders = sorted((store.root / "stages" / "run").glob("*/*"))
     matching = {folder.parent.name: folder for folder in folders if folder.parent.name.startswith(run)}
     if len(matching) != 1:
-        runs = [StageResult.at(store, folder).manifest for folder in matching.values() or folders]
-        runs.sort(key=lambda manifest: manifest.finished_at, reverse=True)
+        runs = [StageResult.at(store, folder) for folder in matching.values() or folders]
+        runs.sort(key=lambda result: result.manifest.finished_at, reverse=True)
         raise InputError(
             f"{len(matching) or 'No'} runs in the store {store.root} have a digest that starts with {run!r}.",
-            problems=[f"{m.digest[:16]}  finished {m.finished_at:%Y-%m-%d %H:%M} UTC" for m in runs],
+            problems=map(_describe, runs),
             hint="Name one of these." if runs else WRONG_STORE,
         )
     score = StageResult.at(store, matching.popitem()[1]).latest("score")
     if score is None:
         raise InputError(f"The run {run} has not been scored.", hint="Run `dvc repro` in its project.")
     return score
+
+
+def _describe(run: StageResult) -> str:
+    roster = run.record(ROSTER)
+    cases = f"{counted(len(roster.cases), 'case')} ({some(roster.cases, 2)})"
+    return (
+        f"{run.digest[:16]}  {run.manifest.finished_at:%Y-%m-%d %H:%M} UTC  {cases} on {some(roster.targets)}"
+    )

@@ -1,12 +1,13 @@
 """The public record of targets and of each call to them. No string in it was chosen by a target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from pydantic import AwareDatetime, Field, JsonValue, NonNegativeFloat
 
-from fineval_repro.records.answers import Failure
+from fineval_repro.records.answers import Citation, Failure
 from fineval_repro.records.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+from fineval_repro.records.documents import Document
 
 FinishReason = Literal["stop", "length", "tool_calls", "content_filter", "other"]
 
@@ -68,6 +69,12 @@ class CitedPassage(Record):
     page: Ordinal | None
     passage: Ordinal
     """The same number for the same passage, within this run."""
+
+
+def public_page(citation: Citation, documents: Mapping[str, Document]) -> int | None:
+    """A number that is no page of the document could be anything, the answer included."""
+    document = documents.get(citation.document_id or "")
+    return citation.page if document and (citation.page or 0) <= document.pages else None
 
 
 class Usage(Record):

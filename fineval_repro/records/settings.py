@@ -1,9 +1,10 @@
 """params.yaml. It is treated as published, so it names secrets and never holds them."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, StringConstraints, field_validator, model_validator
+from pydantic import Field, PositiveFloat, field_validator, model_validator
 
 from fineval_repro.records.base import Count, Label, Ordinal, PublishOption, Record, Sha256
 from fineval_repro.records.gates import Gate
@@ -73,8 +74,7 @@ class ExportSettings(Record):
 
 
 class Settings(Record):
-    # It becomes part of a folder's name.
-    name: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]*$", max_length=80)]
+    name: Annotated[str, Field(max_length=80, coerce_numbers_to_str=True)]
     sources: Location
     suite: SuiteLocation
     labels: tuple[Label, ...] = ()
@@ -85,6 +85,22 @@ class Settings(Record):
     export: ExportSettings = Field(default_factory=ExportSettings)
     gates: tuple[Gate, ...] = ()
     reproduces: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_sections(cls, value: Any) -> Any:
+        return (
+            {name: part for name, part in value.items() if part is not None}
+            if isinstance(value, dict)
+            else value
+        )
+
+    @field_validator("name")
+    @classmethod
+    def _can_name_a_folder(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
+            raise ValueError("it goes into a folder's name, so use only A-Z, a-z, digits, `.`, `_` and `-`")
+        return name
 
     @field_validator("targets")
     @classmethod

@@ -45,7 +45,8 @@ def _limits(gate: Gate, measure: Measure) -> str:
 
 
 def _regression(gate: Gate, measure: Measure) -> str:
-    worse = f"at most {_exact(gate.margin, measure)} worse" if gate.margin else "no worse"
+    margin = _exact(gate.margin or 0, measure).replace("%", " points")
+    worse = f"at most {margin} worse" if gate.margin else "no worse"
     chance = ", unless within chance" if gate.only_significant else ""
     return f"{worse} than {gate.against}{' on common cases' if gate.common else ''}{chance}"
 

@@ -24,7 +24,7 @@ def comparison_sections(comparison: Comparison) -> Iterator[Section]:
             "A change below may come from these differences and not from the target."
         )
     yield Section("inputs", f"From {comparison.base} to {comparison.other}", findings=findings)
-    yield from map(_target, comparison.targets)
+    yield from map(_target, sorted(comparison.targets, key=lambda target: not target.changed_calls))
 
 
 def _target(target: TargetComparison) -> Section:

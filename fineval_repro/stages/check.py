@@ -29,7 +29,7 @@ def main(project: Project) -> None:
     failures = (
         _hold_against_settings(project, path) if project.settings.gates or project.settings.reproduces else []
     )
-    digest = (project.work("export") / "digest").read_text().strip()
+    digest = project.digest("export")
     print_sections([Section("archive", "Archive", commands=[path, f"digest {digest}"])])
     if failures:
         raise CheckFailedError(" ".join(failures), hint=f"The archive is written all the same: {path}")

@@ -33,4 +33,4 @@ def main(project: Project) -> None:
 
 
 def workbench(project: Project, normalized: StageResult) -> Workbench:
-    return Workbench(project.root, project.store, Corpus.of(normalized), normalized.digest)
+    return Workbench(project.root, project.store, Corpus.of(normalized))

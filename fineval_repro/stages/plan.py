@@ -63,9 +63,8 @@ def _stamp(path: Path) -> str | None:
 
 def _later_work(project: Project) -> list[str]:
     """The human grades and the judge's verdicts that the current run has gained."""
-    if not project.has_result("run"):
+    if not (run := project.digest("run")):
         return []
-    run = (project.work("run") / "digest").read_text().strip()
     grades, judged = grades_log(project.store, run), latest_folder(project.store, run, "judge")
     return [*([sha256_file(grades)] if grades.is_file() else []), *([judged.parent.name] if judged else [])]
 

@@ -4,6 +4,7 @@ import shutil
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import md5
 from pathlib import Path
 
 from fineval_repro.archive.hashing import sha256
@@ -73,6 +74,15 @@ class Project:
     def has_result(self, stage: StageName) -> bool:
         return (self.work(stage) / "digest").is_file()
 
+    def digest(self, stage: StageName) -> str | None:
+        return (self.work(stage) / "digest").read_text().strip() if self.has_result(stage) else None
+
+    def current_score(self) -> StageResult:
+        score = self.result("score")
+        if self.digest("run") not in (None, score.manifest.inputs["run"]):
+            raise InputError("The last run has not been scored yet.", hint=RUN_AGAIN)
+        return score
+
     def result(self, stage: StageName) -> StageResult:
         """What the stage last made for this project."""
         if not self.has_result(stage):
@@ -80,13 +90,23 @@ class Project:
         receipt = self.work(stage) / MANIFEST
         return StageResult.described_by(self.store, receipt.read_bytes(), str(receipt))
 
+    def lock_has_lost(self, result: StageResult) -> bool:
+        """Whether dvc.lock no longer knows this result, as after a checkout. DVC hashes with MD5."""
+        lock = self.root / "dvc.lock"
+        noted = md5(_digest_file(result.digest), usedforsecurity=False).hexdigest()
+        return lock.is_file() and noted.encode() not in lock.read_bytes()
+
     def write_receipt(self, result: StageResult) -> None:
         self.write_manifest(result.manifest.stage, result.manifest_bytes, result.digest)
 
     def write_manifest(self, stage: StageName, manifest: bytes, digest: str) -> None:
         write_file(self.work(stage) / MANIFEST, manifest)
-        write_file(self.work(stage) / "digest", f"{digest}\n".encode())
+        write_file(self.work(stage) / "digest", _digest_file(digest))
 
     def drop_receipt(self, stage: StageName) -> None:
         """Make DVC run the stage again, however this process ends."""
         shutil.rmtree(self.work(stage), ignore_errors=True)
+
+
+def _digest_file(digest: str) -> bytes:
+    return f"{digest}\n".encode()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
+from datetime import datetime
 from functools import partial
 
 from fineval_repro import __version__
@@ -10,6 +11,7 @@ from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.progress import say
 from fineval_repro.records.captures import DOCUMENT_MAPS, ROSTER, TARGETS, Roster
+from fineval_repro.records.manifest import Setting
 from fineval_repro.records.queries import QUERY_COMMITMENTS, QUESTIONS
 from fineval_repro.records.settings import Settings
 from fineval_repro.records.target_settings import OpenAiSettings, OutsideSettings
@@ -33,10 +35,8 @@ def main(project: Project) -> None:
             project.drop_receipt("run")
             try:
                 run.check_targets_are_as_loaded()
-                result = sittings.last_sealed()
-                if result and run.can_adopt(result):
-                    say("run: taking up the finished run of these settings, which was never scored.")
-                else:
+                result = run.without_calling(sittings, before)
+                if result is None:
                     run.check_is_not_due_to_upgrade(before)
                     result = run.capture(sittings)
             except NotLoadedError:
@@ -50,6 +50,7 @@ class _Run:
         self.project, self.settings = project, project.settings
         self.ingested, self.queries = ingested, queries
         self.normalized = ingested.input("normalize")
+        self.bench = workbench(project, self.normalized)
         self.roster = Roster(
             cases=tuple(row.case_id for row in queries.rows(QUERY_COMMITMENTS)),
             targets=tuple(target.name for target in self.settings.targets),
@@ -72,12 +73,27 @@ class _Run:
         """Without the IDs that a target invents, so that a run resumes on a server that was loaded again."""
         targets = self.ingested.manifest.files[TARGETS.name]
         return fingerprint(
-            [targets, self.normalized.digest, self.queries.digest, self.settings.run.identity()]
+            [targets, self.bench.corpus.identity, self.queries.digest, self.settings.run.identity()]
         )
 
-    def can_adopt(self, sealed: StageResult) -> bool:
-        """A kill before DVC noted the receipt leaves a finished run that nothing has used."""
-        return sealed.manifest.inputs["ingest"] == self.ingested.digest and not sealed.latest("score")
+    def without_calling(self, sittings: Sittings, before: StageResult | None) -> StageResult | None:
+        """The last run of this identity, where DVC came here for another reason than to get a fresh one."""
+        if (sealed := sittings.last_sealed()) is None:
+            return None
+        is_on_this_ingest = sealed.manifest.inputs["ingest"] == self.ingested.digest
+        is_ours = before is not None and before.digest == sealed.digest
+        if is_on_this_ingest and not sealed.latest("score"):
+            # What a kill leaves, just before DVC notes the receipt.
+            say("run: taking up the finished run of these settings, which was never scored.")
+            return sealed
+        if is_on_this_ingest and is_ours and self.project.lock_has_lost(sealed):
+            say("run: keeping the last run, since only dvc.lock has changed.")
+            return sealed
+        if is_ours and sealed.input("ingest").manifest.inputs["normalize"] != self.normalized.digest:
+            say("run: keeping the last run's calls, since the sources changed in nothing that a target sees.")
+            with open_call_log(sittings.calls) as log:
+                return self._seal(log, sittings, sealed.manifest.started_at, sealed.manifest.settings)
+        return None
 
     def check_targets_are_as_loaded(self) -> None:
         if changed := set(self.facts) ^ set(self.ingested.rows(TARGETS)):
@@ -102,17 +118,15 @@ class _Run:
                 say(f"run: resuming; {len(log.settled):,} of {counted(self.total, 'call')} are done.")
             if len(log.settled) < self.total:
                 self._call(log)
-            result = self._seal(log, sittings)
-        sittings.seal(result)
-        return result
+            history = {"sittings": len(sittings.began), "earlier_runs": len(sittings.sealed)}
+            return self._seal(log, sittings, sittings.began[0], self.settings.run.model_dump() | history)
 
     def _call(self, log: CallLog) -> None:
-        bench = workbench(self.project, self.normalized)
         loaded = {opening.address[1]: opening.value for opening in self.ingested.openings(DOCUMENT_MAPS)}
         with ExitStack() as serving:
             asks = {
                 target.name: serving.enter_context(
-                    make_target(target, bench).serving(loaded[target.name], self.settings.run)
+                    make_target(target, self.bench).serving(loaded[target.name], self.settings.run)
                 )
                 for target in self.settings.targets
             }
@@ -124,24 +138,28 @@ class _Run:
         for slot in self.roster.slots():
             yield Call(slot, slot.target, partial(asks[slot.target], queries[slot.case_id], slot))
 
-    def _seal(self, log: CallLog, sittings: Sittings) -> StageResult:
+    def _seal(
+        self, log: CallLog, sittings: Sittings, started_at: datetime, settings: Mapping[str, Setting]
+    ) -> StageResult:
         with self.project.writing("run") as out, log.reading() as attempts_at:
-            out.started_at = sittings.began[0]
+            out.started_at = started_at
             out.write(ROSTER, self.roster)
-            capturer = Capturer(out)
+            capturer = Capturer(out, self.bench.corpus.documents)
             for slot in self.roster.slots():
                 capturer.add(slot, attempts_at(slot))
-            history = {"sittings": len(sittings.began), "earlier_runs": len(sittings.sealed)}
             result = out.commit(
                 [self.ingested, self.queries],
-                settings=self.settings.run.model_dump() | history | {"choices_sha256": self.choices},
+                settings={**settings, "choices_sha256": self.choices},
                 checkouts=self.checkouts,
             )
+        sittings.seal(result)
         say(f"run: {counted(self.total, 'call')}, of which {capturer.problems.total():,} failed.")
         for (target, problem), times in capturer.problems.most_common():
             say(f"  {target}, {counted(times, 'call')}: {problem}")
         for target, strays in (+capturer.strays).items():
             say(f"note: no document of the corpus matches {counted(strays, 'citation')} of {target}.")
+        for name in (t.name for t in self.outside if t.kind != "openai" and t.name not in capturer.citing):
+            say(f"note: {name} cited nothing. If its replies have citations, set `response.citations`.")
         return result
 
 

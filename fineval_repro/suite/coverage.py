@@ -7,6 +7,7 @@ from functools import cache
 
 from fineval_repro.records.documents import Document
 from fineval_repro.suite.reading import SuiteCase
+from fineval_repro.wording import some
 
 # Finding the nearest name is slow, and only the first problems are shown.
 _MOST_SUGGESTIONS = 50
@@ -19,6 +20,8 @@ class Coverage:
         for document in documents.values():
             for company in document.companies:
                 self._by_company.setdefault(company.casefold(), []).append(document)
+        named = some(list(dict.fromkeys(name for each in documents.values() for name in each.companies)))
+        self._companies = f"; they have {named}" if named else "; none has a `company` there"
         self._suggestions: dict[str, str] = {}
         self.newer = cache(self._newer)
 
@@ -40,7 +43,7 @@ class Coverage:
         for name in () if case.key.refusal_expected else self.absent_companies(case):
             spellings = (company for document in self.documents.values() for company in document.companies)
             advice = "; put ; between companies" if "," in name else self._suggestion(name, spellings)
-            yield f"no document in the sources has the company {name!r}{advice}"
+            yield f"no document in the sources has the company {name!r}{advice or self._companies}"
         places = [(entry.document_id, entry.page) for entry in case.key.evidence]
         places += [(rule.document_id or "", rule.page) for rule in case.key.citation_rules]
         for name, page in dict.fromkeys(places):

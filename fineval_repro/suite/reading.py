@@ -57,7 +57,10 @@ def read_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> list[Suite
 def draft_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> Suite:
     rows = read_table(data, name, required=("id", "question"), aliases=columns.ALIASES)
     if not rows:
-        raise InputError(f"The suite {name} has no cases.", hint="Add a row with an id and a question.")
+        raise InputError(
+            f"The suite {name} has no cases.",
+            hint="Add a row with an id and a question, or name another file under `suite:` in params.yaml.",
+        )
     present = {column for row in rows for column in row.cells}
     chosen = {label: c if (c := fold(label)) in present else columns.ALIASES.get(c, c) for label in labels}
     suite = Suite(name)

@@ -44,7 +44,7 @@ class BuiltInTarget:
 
 def index_folder(kind: RetrieverKind, bench: Workbench) -> Path:
     """The retriever's index of this corpus, which is built if the store's cache lacks it."""
-    key = fingerprint([kind, versions.BUILT_IN_TARGETS[kind], bench.corpus_digest])
+    key = fingerprint([kind, versions.BUILT_IN_TARGETS[kind], bench.corpus.identity])
     folder = bench.store.place("cache", "indexes", key)
     if not folder.is_dir():
         with scratch_path(folder.parent) as partial:

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,7 +19,8 @@ from fineval_repro.records.answers import (
     Exchange,
 )
 from fineval_repro.records.base import PrivateFile, R
-from fineval_repro.records.captures import CAPTURES, Capture, CitedPassage, Slot
+from fineval_repro.records.captures import CAPTURES, Capture, CitedPassage, Slot, public_page
+from fineval_repro.records.documents import Document
 from fineval_repro.targets.calling.log import Attempt
 from fineval_repro.targets.protocol import Outcome
 
@@ -30,10 +32,12 @@ class Capturer:
     """Give it the calls in roster order, so that passage numbers do not depend on which came back first."""
 
     out: StageWriter
+    documents: Mapping[str, Document]
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How often each target failed in each way."""
     strays: Counter[str] = field(default_factory=Counter)
     """How many of each target's citations name no document of the corpus."""
+    citing: set[str] = field(default_factory=set)
     _passages: dict[bytes, int] = field(default_factory=dict)
 
     def add(self, slot: Slot, attempts: list[Attempt]) -> None:
@@ -42,6 +46,8 @@ class Capturer:
         if last.problem:
             self.problems[slot.target, last.problem] += 1
         self.strays[slot.target] += sum(citation.document_id is None for citation in answer.citations)
+        if answer.citations:
+            self.citing.add(slot.target)
         exchange = Exchange(request=last.request, responses=tuple(map(_as_stored, outcomes)))
         capture = Capture(
             case_id=slot.case_id,
@@ -72,7 +78,9 @@ class Capturer:
         words = " ".join((citation.excerpt or "").split()) or citation.chunk_id
         identity = repr((citation.document_id, citation.page, words)).encode()
         number = self._passages.setdefault(hashlib.sha256(identity).digest(), len(self._passages) + 1)
-        return CitedPassage(document_id=citation.document_id, page=citation.page, passage=number)
+        return CitedPassage(
+            document_id=citation.document_id, page=public_page(citation, self.documents), passage=number
+        )
 
 
 def _as_stored(outcome: Outcome) -> Any:

@@ -27,6 +27,9 @@ from fineval_repro.targets.protocol import Ask, Outcome, Workbench
 from fineval_repro.targets.responses import ResponseReader
 
 _OFFERED = ("companies", "as_of", "top_k", "corpus")
+_SAME_ENVIRONMENT = (
+    "Install what it imports beside this tool: with pip, `pipx inject` or `uv tool install --with`."
+)
 
 
 class _Helper:
@@ -86,7 +89,8 @@ class FunctionTarget:
             function, error, _ = self._idle[0].do(self._import, None)
             if error:
                 told = self._secrets.clean_error("".join(traceback.format_exception_only(error)).strip())
-                raise InputError(f"{self._settings.function} cannot be loaded: {told}")
+                hint = _SAME_ENVIRONMENT if isinstance(error, ModuleNotFoundError) else None
+                raise InputError(f"{self._settings.function} cannot be loaded: {told}", hint=hint)
             wanted = self._wanted_by(function)
             yield lambda query, _: self._reader.read(self._call(function, wanted, query, run.timeout))
         finally:

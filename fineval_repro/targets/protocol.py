@@ -75,7 +75,6 @@ class Workbench:
     root: Path
     store: Store
     corpus: Corpus
-    corpus_digest: str
 
 
 def sole_use(root: Path, store: Store) -> AbstractContextManager[object]:

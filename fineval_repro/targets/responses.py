@@ -78,7 +78,8 @@ class ResponseReader:
         if outcome.finish_reason == "length":
             return outcome.failed("truncated", "the answer was cut off at the token limit")
         if mapping.answer and text is None:
-            return outcome.failed("bad_response", f"the response has no text at `{mapping.answer}`")
+            problem = f"the response has no text at `{mapping.answer}`; set `response.answer` (null for none)"
+            return outcome.failed("bad_response", problem)
         if not isinstance(cited, list) and (cited is not None or not mapping.answer):
             return outcome.failed("bad_response", f"the response has no list at `{mapping.citations}`")
         if len(cited or ()) > MOST_CITATIONS:

@@ -15,6 +15,7 @@ from fineval_repro.web import Client, Reply, WebError
 JSON = "application/json"
 _OUT_OF_CREDIT = re.compile(rb"insufficient_quota|credit.balance|(billing_hard|spend|usage)_limit")
 _LONGEST_ERROR_PAGE = 64 * 1024
+_SETTING_AT_FAULT = {403: "`headers`", 404: "`url`", 405: "`method`", 422: "`request`"}
 
 
 class Wire:
@@ -60,4 +61,5 @@ def _refused(sent: Outcome, reply: Reply) -> Outcome:
         return sent.failed("http", "the key is missing or wrong (HTTP 401)", status, down=True)
     if status < 400:
         return sent.failed("http", f"HTTP {status}, a redirect, which is never followed", status)
-    return sent.failed("http", f"HTTP {status}", status, retry_after=reply.retry_after)
+    advice = f"; check {_SETTING_AT_FAULT[status]}" if status in _SETTING_AT_FAULT else ""
+    return sent.failed("http", f"HTTP {status}{advice}", status, retry_after=reply.retry_after)

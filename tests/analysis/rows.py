@@ -21,6 +21,8 @@ def call(mark, passages=(), latency_us=1000, usage=None, model=None, **score):
     """`mark` is + right, - wrong, r refused or ! failed. Further keywords are fields of the score."""
     verdict = VERDICTS[mark]
     passed = verdict == "correct" or (verdict == "refused" and score.get("should_decline", False))
+    if not passages and (score.get("cite_valid") or score.get("time_leaks") is not None):
+        passages = [1]
     captured = {
         "latency_us": latency_us,
         "error": Failure(kind="connection") if verdict == "error" else None,

@@ -91,7 +91,7 @@ def test_signing_again_never_replaces_a_seal(publication, forgery, tmp_path):
 def test_the_wrong_half_of_a_pair_is_refused(publication):
     with pytest.raises(InputError, match="is not a public"):
         verify(publication.archive, key=publication.private_key)
-    with pytest.raises(InputError, match="is not a private"):
+    with pytest.raises(InputError, match="is the public half"):
         sign_archive(publication.archive, publication.public_key, str)
 
 

@@ -1,5 +1,6 @@
 """The pipeline under real DVC and git."""
 
+import json
 import re
 import shutil
 
@@ -7,7 +8,7 @@ import pytest
 
 from fineval_repro.errors import InputError, StoreError
 from tests.support.json_api import json_api
-from tests.support.projects import CASES, contents
+from tests.support.projects import CASES, DOCUMENTS, contents
 
 MARKER = "zq7marker"
 KEY = "sk-test-4f9a1c77e2"
@@ -32,6 +33,9 @@ def test_only_what_a_change_affects_runs_again_and_nothing_is_overwritten(projec
         project.set_cases([CASES[0] | {"expected": "$411 million"}, *CASES[1:]])
         assert repro(project) == ["plan", "suite", "score", "export", "check"]
 
+        (project.root / "dvc.lock").unlink()
+        assert "keeping the last run" in project.command("repro").stderr
+
         project.set_params(run={"repaets": 1})
         assert "run.repaets: not a known field" in project.command("repro", expect=2).stderr
         project.set_params(run={"concurrency": 2}, gates=[{"measure": "passed", "at_least": 0.99}])
@@ -40,6 +44,20 @@ def test_only_what_a_change_affects_runs_again_and_nothing_is_overwritten(projec
     assert stored.items() <= contents(project.store / "stages").items()
     assert published.items() <= contents(project.root / "runs").items()
     assert len(list((project.root / "runs").iterdir())) == 3
+
+
+def test_a_new_attribution_calls_no_target_and_is_no_new_run_but_force_is(project):
+    with json_api(lambda *_: {"answer": "$410 million"}) as api:
+        project.set_params(targets=[{"name": "api", "kind": "http", "url": api.url}]).with_dvc()
+        project.command("repro")
+        project.set_documents([document | {"attribution": "Acme Tools"} for document in DOCUMENTS])
+        project.command("repro")
+        assert "Acme Tools" in (project.archive / "summary.md").read_text()
+        assert len(api.requests) == len(CASES)
+        project.command("repro", "--force")
+        assert len(api.requests) == 2 * len(CASES)
+    (timeline,) = json.loads(project.command("history", "--json").stdout)["timelines"]
+    assert [run["exports"] for run in timeline["runs"]] == [2, 1]
 
 
 def marked_reply(request, headers):

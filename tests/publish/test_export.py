@@ -8,7 +8,7 @@ import pytest
 from fineval_repro.audit.opening import open_archive
 from fineval_repro.errors import CheckFailedError
 from tests.support.json_api import json_api
-from tests.support.projects import CASES, contents, read_rows
+from tests.support.projects import CASES, contents, read_rows, small_project
 
 OPTIONAL_FILES = {
     "questions": "queries/private/questions.jsonl",
@@ -107,3 +107,34 @@ def test_a_failed_call_gives_a_target_that_only_returns_passages_no_pass_rate(pr
         project.set_params(targets=[target]).run_until("export")
     figures = open_archive(project.archive).summary.total.figures["api"]
     assert (figures["errors"].total, "passed" in figures) == (1, False)
+
+
+def test_another_projects_run_is_never_exported_with_this_projects_extras(project, tmp_path):
+    theirs = small_project(tmp_path / "theirs")
+    theirs.store = project.store
+    theirs.set_cases([case | {"question": f"In confidence: {case['question']}"} for case in CASES])
+    run = theirs.run_until("score").api.result("run").digest
+    project.set_params(export={"publish": ["questions", "answer_keys"]}).run_until("score")
+    assert "`export.publish` is left out" in project.command("export", run).stderr
+    assert "In confidence" not in everything_in(project.root / "runs")
+
+
+def test_the_archive_of_an_earlier_run_is_not_passed_off_as_the_last(project):
+    project.run_until("export").stages("run")
+    assert "has not been scored" in project.command("export", expect=2).stderr
+
+
+def test_a_target_that_cites_nothing_cannot_pass_a_gate_on_sourced_but_wrong(project, capsys):
+    gates = [{"measure": "sourced_but_wrong", "at_most": 0.05}]
+    with json_api(lambda *_: {"answer": "7", "sources": ["acme-2023"]}) as api:
+        project.set_params(targets=[{"name": "api", "kind": "http", "url": api.url}], gates=gates)
+        with pytest.raises(CheckFailedError, match="1 gate failed"):
+            project.run_until("check")
+    assert "api cited nothing" in capsys.readouterr().err
+
+
+def test_a_page_that_the_document_lacks_is_not_published(project):
+    citations = [{"document_id": name, "page": 4210123} for name in ("acme-2023", "elsewhere")]
+    with json_api(lambda *_: {"answer": "7", "citations": citations}) as api:
+        project.set_params(targets=[{"name": "api", "kind": "http", "url": api.url}]).run_until("export")
+    assert "4210123" not in everything_in(project.archive)

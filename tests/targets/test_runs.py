@@ -201,7 +201,7 @@ def test_each_attempt_is_recorded_and_only_passing_faults_are_retried(project, s
 def test_an_outage_stops_the_run_and_only_its_calls_are_made_again(project, server):
     questions = numbered_cases(project, 20)
     server.respond = in_turn(ANSWER, BUSY, ANSWER, then=BUSY)
-    with pytest.raises(TargetError, match="api is not answering: HTTP 503"):
+    with pytest.raises(TargetError, match="calls to api keep failing: HTTP 503"):
         use_api(project, server).run_until("run")
     server.respond = echo
     assert errors(project.stages("run")) == [None, "http", *[None] * 18]
@@ -230,7 +230,7 @@ def test_keep_going_gets_through_failures_that_are_real(project, server):
 
 def test_a_short_run_without_one_answer_is_not_sealed(project, server):
     server.respond = lambda _: BUSY
-    with pytest.raises(TargetError, match="not answering"):
+    with pytest.raises(TargetError, match="keep failing"):
         use_api(project, server).run_until("run")
 
 

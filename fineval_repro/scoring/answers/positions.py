@@ -34,8 +34,8 @@ def check_yes_no(yes: bool, direction: int, key: str, question: Question, readin
         return found(False, stance.explicit, f"{said}; the key says {word}.")
     figures = figures_of(key, question)
     is_supported = any(reading.supports(each, question) for each in figures)
-    if reading.is_extract and not (is_supported if figures else reading.addresses(question, stance.sentence)):
-        return Finding(False, False, f"{said}, but that passage does not settle the question.")
+    if reading.is_extract and figures and not is_supported:
+        return Finding(False, False, f"{said}, but the passages lack the key's figures.")
     if not figures or not reading.figures or is_supported:
         return found(True, stance.explicit or bool(figures and reading.figures), f"{said}, as the key does.")
     if FROM_TO.search(key) and sum(reading.has_rival(each, question) for each in figures) > 1:

@@ -135,7 +135,7 @@ class ApiTarget:
             chosen = settings.model_dump(
                 mode="json", include={"start", "start_environment", "ingest"}, exclude_none=True
             )
-            server = [chosen, self._code, self._bench.corpus_digest]
+            server = [chosen, self._code, self._bench.corpus.identity]
         else:
             server = [self._origin(None), settings.ingest and settings.ingest.document.path]
         key = fingerprint([server, settings.headers, settings.revision])

@@ -184,8 +184,8 @@ class _Loop:
 
     def _outage(self, party: str, problem: str | None) -> TargetError:
         return TargetError(
-            f"Stopped early, because {party} is not answering: {problem}.",
+            f"Stopped early, because calls to {party} keep failing: {problem}.",
             hint=f"Every finished call is kept, and what came back is in {self._log.path}\n"
-            "Put it right and run the same command: the failed calls are made again.\n"
+            "Put it right (docs/targets.md) and run the same command: the failed calls are made again.\n"
             f"If the failures are real and should count as errors, give {party} `keep_going: true`.",
         )

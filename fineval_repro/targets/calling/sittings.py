@@ -37,7 +37,12 @@ class Sittings:
     def begin(self) -> Path:
         """The journal of the calls that are not yet sealed."""
         self._add(None)
-        return self._path.with_name(f"calls-{len(self.sealed) + 1}.jsonl")
+        return self.calls
+
+    @property
+    def calls(self) -> Path:
+        """The journal of the run that is under way, or else of the last."""
+        return self._path.with_name(f"calls-{len(self.sealed) + bool(self.began)}.jsonl")
 
     def seal(self, result: StageResult) -> None:
         self._add(result.folder.relative_to(self._store.root).as_posix())
@@ -49,7 +54,8 @@ class Sittings:
 
     def _note(self, event: _Event) -> None:
         if event.sealed:
-            self.sealed.append(event.sealed)
+            # With no sitting since the last seal, it is the same calls that were sealed anew.
+            self.sealed = [*(self.sealed if self.began else self.sealed[:-1]), event.sealed]
         self.began = [] if event.sealed else [*self.began, event.at]
 
 
