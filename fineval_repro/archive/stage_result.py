@@ -76,7 +76,7 @@ class StageResult:
         return map(file.model.model_validate_json, self.lines(file.name))
 
     def openings(self, file: PrivateFile[R]) -> Iterator[Opening[R]]:
-        return map(Opening.of(file.model).model_validate_json, self.lines(file.name))
+        return map(file.open, self.lines(file.name))
 
     def by_case(self, file: PrivateFile[R]) -> dict[str, R]:
         """The questions or the keys, by case ID, in suite order."""

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import chain
@@ -10,10 +11,11 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from fineval_repro import limits
+from fineval_repro.cores import core_count, map_in_processes
 from fineval_repro.errors import InputError
 
 # Small enough to stay in the processor's cache between the read and the hash.
-BLOCK_BYTES = 128 * 1024
+BLOCK_BYTES = 64 * 1024
 # From here on, processes pay for their start: threads would queue for the interpreter between small files.
 _MANY_FILES = 5000
 _MOST_WORKERS = 16
@@ -72,14 +74,14 @@ class Folder:
             yield file
 
     def hashes(self, names: Sequence[str]) -> list[str | OSError]:
-        from concurrent import futures
-
-        cores = min(os.cpu_count() or 1, _MOST_WORKERS)
+        cores = min(core_count(), _MOST_WORKERS)
         size = len(names) // (cores * _BATCHES_PER_CORE) + 1
         batches = [names[start : start + size] for start in range(0, len(names), size)]
-        pool = futures.ProcessPoolExecutor if len(names) >= _MANY_FILES else futures.ThreadPoolExecutor
-        with pool(cores) as workers:
-            return list(chain.from_iterable(workers.map(partial(_hash_files, self._root), batches)))
+        hash_batch = partial(_hash_files, self._root)
+        if len(names) >= _MANY_FILES:
+            return list(chain.from_iterable(map_in_processes(hash_batch, batches, cores)))
+        with ThreadPoolExecutor(cores) as threads:
+            return list(chain.from_iterable(threads.map(hash_batch, batches)))
 
 
 def _hash_files(root: str, names: Sequence[str]) -> list[str | OSError]:

@@ -41,12 +41,18 @@ def _parse_gnu(data: bytes) -> dict[str, str]:
         line = ended.removesuffix("\r").lstrip()
         if not line or line.startswith("#"):
             continue
-        match = _GNU_LINE.fullmatch(line) or _TAGGED_LINE.fullmatch(line)
-        if not match:
-            raise InputError(f"line {number} is not a SHA-256 and a path in UTF-8, as sha256sum writes them")
-        path = match["path"]
-        if match["escaped"]:
-            path = re.sub(r"\\[\\nr]", lambda escape: _GNU_ESCAPES[escape[0]], path)
-        if listed.setdefault(path, match["hash"]) != match["hash"]:
+        # Nearly every line is of this plain form, and the patterns take four times as long.
+        is_plain = line[64:66] == "  " and line[:64].isalnum() and len(line) > 66
+        path, digest = (line[66:], line[:64]) if is_plain else _parse_line(line, number)
+        if listed.setdefault(path, digest) != digest:
             raise InputError(f"line {number} gives {path!r:.200} a second hash")
     return listed
+
+
+def _parse_line(line: str, number: int) -> tuple[str, str]:
+    match = _GNU_LINE.fullmatch(line) or _TAGGED_LINE.fullmatch(line)
+    if not match:
+        raise InputError(f"line {number} is not a SHA-256 and a path in UTF-8, as sha256sum writes them")
+    if match["escaped"]:
+        return re.sub(r"\\[\\nr]", lambda escape: _GNU_ESCAPES[escape[0]], match["path"]), match["hash"]
+    return match["path"], match["hash"]

@@ -7,6 +7,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from typing import NamedTuple
 
+from fineval_repro.cores import core_count
 from fineval_repro.errors import InputError
 
 SCHEDULER = "FINEVAL_DASK_SCHEDULER"
@@ -27,7 +28,7 @@ def open_workers() -> AbstractContextManager[Workers]:
 
 @contextmanager
 def local_workers() -> Iterator[Workers]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = core_count()
     executor = ThreadPoolExecutor(cores)
     try:
         yield Workers(executor, cores)

@@ -1,6 +1,7 @@
 """What all records share, and how a stage's files are declared."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -70,3 +71,10 @@ class PrivateFile(StageFile[R]):
     """One opening a line, under private/. Withheld unless `export.publish` lists `published_by`."""
 
     published_by: PublishOption | None = None
+
+    def open(self, line: bytes) -> Opening[R]:
+        return self._opening.model_validate_json(line)
+
+    @cached_property
+    def _opening(self) -> type[Opening[R]]:
+        return Opening.of(self.model)

@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple
 from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.records.answers import ANSWERS, Answer
-from fineval_repro.records.base import Opening, PrivateFile, R
+from fineval_repro.records.base import PrivateFile, R
 from fineval_repro.records.captures import ROSTER
 from fineval_repro.records.keys import KEYS, Key
 from fineval_repro.records.queries import QUESTIONS, Query
@@ -29,14 +29,14 @@ class _Indexed(Generic[R]):
 
     def __init__(self, stage: StageResult, file: PrivateFile[R]) -> None:
         self._path = stage.checked_path(file.name)
-        self._opening = Opening.of(file.model)
+        self._file = file
         with self._path.open("rb") as lines:
             self._starts = array("q", accumulate(map(len, lines), initial=0))
 
     def __getitem__(self, index: int) -> R:
         with self._path.open("rb") as lines:
             lines.seek(self._starts[index])
-            return self._opening.model_validate_json(lines.readline()).value
+            return self._file.open(lines.readline()).value
 
 
 class CapturedRun:

@@ -1,7 +1,5 @@
 """Opening archives, through the audit, to compare them or follow them over time."""
 
-import os
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,6 +15,7 @@ from fineval_repro.audit.files import check_files
 from fineval_repro.audit.findings import Audit
 from fineval_repro.audit.folder import Folder
 from fineval_repro.audit.opening import open_archive
+from fineval_repro.cores import map_in_processes
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.files import write_file
 from fineval_repro.records.answers import ANSWER_HASHES
@@ -40,12 +39,7 @@ def read_history(folder: Path, measure: str | None = None) -> History:
     if not paths:
         raise InputError(f"There is no archive in {folder}.", hint="Each `dvc repro` writes one into runs/.")
     read = partial(_read_entry, measure=measure)
-    processes = min(os.cpu_count() or 1, len(paths) // _ARCHIVES_PER_PROCESS)
-    if processes > 1:
-        with ProcessPoolExecutor(processes) as pool:
-            found = list(pool.map(read, paths))
-    else:
-        found = list(map(read, paths))
+    found = list(map_in_processes(read, paths, len(paths) // _ARCHIVES_PER_PROCESS))
     return History(
         timelines=timelines(each for each in found if isinstance(each, Entry)),
         unreadable=tuple(each for each in found if isinstance(each, Unreadable)),

@@ -1,45 +1,89 @@
 """Stage `score`: score every stored answer against its key. It calls no target."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 
 from fineval_repro import versions
+from fineval_repro.archive.openings import opening_line
 from fineval_repro.archive.stage_result import StageResult
+from fineval_repro.archive.store import Store
+from fineval_repro.cores import map_in_processes
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.progress import say, track
-from fineval_repro.records.answers import ANSWERS, Answer
+from fineval_repro.records.answers import ANSWERS
+from fineval_repro.records.base import Address, Record
 from fineval_repro.records.captures import ROSTER, Roster, Slot
-from fineval_repro.records.keys import KEYS, Key
-from fineval_repro.records.queries import QUESTIONS, Query
+from fineval_repro.records.keys import KEYS
+from fineval_repro.records.queries import QUESTIONS
 from fineval_repro.records.scores import ERROR_SIZES, REASONS, SCORES, TREC_QRELS, TREC_RUN
 from fineval_repro.scoring import trec
 from fineval_repro.scoring.calls import score_call
 from fineval_repro.stages.project import RUN_AGAIN, Project
 from fineval_repro.wording import counted
 
+_CALLS_PER_BATCH = 100
+_BATCHES_TO_REPAY_A_PROCESS = 3
+
+# A slot with the lines of its question, key and answer.
+_Call = tuple[Slot, bytes, bytes, bytes]
+
 
 def main(project: Project) -> None:
     keys, run, k = project.result("keys"), project.result("run"), project.settings.score.k
     _check_they_belong_together(keys, run)
-    corpus = Corpus.of(keys.input("normalize"))
     roster = run.record(ROSTER)
     total = len(roster.cases) * len(roster.targets) * roster.repeats
     salt = project.store.repeatable_salt(f"trec {keys.digest} {run.digest}".encode())
+    scorer = _Scorer(project.store, keys.input("normalize").folder, k, salt)
+    count = -(-total // _CALLS_PER_BATCH)
+    scored = map_in_processes(scorer.score, _batches(roster, keys, run), count // _BATCHES_TO_REPAY_A_PROCESS)
     with project.writing("score") as out:
         out.declare(SCORES, REASONS, ERROR_SIZES)
-        for slot, query, key, answer in track(_calls(roster, keys, run), "Scoring", total):
-            scored = score_call(slot, query, key, answer, corpus, k)
-            out.add(SCORES, scored.score)
-            out.add_private(REASONS, ("reason", *slot), scored.reason)
-            if scored.error_size:
-                out.add_private(ERROR_SIZES, ("error_size", *slot), scored.error_size)
-            if scored.ranking:
-                out.stream(TREC_QRELS).write(trec.qrels_lines(slot, scored.ranking, salt))
-                out.stream(TREC_RUN).write(trec.run_lines(slot, scored.ranking, salt))
+        for files in track(scored, "Scoring", count):
+            for name, data in files.items():
+                out.stream(name).write(data)
         result = out.commit([keys, run], settings={"k": k}, versions={"scorer": versions.SCORER})
     project.write_receipt(result)
     say(f"score: {counted(total, 'call')}")
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """Small, since it goes to another process with each batch."""
+
+    store: Store
+    normalized: Path
+    k: int
+    trec_salt: str
+
+    def score(self, batch: list[_Call]) -> dict[str, bytearray]:
+        """What to append to each file."""
+        corpus = _corpus(self.store.root, self.normalized)
+        files: dict[str, bytearray] = defaultdict(bytearray)
+        for slot, question, key, answer in batch:
+            opened = QUESTIONS.open(question).value, KEYS.open(key).value, ANSWERS.open(answer).value
+            scored = score_call(slot, *opened, corpus, self.k)
+            files[SCORES.name] += scored.score.as_line() + b"\n"
+            files[REASONS.name] += self._private(("reason", *slot), scored.reason)
+            if scored.error_size:
+                files[ERROR_SIZES.name] += self._private(("error_size", *slot), scored.error_size)
+            if scored.ranking:
+                files[TREC_QRELS] += trec.qrels_lines(slot, scored.ranking, self.trec_salt)
+                files[TREC_RUN] += trec.run_lines(slot, scored.ranking, self.trec_salt)
+        return files
+
+    def _private(self, address: Address, value: Record) -> bytes:
+        return opening_line(address, value, self.store.repeatable_salt) + b"\n"
+
+
+@lru_cache(maxsize=1)
+def _corpus(store: Path, normalized: Path) -> Corpus:
+    return Corpus.of(StageResult.at(Store(store), normalized))
 
 
 def _check_they_belong_together(keys: StageResult, run: StageResult) -> None:
@@ -48,9 +92,11 @@ def _check_they_belong_together(keys: StageResult, run: StageResult) -> None:
         raise InputError("The questions or documents have changed since the last run.", hint=RUN_AGAIN)
 
 
-def _calls(roster: Roster, keys: StageResult, run: StageResult) -> Iterator[tuple[Slot, Query, Key, Answer]]:
-    """All three files are in suite order, so only one case is held at a time."""
-    answers = zip(roster.slots(), run.openings(ANSWERS), strict=True)
-    for question, key in zip(keys.input("queries").openings(QUESTIONS), keys.openings(KEYS), strict=True):
-        for slot, answer in islice(answers, len(roster.targets) * roster.repeats):
-            yield slot, question.value, key.value, answer.value
+def _batches(roster: Roster, keys: StageResult, run: StageResult) -> Iterator[list[_Call]]:
+    """All three files are in suite order, so only a few cases are held at a time."""
+    answers = zip(roster.slots(), run.lines(ANSWERS.name), strict=True)
+    cases = zip(keys.input("queries").lines(QUESTIONS.name), keys.lines(KEYS.name), strict=True)
+    per_case = len(roster.targets) * roster.repeats
+    calls = ((slot, *case, answer) for case in cases for slot, answer in islice(answers, per_case))
+    while batch := list(islice(calls, _CALLS_PER_BATCH)):
+        yield batch
