@@ -6,6 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
 
+from fineval_repro.scoring.answers.caveats import clause_before, is_of_other_years, other_version, period_of
 from fineval_repro.scoring.answers.equality import is_restatement
 from fineval_repro.scoring.answers.periods import years_in
 from fineval_repro.scoring.answers.prose import CONCLUSION
@@ -22,7 +23,8 @@ _SIGN_BEFORE = re.compile(r"[\w)%] ?(?:\+| -) ?\(*+$")
 _SIGN_AFTER = re.compile(r"\)*+ ?(?:\+|- |minus|plus) ?[($\d]")
 _RESULT = re.compile(rf"(?:=|\bequals|\bgives(?: us)?|\bwe get:?) ?{_ABOUT}$")
 _ASIDE = re.compile(rf"\b(?:from|than|versus|vs\.?|against|compared (?:to|with)|per|every) {_ABOUT}$")
-_REJECTED = re.compile(rf"(?:\bnot|n't|\binstead of|\brather than) {_ABOUT}$")
+_COMPARISON = re.compile(r"\b(?:than|versus|vs|compared (?:to|with))\b[^,;\d]{0,30}$")
+_REJECTED = re.compile(rf"(?:\b(?:not|instead of|rather than|missed|short of)|n't) {_ABOUT}$")
 _YARDSTICK = re.compile(r"\b(?:below|above|than|under|over|every|each|per) $")
 _GLOSS = re.compile(r"this (?:means|indicates|suggests)")
 _MOVEMENT = re.compile(
@@ -31,11 +33,13 @@ _MOVEMENT = re.compile(
 _LIST_GAP = re.compile(r"[ ,;|/$-]*+(?:(?:or|and|to|maybe|perhaps|possibly|even|else)\b[ ,]*+){0,3}")
 _ROW_GAP = re.compile(r"[ |$]++")
 _SUPPOSING = re.compile(
-    r"\b(?:for (?:example|instance)|hypothetical\w{0,2}|let's (?:say|assume)|suppose)\b|^if "
+    r"\b(?:for (?:example|instance)|hypothetical\w{0,2}|let's (?:say|assume)|suppose)\b|^(?:note: )?if "
 )
 _END_OF_RANGE = re.compile(r"\b(?:(top|upper end|high end)|bottom|lower end|low end) of\b")
-_DATED = re.compile(r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}")
-_NEXT_ITEM = re.compile(r"[;,] (?!\d{4})| (?:and|while|but) ")
+_CORRECTION = re.compile(
+    r"^wait\b|\b(?:i mis(?:read|spoke|stated)|my mistake|i made an? (?:error|mistake)"
+    r"|correct(?:ed)? (?:figure|number|value|amount|answer) is)"
+)
 _WIDEST_TABLE = 6
 _CONTEXT = 30
 
@@ -53,9 +57,13 @@ class Statement:
 
     text: str
     figures: list[Quantity]
-    relevance: float
+    question: Question
     header: list[int]
     """The years of the nearest line above that holds several and no figures."""
+
+    @cached_property
+    def relevance(self) -> float:
+        return share(self.question.subject, terms_of(self.text))
 
     def before(self, figure: Quantity) -> str:
         return self.text[max(0, figure.start - _CONTEXT) : figure.start]
@@ -77,21 +85,37 @@ class Statement:
     def has_movement(self) -> bool:
         return any(figure.worded or self.is_movement(figure) for figure in self.figures)
 
+    @property
+    def only_compares(self) -> bool:
+        """As in "Overall, that is good compared with the industry's 10%"."""
+        return all(_COMPARISON.search(clause_before(figure, self.text)) for figure in self.figures)
+
     @cached_property
     def results(self) -> list[Quantity]:
         return [figure for figure in self.figures if _RESULT.search(self.before(figure))]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Commitment:
     figure: Quantity
-    sentence: str
-    rivals: tuple[Quantity, ...]
+    statement: Statement
+    rivals: list[Quantity]
     """Other values that are offered on equal terms, as in "5, 6 or 7"."""
-    concluded: bool
-    """It is of the kind asked for, in a conclusion or a sentence that restates the question."""
-    worked: bool
-    others: tuple[Quantity, ...]
+    statements: list[Statement]
+
+    def concludes(self, like: Quantity) -> bool:
+        """It is of the kind asked for, in a conclusion or a sentence that restates the question."""
+        return _kinship(self.figure, like, self.statement.question) == _Kinship.SAME and bool(
+            CONCLUSION.match(self.statement.text) or self.statement.relevance >= 0.6
+        )
+
+    @property
+    def worked(self) -> bool:
+        return any(each.results for each in self.statements)
+
+    @property
+    def others(self) -> list[Quantity]:
+        return [other for each in self.statements for other in each.figures if other is not self.figure]
 
 
 def committed_figure(sentences: list[str], question: Question, like: Quantity) -> Commitment | None:
@@ -99,21 +123,20 @@ def committed_figure(sentences: list[str], question: Question, like: Quantity) -
     statements = _statements(sentences, question, like)
     if not statements:
         return None
-    statement = _deciding(statements, question)
-    figure, rivals = _choose(statement, question)
+    if len(statements) == len(statements[0].figures) == 1:
+        return Commitment(statements[0].figures[0], statements[0], [], statements)
+    standing = _standing(statements, sentences)
+    rivals: list[Quantity] = []
+    if total := _total(standing, question):
+        statement, figure = total
+    else:
+        statement = _deciding(standing, question)
+        figure, rivals = _choose(statement, question)
     if not (statement.results or CONCLUSION.match(statement.text)):
-        others = (other for other in statements if other is not statement)
+        others = (other for other in standing if other is not statement)
         rivals += [other.figures[0] for other in others if other.wording in (statement.wording, "")]
-    worked = any(other.results for other in statements)
-    return Commitment(
-        figure=figure,
-        sentence=statement.text,
-        rivals=tuple(rival for rival in rivals if not is_restatement(rival, figure)),
-        concluded=_kinship(figure, like, question) == _Kinship.SAME
-        and bool(CONCLUSION.match(statement.text) or statement.relevance >= 0.6),
-        worked=worked,
-        others=tuple(other for each in statements for other in each.figures if other is not figure),
-    )
+    rivals = [rival for rival in rivals if not is_restatement(rival, figure)]
+    return Commitment(figure, statement, rivals, statements)
 
 
 def listed_with(figure: Quantity, figures: list[Quantity], sentence: str) -> list[Quantity]:
@@ -142,15 +165,34 @@ def _statements(sentences: list[str], question: Question, like: Quantity) -> lis
             and (not question.gives(figure) or len(figure.text) + 1 >= len(sentence))
         ]
         if figures and not _SUPPOSING.search(sentence):
-            statements.append(
-                Statement(sentence, figures, share(question.subject, terms_of(sentence)), header)
-            )
+            statements.append(Statement(sentence, figures, question, header))
         elif len(years := years_in(sentence)) > 1:
             header = [year for _, year in years]
-    best = max((_kinship(each, like, question) for s in statements for each in s.figures), default=0)
+    if sum(len(statement.figures) for statement in statements) <= 1:
+        return statements
+    best = max(_kinship(each, like, question) for s in statements for each in s.figures)
     for statement in statements:
         statement.figures = [each for each in statement.figures if _kinship(each, like, question) == best]
     return [statement for statement in statements if statement.figures]
+
+
+def _standing(statements: list[Statement], sentences: list[str]) -> list[Statement]:
+    """Those from the answer's last correction of itself on, if it gives a figure there."""
+    last = max((index for index, each in enumerate(sentences) if _CORRECTION.search(each)), default=0)
+    later = set(sentences[last:])
+    return [each for each in statements if each.text in later] or statements
+
+
+def _total(statements: list[Statement], question: Question) -> tuple[Statement, Quantity] | None:
+    """The total that closes a breakdown, unless the question names one of its parts."""
+    *parts, (last, total) = [(each, figure) for each in statements for figure in each.figures]
+    if len(parts) < 2 or "total" not in (label := clause_before(total, last.text)):
+        return None
+    if abs(sum(figure.number for _, figure in parts) - total.number) > len(parts) * total.step / 2:
+        return None
+    named = [terms_of(clause_before(figure, each.text)) & question.subject for each, figure in parts]
+    singled_out = frozenset.union(*named) - frozenset.intersection(*named) - terms_of(label)
+    return None if singled_out else (last, total)
 
 
 def _may_be_spelled(figure: Quantity, like: Quantity, question: Question) -> bool:
@@ -191,7 +233,8 @@ def _deciding(statements: list[Statement], question: Question) -> Statement:
     """Worked answers end on their result; others say it in the sentence that is closest to the question."""
     if len(statements) == 1:
         return statements[0]
-    in_period = [each for each in statements if not _about_other_years(each.text, question)] or statements
+    in_period = [each for each in statements if not is_of_other_years(each.text, question)] or statements
+    in_period = [each for each in in_period if not each.only_compares] or in_period
     if any(each.results for each in in_period):
         in_period = [each for each in in_period if each.results or not _GLOSS.match(each.text)]
     if question.asks_for_change and any(each.has_movement for each in in_period):
@@ -214,11 +257,6 @@ def _deciding(statements: list[Statement], question: Question) -> Statement:
     if not subject_of(first.text) - question.subject:
         return first
     return next(each for each in in_period if each.relevance >= 0.8 * most)
-
-
-def _about_other_years(sentence: str, question: Question) -> bool:
-    years = {year for _, year in years_in(sentence)}
-    return bool(years and question.years) and not years & question.years
 
 
 def _choose(statement: Statement, question: Question) -> tuple[Quantity, list[Quantity]]:
@@ -247,19 +285,12 @@ def _choose(statement: Statement, question: Question) -> tuple[Quantity, list[Qu
 def _prominence(figure: Quantity, statement: Statement, question: Question) -> tuple[bool, ...]:
     before = statement.before(figure)
     is_movement = statement.is_movement(figure) or (figure.worded != 0 and question.asks_for_change)
+    clause = clause_before(figure, statement.text)
     return (
         not _ASIDE.search(before),
+        not other_version(figure, statement.text, question.core),
+        bool(_CORRECTION.search(clause)),
         is_movement == question.asks_for_change,
-        not _about_other_years(_own_period(figure, statement.text), question),
-        share(question.subject, terms_of(_own_clause(figure, statement.text))) >= statement.relevance > 0,
+        not is_of_other_years(period_of(figure, statement.text), question),
+        share(question.subject, terms_of(clause)) >= statement.relevance > 0,
     )
-
-
-def _own_period(figure: Quantity, sentence: str) -> str:
-    """The words that date a figure: "in 2021" just after it, or else its clause."""
-    after = _DATED.match(sentence, figure.end)
-    return after[0] if after else _own_clause(figure, sentence)
-
-
-def _own_clause(figure: Quantity, sentence: str) -> str:
-    return _NEXT_ITEM.split(sentence[max(0, figure.start - 150) : figure.start])[-1]

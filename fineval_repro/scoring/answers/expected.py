@@ -40,24 +40,28 @@ def expectation_of(expected: str, question: Question, tolerance: Tolerance | Non
     """A key's first sentence is the answer; what follows supports it."""
     sentences = sentences_of(expected) or [expected]
     head, whole = sentences[0], " ".join(sentences)
-    asked = directions_in(question.core)
     yes = yes_or_no(head)
     if yes is None and question.is_polar and head.startswith("no "):
         yes = False
-    if yes is not None:
-        return Expectation("yes_no", partial(check_yes_no, yes, asked[0] if asked else 0, whole, question))
-    if figure := _sole_figure(head, question):
+    if yes is None and (figure := _sole_figure(head, question)):
         return Expectation(
-            "number", lambda reading: check_figure(figure, reading.about(question, 0), question, tolerance)
+            "number",
+            lambda reading: check_figure(figure, head, reading.about(question, 0), question, tolerance),
         )
+    asked = directions_in(question.core)
+    direction = asked[0] if asked else 0
+    if yes is not None:
+        return Expectation("yes_no", partial(check_yes_no, yes, direction, whole, question))
     if dismissal_in([head]):
         return Expectation("text", check_dismissal)
     if question.is_polar and len(set(asked)) == 2 and (moved := directions_in(head)):
         return Expectation("text", partial(check_direction, moved[0], question))
-    if question.is_polar and " or " not in question.core:
-        direction = asked[0] if asked else 0
-        if stance := implied_stance([head], question, direction):
-            return Expectation("yes_no", partial(check_yes_no, stance.yes, direction, whole, question))
+    if (
+        question.is_polar
+        and " or " not in question.core
+        and (stance := implied_stance([head], question, direction))
+    ):
+        return Expectation("yes_no", partial(check_yes_no, stance.yes, direction, whole, question))
     if says_none([head], question) and len(subject_of(head) - question.terms) <= 1:
         return Expectation("text", partial(check_none, question))
     # One "and" may be part of the name of whatever ranks first.

@@ -41,7 +41,7 @@ def check_text(fact: str, question: Question, tolerance: Tolerance | None, readi
         change = replace(
             new, number=new.number - old.number, worded=0, text="the change from one figure to the other"
         )
-        as_change = check_figure(change, reading.sentences, question, tolerance)
+        as_change = check_figure(change, fact, reading.sentences, question, tolerance)
         return replace(as_change, certain=False, error_size=None) if as_change.right else finding
     if not finding.right and _ASKS_FOR_KIND.match(question.core) and reading.sentences:
         named = subject_of(reading.sentences[0]) - question.terms

@@ -2,6 +2,7 @@
 
 from fineval_repro.records.keys import Tolerance
 from fineval_repro.records.scores import ErrorSize
+from fineval_repro.scoring.answers.caveats import caveat_on
 from fineval_repro.scoring.answers.commitment import Commitment, committed_figure
 from fineval_repro.scoring.answers.equality import Comparison, Fit, compare
 from fineval_repro.scoring.answers.finding import Finding, quoted
@@ -13,14 +14,17 @@ _NEAR = 0.01
 
 
 def check_figure(
-    expected: Quantity, sentences: list[str], question: Question, tolerance: Tolerance | None
+    expected: Quantity, key: str, sentences: list[str], question: Question, tolerance: Tolerance | None
 ) -> Finding:
+    """`key` is the sentence that `expected` stands in."""
     commitment = committed_figure(sentences, question, expected)
     if commitment is None:
         if expected.number == 0 and says_none(sentences, question):
             return Finding(True, False, "The key is zero, and the answer says that there is none.")
-        return Finding(False, True, f"The answer gives no figure; the key is {expected.text}.")
-    figure, where = commitment.figure, quoted(commitment.sentence)
+        # It may be a refusal, or a figure, in words that the rules do not know.
+        return Finding(False, False, f"The answer gives no figure; the key is {expected.text}.")
+    figure, sentence = commitment.figure, commitment.statement.text
+    where = quoted(sentence)
     if commitment.rivals:
         return Finding(False, False, f"The answer lists several figures and commits to none, in {where}.")
     comparison = compare(expected, figure, question, tolerance)
@@ -32,6 +36,11 @@ def check_figure(
         signed=error / expected.written_unit,
         relative=error / abs(comparison.expected) if comparison.expected else None,
     )
+    if comparison.fit and (caveat := caveat_on(figure, sentence, question, key)):
+        reason = f"{said}, but the answer's figure is given as {caveat.what}."
+        if caveat.is_wrong:
+            return Finding(False, False, reason)
+        return Finding(True, False, reason, True, error_size=size)
     if comparison.fit == Fit.EXACT:
         how = "within the tolerance" if tolerance else "equal at the key's precision"
         return Finding(True, True, f"{said}: {how}.", True, error_size=size)
@@ -46,7 +55,7 @@ def check_figure(
         right=False,
         certain=not (mentioned or near),
         reason=f"{said}{note}.",
-        committed=commitment.concluded,
+        committed=commitment.concludes(expected),
         direction="over" if error > 0 else "under",
         scale_slip=comparison.scale_slip,
         error_size=size,
@@ -55,7 +64,7 @@ def check_figure(
 
 def _is_rounding_drift(expected: Quantity, commitment: Commitment, comparison: Comparison) -> bool:
     """A ratio that was worked out from rounded steps may miss in its last digit."""
-    if not commitment.worked or expected.currency or expected.scale or expected.step >= 1:
+    if expected.currency or expected.scale or expected.step >= 1 or not commitment.worked:
         return False
     gap, size = abs((comparison.given or 0) - comparison.expected), abs(comparison.expected)
     return gap <= min(max(1.01 * expected.step, size / 1000), size / 200)

@@ -83,6 +83,8 @@ def _read_case(
 
 
 def _is_extract(text: str, answer: Answer) -> bool:
+    if not answer.citations:
+        return False
     excerpts = {(citation.excerpt or "").strip() for citation in answer.citations[:20]}
     if len(text) > _SHORT_ANSWER and any(text in excerpt for excerpt in excerpts):
         return True

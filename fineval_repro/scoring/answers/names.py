@@ -28,12 +28,22 @@ _RIVAL = re.compile(
     r"\b(?:than|compared (?:to|with)|versus|vs|against|followed by|ahead of|exceed(?:s|ed|ing)?|outperformed"
     r"|trailed|beating|not)\b"
 )
-_TURN = re.compile(r";| (?:while|whereas|but|although) | and (?=(?:\S++ ){1,3}?(?:had|has|reported) )")
+_TURN = re.compile(r";| (?:while|whereas|but|although) | and (?=(?:\S++ ){1,3}?(?:had|has|reported|is the) )")
 _DENIED = re.compile(r"\b(?:did|does|do|was|is|were|are|has|had)(?: not|n't)")
 _OPTIONS = re.compile(
     r"(?:among|between|of) ([^?:]{1,120}? and [^,?:]{1,40})[,:?]"
     r"|(?:^|[,:(]| -+) ?([^?:]{1,120}? or [^,?:)]{1,40})"
 )
+_SUCCEEDED = r"(?:replac|succeed)(?:e?s|ed|ing)"
+_PREDECESSOR = re.compile(
+    rf"^[^;]{{0,200}}?\b{_SUCCEEDED} (?:as [\w ]{{1,30}} )?by\b"
+    rf"|\b(?:{_SUCCEEDED}|t(?:ook|aking) over from|successor to|formerly|previously)\b"
+    r"[^,;)]{0,100}?(?=[,;)]| is | was |$)"
+)
+_THE_PAST = re.compile(r"\b(?:replac|succe|former|previous|prior|preced|predecessor|before|until|outgoing)")
+_ROLE = re.compile(r"\b(?:c[efot]o|chief \w++ officer|chair|president|treasurer|auditor)")
+_RUNNER_UP = re.compile(r"\b(?:second|third|next)[ -](?:\w{2,8}est|most|least|worst)\b")
+_ITEM_BREAK = re.compile(r",? and |, ")
 _PIECE = re.compile(r"[,;:] |[()]")
 
 
@@ -83,7 +93,15 @@ def check_name(name: list[str], sentences: list[str], question: Question) -> Fin
         )
     if _names_more(name, picked, question):
         return Finding(False, False, f"The answer picks more than {where}.", True)
-    return Finding(True, wanted <= found, f"The answer picks {where}.", True)
+    if _has_other_place(picked, question):
+        # One person can hold two roles, but nothing holds two ranks.
+        right = not _RUNNER_UP.search(picked)
+        return Finding(right, False, f"The answer gives another role or rank to {where}.", True)
+    items = _bare_items(picked)
+    if len(items) > 2 and ranks(question.core):
+        return Finding(False, False, f"The answer only lists {where}.", True)
+    is_alone = len(items) < 2 or all(terms_of(item) <= wanted for item in items)
+    return Finding(True, wanted <= found and is_alone, f"The answer picks {where}.", True)
 
 
 def _deciding(sentences: list[str], question: Question, candidates: frozenset[str]) -> str | None:
@@ -116,14 +134,41 @@ def _rank(text: str) -> int:
 def _picked(sentence: str, question: Question) -> str:
     """The part of a sentence that names the winner: not the field, and not what it is compared with."""
     asked = _rank(question.core)
-    clauses = _TURN.split(_FIELD.sub("", sentence))
-    clause = max(clauses, key=lambda each: (not denies(each), _rank(each) == asked != 0, _rank(each) != 0))
+    current = sentence if _THE_PAST.search(question.core) else _PREDECESSOR.sub("", sentence)
+    clause = max(
+        _TURN.split(_FIELD.sub("", current)),
+        key=lambda each: (
+            not denies(each),
+            not _has_other_place(each, question),
+            _rank(each) == asked != 0,
+            _rank(each) != 0,
+        ),
+    )
     if _DENIED.search(clause):
         return ""
     subject, *rivals = _RIVAL.split(clause, maxsplit=1)
     if asked and _rank(clause) == -asked:
         return "".join(rivals)
     return subject
+
+
+def _has_other_place(clause: str, question: Question) -> bool:
+    """The CFO or the former CEO where the CEO is asked for, and the second largest for the largest."""
+    if _RUNNER_UP.search(clause) and not _RUNNER_UP.search(question.core):
+        return True
+    asked, held = ({terms_of(role) for role in _ROLE.findall(text)} for text in (question.core, clause))
+    former = {
+        terms_of(role[0]) for role in _ROLE.finditer(clause) if clause.endswith("former ", 0, role.start())
+    }
+    current = held if _THE_PAST.search(question.core) else held - former
+    return bool(asked and held) and not asked & current
+
+
+def _bare_items(text: str) -> list[str]:
+    """The names of a text that is nothing but names, as "Alder, Birch and Cedar" is."""
+    items = _ITEM_BREAK.split(text)
+    is_bare = all(len(words := words_of(item)) <= 3 and all(map(term_of, words)) for item in items)
+    return items if is_bare and not ranks(text) else []
 
 
 def _options(question: Question) -> frozenset[str]:

@@ -5,14 +5,20 @@ Every repeat in this package's patterns is bounded or possessive, so no answer c
 
 import re
 
+from fineval_repro.scoring.answers.numerals import with_plain_separators
+
 _TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "‑": "-", "–": "-", "—": " -- ", "≈": "="}
 _MARKUP = {"\\approx": "=", "\\times": "*", "\\cdot": "*", "\\div": "/", "\\%": "%", "\\$": "$", "{,}": ","}
-_PLAIN = _TYPOGRAPHY | _MARKUP | {"}{": " / ", "％": "%", "×": " x "}
+_FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)}
+_PLAIN = _TYPOGRAPHY | _MARKUP | {"}{": " / ", "×": " x ", "&nbsp;": " ", "<br>": " "}
+_THINKING = re.compile(r"\A\s*+<think(?:ing)?>.*?</think(?:ing)?>(?=\s*+\S)", re.DOTALL)
+_ITALICS = re.compile(r"\*(?<![\w)%*]\*)([^\s*][^*\n]{0,80}+)(?<! )\*(?![\w(])")
 _NOT_PLAIN = re.compile(
-    "|".join(map(re.escape, _PLAIN)) + r"|\*\*|`|[{}\u200b\ufeff]|\\(?:[a-z]++|[\[\](),])"
+    "|".join(map(re.escape, _PLAIN)) + r"|\*\*|`|[{}\u200b\ufeff]|\\(?:[a-z]++|[\[\](),])|</?[a-z]{1,12}>"
 )
 # A line that is only a lead-in, or only the next step of a sum, makes one sentence with its neighbour.
-_CONTINUED = re.compile(r"\n(?:(?<=:\n)|(?==))")
+# The lead-in to a list of labelled values does not, since it belongs to all of them alike.
+_CONTINUED = re.compile(r"\n(?:(?<=:\n)(?![^\n:]{1,40}: .{1,40}\n[^\n:]{1,40}: )|(?==))")
 _SENTENCE_END = re.compile(
     r"""\n|[ ](?:(?<=[.!?][ ])|(?<=[.!?][")][ ]))(?=[A-Z"(\[$]|\d++[A-Z])
     (?<!\b[A-Z]\.[ ])(?<!\b(?:vs|Mr|Ms|Dr|Co)\.[ ])(?<!\b(?:Inc|Ltd|Adj|Mrs)\.[ ])(?<!pprox\.[ ])""",
@@ -30,8 +36,11 @@ CONCLUSION = re.compile(
 
 
 def sentences_of(text: str) -> list[str]:
-    plain = _NOT_PLAIN.sub(lambda found: _PLAIN.get(found[0], ""), text)
-    lines = "\n".join(" ".join(words) for line in plain.splitlines() if (words := line.split()))
+    """A model's thinking aloud before its answer is left out."""
+    plain = _THINKING.sub("", text if text.isascii() else text.translate(_FULL_WIDTH))
+    plain = _NOT_PLAIN.sub(lambda found: _PLAIN.get(found[0], ""), plain)
+    plain = with_plain_separators(_ITALICS.sub(r"\1", plain) if "*" in plain else plain)
+    lines = "\n".join([" ".join(words) for line in plain.splitlines() if (words := line.split())])
     if lines.count("\n-") > 1:  # Then a leading hyphen is a bullet even before a digit.
         lines = lines.replace("\n-", "\n- ").replace("\n-  ", "\n- ")
     joined = _CONTINUED.sub(" ", _BULLET.sub("", lines))

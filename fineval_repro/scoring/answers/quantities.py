@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from fineval_repro.scoring.answers.numerals import IN_WORDS, NUMBER_WORD, ONE_TO_NINE, SCALES, digits_of
 from fineval_repro.scoring.answers.periods import DATE
 from fineval_repro.scoring.answers.vocabulary import DOWN, UP
 
 Unit = Literal["plain", "percent", "points", "times", "year"]
 
-SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "lakh": 1e5, "crore": 1e7}
 SHORT_SCALES = {
     "k": 1e3, "m": 1e6, "mm": 1e6, "mn": 1e6, "mln": 1e6, "mil": 1e6, "b": 1e9, "bn": 1e9, "bln": 1e9,
     "t": 1e12, "tn": 1e12, "trn": 1e12,
@@ -19,20 +19,9 @@ _CURRENCIES = {
     "euro": "EUR", "£": "GBP", "gbp": "GBP", "¥": "JPY", "jpy": "JPY", "yen": "JPY", "chf": "CHF",
     "c$": "CAD", "cad": "CAD", "a$": "AUD", "aud": "AUD", "₹": "INR", "inr": "INR",
 }  # fmt: skip
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_SPELLED = (
-    {word: number for number, word in enumerate(_SMALL.split())}
-    | {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
-    | {"nil": 0}
-)
 _CURRENCY = r"(?:\b(?:us|c|a))?\$|[€£¥₹]|\b(?:usd|eur|gbp|jpy|chf|cad|aud|inr)"
 
-_ONE_TO_NINE = "|".join(_SMALL.split()[1:10])
-_MAY_HOLD_ONE = re.compile(r"\d|" + "|".join(_SPELLED))
+_MAY_HOLD_ONE = re.compile(rf"\d|{NUMBER_WORD}")
 
 _CITATION_MARK = r"\[[\d, -]{1,20}\]|【[^】]{0,40}】|https?://\S++"
 _NUMBERED_THING = (
@@ -41,7 +30,7 @@ _NUMBERED_THING = (
 )
 _FORM = r"(?:10|8|20|40|6|11)[ -][kqf]|(?<![$€£])10[kq]"
 _PERIOD = (
-    rf"(?:\d\d?|{_ONE_TO_NINE}|twelve)(?:-(?:year|month|week|day)| year| decimals?| (?:month|week)s ended)"
+    rf"(?:\d\d?|{ONE_TO_NINE}|twelve)(?:-(?:year|month|week|day)| year| decimals?| (?:month|week)s ended)"
     r"|[1-4]q\d{0,4}|(?:19|20)\d\d[-/]\d\d(?![\d.,%-])"
 )
 _NOT_A_QUANTITY = re.compile(rf"{_CITATION_MARK}|\b(?:{_NUMBERED_THING}|{_FORM}|{_PERIOD}|{DATE.pattern})\b")
@@ -52,10 +41,7 @@ _DIGITS = (
     r"(?P<digits>(?:\d{1,3}(?:,\d{3}){1,6}(?!\d)|\d{1,21}+)(?:\.\d{1,21}+)?+|\.\d{1,21}+)(?!\.?\d)"
     r"(?:e(?P<exponent>[-+]?\d\d?))?"
 )
-_IN_WORDS = (
-    rf"(?<![\w-])(?P<spelled>(?:{_TENS.replace(' ', '|')})[ -](?:{_ONE_TO_NINE})|{'|'.join(_SPELLED)})"
-    r"\b(?!-| of)"
-)
+_IN_WORDS = rf"(?<![\w-])(?P<spelled>{IN_WORDS})\b(?!-| of)"
 _SCALE = (
     rf"(?: |-| \(?in )?(?P<scale>{'|'.join(SCALES)})s?\b| ?(?P<short>{'|'.join(SHORT_SCALES)})\b(?![&'-])"
 )
@@ -73,7 +59,7 @@ _SYMBOL = re.compile(_CURRENCY)
 _ABOUT = r"(?:(?:about|approximately|around|roughly|nearly|almost|some|just|only|over) |~)?"
 _LEAD = re.compile(
     rf"\b(?:(?P<minus>negative|minus)(?: [a-z]++){{0,3}}?"
-    rf"|(?P<down>{DOWN}|loss|lost|deficit|outflow|used)|(?P<up>{UP}|growth|gain))"
+    rf"|(?P<down>{DOWN}|loss|lost|deficit|outflow|used|burn(?:ed|t)?)|(?P<up>{UP}|growth|gain))"
     rf"(?: (?:in|per|for) [\w' &]{{1,30}}?)?(?: slightly| sharply)?(?: of| by| was|:)? {_ABOUT}$"
 )
 _TRAIL = re.compile(
@@ -82,6 +68,8 @@ _TRAIL = re.compile(
 )
 _SPAN = re.compile(r" (day|week|month|quarter|year)s\b")
 _STATES_A_VALUE = re.compile(r"(?:^|[:=|/*(]|\b(?:was|were|is|are|of|to|at|from|be|approximately|and|or))$")
+_YEAR = re.compile(r"\(?(?:19|20)\d\d\)?")
+_IN_HUNDREDTHS = re.compile(r"bp|basis|(?<!per)(?<!per )cent")
 _LEAD_CHARACTERS = 50
 
 
@@ -106,7 +94,7 @@ class Quantity:
     @property
     def written_unit(self) -> float:
         """What 1 is worth as the figure was written: 0.01 for basis points and cents."""
-        return 0.01 if re.search(r"bp|basis|(?<!per)(?<!per )cent", self.text) else 1
+        return 0.01 if _IN_HUNDREDTHS.search(self.text) else 1
 
     @property
     def signed(self) -> float:
@@ -128,14 +116,15 @@ def _is_list_mark(found: re.Match[str]) -> bool:
 
 
 def _read(found: re.Match[str], sentence: str) -> Quantity:
-    digits = (found["digits"] or "").replace(",", "")
-    number = float(digits or sum(_SPELLED[word] for word in re.split("[ -]", found["spelled"])))
+    scale = SCALES.get(found["scale"]) or SHORT_SCALES.get(found["short"])
+    digits = digits_of(found["spelled"], scale) if found["spelled"] else found["digits"].replace(",", "")
+    number = float(digits)
     step = 10.0 ** -len(digits.partition(".")[2])
     if found["exponent"]:  # Programs and spreadsheets write 1.577e9.
         number, step = float(f"{digits}e{found['exponent']}"), step * 10.0 ** int(found["exponent"])
     if found["basis"] or found["named"] == "cent":
         number, step = number / 100, step / 100
-    symbol = _SYMBOL.search(found["before"])
+    symbol = found["before"] and _SYMBOL.search(found["before"])
     before = sentence[max(0, found.start() - _LEAD_CHARACTERS) : found.start()]
     lead = _LEAD.search(before)
     negative = "-" in found["before"] or _in_accounting_brackets(found, before) or (lead and lead["minus"])
@@ -143,12 +132,12 @@ def _read(found: re.Match[str], sentence: str) -> Quantity:
     return Quantity(
         number=-number if negative and number else number,
         step=step,
-        scale=SCALES.get(found["scale"]) or SHORT_SCALES.get(found["short"]),
+        scale=scale,
         unit=_unit(found),
         currency=_CURRENCIES.get(symbol[0] if symbol else found["named"]),
         span=span[1] if (span := _SPAN.match(sentence, found.end())) else None,
         worded=_worded(lead, _TRAIL.match(sentence, found.end())),
-        spelled=not digits,
+        spelled=bool(found["spelled"]),
         start=found.start(),
         end=found.end(),
         text=written if written.count("(") == written.count(")") else written.strip("()"),
@@ -162,7 +151,7 @@ def _unit(found: re.Match[str]) -> Unit:
         return "percent"
     if found["times"]:
         return "times"
-    return "year" if re.fullmatch(r"\(?(?:19|20)\d\d\)?", found[0]) else "plain"
+    return "year" if _YEAR.fullmatch(found[0]) else "plain"
 
 
 def _worded(lead: re.Match[str] | None, trail: re.Match[str] | None) -> int:

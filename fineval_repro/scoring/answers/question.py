@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from fineval_repro.scoring.answers.numerals import SCALES
 from fineval_repro.scoring.answers.periods import years_in
 from fineval_repro.scoring.answers.prose import sentences_of
-from fineval_repro.scoring.answers.quantities import SCALES, SHORT_SCALES, Quantity, quantities_in
+from fineval_repro.scoring.answers.quantities import SHORT_SCALES, Quantity, quantities_in
 from fineval_repro.scoring.answers.vocabulary import DOWN, UP, subject_of, terms_of
 
 _SCALE = re.compile(
@@ -36,16 +37,25 @@ _EXPLANATION = re.compile(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|na
 class Question:
     core: str
     """The sentence that asks, without the instructions around it."""
-    subject: frozenset[str]
-    terms: frozenset[str]
-    given: tuple[Quantity, ...]
-    """Figures that the question itself holds, and that an answer may repeat without committing to them."""
+    whole: str
     years: frozenset[int]
     scale: float | None
     """As in "in USD millions"."""
     currency: str | None
     step: float | None
     """As in "round to two decimal places"."""
+
+    @cached_property
+    def subject(self) -> frozenset[str]:
+        return subject_of(_INSTRUCTION.sub("", self.core))
+
+    @cached_property
+    def terms(self) -> frozenset[str]:
+        return terms_of(self.whole)
+
+    @cached_property
+    def _figures(self) -> set[str]:
+        return {figure.text for figure in quantities_in(self.core)}
 
     @cached_property
     def is_polar(self) -> bool:
@@ -72,7 +82,8 @@ class Question:
         return bool(_CHANGE.search(self.core))
 
     def gives(self, figure: Quantity) -> bool:
-        return any(given.text == figure.text for given in self.given)
+        """It holds the figure itself, so an answer may repeat that without committing to it."""
+        return figure.text in self.core and figure.text in self._figures
 
 
 def read_question(text: str) -> Question:
@@ -83,9 +94,7 @@ def read_question(text: str) -> Question:
     decimals = _DECIMALS.search(whole)
     return Question(
         core=core,
-        subject=subject_of(_INSTRUCTION.sub("", core)),
-        terms=terms_of(whole),
-        given=tuple(quantities_in(core)),
+        whole=whole,
         years=frozenset(year for _, year in years_in(core)),
         scale=(SCALES | SHORT_SCALES)[scale[1]] if scale else None,
         currency=named[1].upper() if (named := _CURRENCY.search(whole)) else None,

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from fineval_repro.scoring.answers.prose import CONCLUSION
+from fineval_repro.scoring.answers.quantities import quantities_in
 from fineval_repro.scoring.answers.question import Question
 from fineval_repro.scoring.answers.vocabulary import (
     CLAUSE_BREAK,
@@ -16,8 +17,10 @@ from fineval_repro.scoring.answers.vocabulary import (
 )
 
 _YES_OR_NO = re.compile(
-    r"(?:^\W{0,3}|[,:] |\banswer is \W?|^so )(?:(?P<yes>yes\b|(?:true|correct)(?=[.,!]|$))"
-    r"|(?:no|nope|false)(?= ?[-.,;:!(\"]|$| (?:the|it|they|there|this|because)\b))"
+    r"(?:^\W{0,3}|[,:] \"?|\banswer is \W?|^so )"
+    r"(?:(?P<yes>(?:yes|yep|yeah|yup)\b|(?:true|correct|absolutely(?!,)|(?:it appears|it seems|i think) so)"
+    r"(?=[.,!\"]|$))|(?:no|nope|false|not (?:really|at all)|absolutely not|i don't think so)"
+    r"(?= ?[-.,;:!(\"]|$| (?:the|it|they|there|this|because)\b))"
 )
 _BOTH = re.compile(r"\byes(?:\W{1,5}| or | and )no\b(?! [a-z]{4})|\bno(?:\W{1,5}| or | and )yes\b")
 _WONDERING = re.compile(r"^(?:to|in order to|if)\b|\b(?:whether|determine if|assess if|need to|let's)\b|\?$")
@@ -33,6 +36,8 @@ _AFFIRMATION = re.compile(
 )
 _OWN_DENIAL = re.compile(r"(?<=\w) not ((?:\S++ ?){1,4})")
 _REJECTED = re.compile(r"\b(?:rather than|but not|instead of|than an?) ([^,;]{1,100})")
+_FLAT = re.compile(r"\b(?:flat|unchanged|(?:stayed|remained) the same)\b")
+_RANGE = re.compile(r"\b(?:rang|var[iy])")
 _BRIEF = 4
 _LEAST_RESTATEMENT = 0.4
 
@@ -63,18 +68,35 @@ def stance_of(sentences: list[str], question: Question, asked_direction: int) ->
 def implied_stance(sentences: list[str], question: Question, asked_direction: int) -> Stance | None:
     claims = [each for each in sentences if not _TAKES_NO_SIDE.search(each)]
     if asked_direction and not (claims and _AFFIRMATION.fullmatch(claims[0].rstrip("."))):
-        claims = [each for each in claims if directions_in(each) or denies(each)]
+        claims = [each for each in claims if _way(each) is not None or denies(each)]
     sentence = _restating(claims, question)
     if sentence is None:
         return None
     clauses = CLAUSE_BREAK.split(sentence)
     if asked_direction:
-        clauses = [clause for clause in clauses if directions_in(clause) or denies(clause)] or clauses
+        clauses = [clause for clause in clauses if _way(clause) is not None or denies(clause)] or clauses
     clause = max(clauses, key=lambda each: share(question.subject, terms_of(each)))
-    opposite = directions_in(clause)[:1] == [-asked_direction] or has_opposite(question.subject, clause)
+    went_otherwise = asked_direction != 0 and _way(clause) not in (None, asked_direction)
+    opposite = went_otherwise or has_opposite(question.subject, clause)
     yes = _is_denied(clause, sentence, question) == opposite
     is_only_on_topic = yes and not asked_direction and share(question.subject, terms_of(sentence)) < 0.5
     return None if is_only_on_topic and not _AFFIRMATION.search(sentence) else Stance(yes, sentence, False)
+
+
+def _way(text: str) -> int | None:
+    """1 for a rise, -1 for a fall and 0 for neither, said in words or as "from 39% to 41%"."""
+    if directions := directions_in(text):
+        return directions[0]
+    if _FLAT.search(text):
+        return 0
+    figures = [each for each in quantities_in(text) if each.unit != "year"] if " from " in text else []
+    if len(figures) != 2 or _RANGE.search(text):
+        return None
+    old, new = figures
+    if not (text.endswith("from ", 0, old.start) and text.endswith(" to ", 0, new.start)):
+        return None
+    change = new.number * (new.scale or 1) - old.number * (old.scale or new.scale or 1)
+    return (change > 0) - (change < 0)
 
 
 def _is_denied(clause: str, sentence: str, question: Question) -> bool:

@@ -6,14 +6,17 @@ from functools import lru_cache
 UP = (
     r"increas(?:e[sd]?|ing)|r[io]se[sn]?|rising|gr[eo]w(?:s|n|ing)?|up|higher|improv(?:e[sd]?|ing|ements?)"
     r"|expand(?:s|ed|ing)?|climb(?:s|ed)?|jump(?:s|ed)?|rais(?:e[sd]?|ing)|accelerat(?:e[sd]?|ing)"
+    r"|widened|strengthened|surged"
 )
 DOWN = (
     r"decreas(?:e[sd]?|ing)|declin(?:e[sd]?|ing)|f[ae]ll(?:s|en|ing)?|drop(?:s|ped|ping)?|down|lower(?:ed)?"
     r"|reduc(?:e[sd]?|ing|tions?)|shr[aiu]nk(?:s|ing)?|contracted|contraction|worsen(?:s|ed|ing)?"
-    r"|deteriorat(?:e[sd]?|ing|ion)|decelerat(?:e[sd]?|ing)|slipped|narrowed"
+    r"|deteriorat(?:e[sd]?|ing|ion)|decelerat(?:e[sd]?|ing)|slipped|narrowed|weakened|compressed|eroded|dipped"
 )
 _DIRECTION = re.compile(rf"\b(?:({UP}|positive|more(?= in ))|{DOWN}|negative|less(?= in ))\b")
-_DENIAL = re.compile(r"\b(?:not(?! only)|no(?! doubt)|never|none|neither|nor|cannot)\b|n't\b")
+_DENIAL = re.compile(
+    r"\b(?:not(?! only)|no(?! doubt)|never|none|nothing|neither|nor|cannot|fail(?:s|ed)? to)\b|n't\b"
+)
 CLAUSE_BREAK = re.compile(
     r"[;(]|[,:] | -- | (?:but|while|whereas|although|though|because|since|despite|which|as it) "
 )
