@@ -1,7 +1,7 @@
 """Grading answers from Python, with no project. docs/scoring.md has examples."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,37 +42,37 @@ def grade(question: str, expected: str | float | Key, answer: str | float | None
     return grade_answer(question, key, Answer(text="" if answer is None else str(answer)))
 
 
-def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) -> Iterator[GradedAnswer]:
+def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) -> list[GradedAnswer]:
     """Each row of a table with the columns `id` and `answer`, in order.
 
-    Both files are checked before anything is graded: an `InputError` names every bad row, and a note on
-    standard error the cases that have no answer.
+    An `InputError` names every bad row. A note on standard error names the cases that have no answer.
     """
+    # First, so that a large file's bytes are gone before the suite takes its memory.
+    rows = read_table(
+        read_user_file(Path(answers)), str(answers), required=("id", "answer"), aliases=ANSWER_ALIASES
+    )
     cases = {case.case_id: case for case in read_suite(read_user_file(Path(suite)), str(suite))}
-    data = read_user_file(Path(answers))
-    rows = read_table(data, str(answers), required=("id", "answer"), aliases=ANSWER_ALIASES)
-    if not rows:
-        raise InputError(f"{answers} has no answers.", hint="Add a row with an id and an answer.")
-    has_citations = any(not _CITATION_COLUMNS.isdisjoint(row.cells) for row in rows)
-    found, problems = [], []
+    graded, problems, has_citations = [], [], False
     for row in rows:
+        cites = not _CITATION_COLUMNS.isdisjoint(row.cells)
+        has_citations |= cites
         try:
             case = _case_of(row, cases)
-            found.append(
-                (case, row.cells.get("answer", ""), _citations(row, case.key) if has_citations else None)
-            )
+            citations = _citations(row, case.key) if cites else ()
         except ValueError as error:
             problems.append(f"{row.where}: {error}")
-    if problems:
+        else:
+            graded += [] if problems else [_graded(case, row.cells.get("answer", ""), citations)]
+    if problems or not graded:
         raise InputError(
-            f"{answers} cannot be graded.",
+            f"{answers} cannot be graded." if problems else f"{answers} has no answers.",
             problems=problems,
             hint=f"Each row needs the id of a case in {suite}, and the answer as text.",
         )
-    answered = {case.case_id for case, *_ in found}
+    answered = {each.id for each in graded}
     if unanswered := [case_id for case_id in cases if case_id not in answered]:
         say(f"note: no answer to {len(unanswered):,} of {counted(len(cases), 'case')}: {some(unanswered)}.")
-    return (_graded(*each) for each in found)
+    return graded if has_citations else [GradedAnswer(a.id, a.grading, a.should_decline) for a in graded]
 
 
 def _case_of(row: Row, cases: Mapping[str, SuiteCase]) -> SuiteCase:
@@ -94,15 +94,15 @@ def _citations(row: Row, key: Key) -> tuple[Citation, ...]:
     return citations_in(row.cells, filter(None, named))
 
 
-def _graded(case: SuiteCase, text: str, citations: tuple[Citation, ...] | None) -> GradedAnswer:
+def _graded(case: SuiteCase, text: str, citations: tuple[Citation, ...]) -> GradedAnswer:
     key = case.key
-    grading = grade_answer(case.query.question, key, Answer(text=text, citations=citations or ()))
-    graded = GradedAnswer(case.case_id, grading, key.refusal_expected)
-    if citations is None:
-        return graded
+    grading = grade_answer(case.query.question, key, Answer(text=text, citations=citations))
     passages = [Passage(citation, None, counts=grading.verdict != "error") for citation in citations]
-    return graded._replace(
-        cite_valid=cites_document(passages, gold_of(key)),
-        page_valid=cites_page(passages, gold_of(key)),
-        rules_met=meets_rules(passages, key.citation_rules),
+    return GradedAnswer(
+        case.case_id,
+        grading,
+        key.refusal_expected,
+        cites_document(passages, gold_of(key)),
+        cites_page(passages, gold_of(key)),
+        meets_rules(passages, key.citation_rules),
     )

@@ -34,7 +34,7 @@ def grade(
         for answer in graded:
             print(_json_line(answer))
     else:
-        _print_table(list(graded))
+        _print_table(graded)
 
 
 def _json_line(answer: "GradedAnswer") -> str:

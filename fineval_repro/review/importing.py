@@ -51,7 +51,7 @@ def _in_both_passes(subjects: list[Subject]) -> set[str]:
 def _read(
     run: CapturedRun, path: Path, defaults: Mapping[str, str], skip_unknown: bool, outcomes: Counter[Outcome]
 ) -> dict[Subject, bytes]:
-    rows = read_table(read_user_file(path), path.name, required=["id"], aliases=ALIASES)
+    rows = list(read_table(read_user_file(path), path.name, required=["id"], aliases=ALIASES))
     reader = RowReader(run, _choice_columns(rows, path.name), defaults)
     lines: dict[Subject, bytes] = {}
     places: defaultdict[str, list[str]] = defaultdict(list)

@@ -55,7 +55,7 @@ def read_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> list[Suite
 
 
 def draft_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> Suite:
-    rows = read_table(data, name, required=("id", "question"), aliases=columns.ALIASES)
+    rows = list(read_table(data, name, required=("id", "question"), aliases=columns.ALIASES))
     if not rows:
         raise InputError(
             f"The suite {name} has no cases.",

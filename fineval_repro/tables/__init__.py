@@ -1,6 +1,6 @@
 """The one reader of users' tables: CSV, TSV, XLSX, JSON, JSON Lines and YAML."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePath
 
 from fineval_repro.errors import InputError
@@ -18,8 +18,8 @@ _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
 
 def read_table(
     data: bytes, name: str, *, required: Collection[str], aliases: Mapping[str, str] = {}
-) -> list[Row]:
-    """The rows that are not empty.
+) -> Iterable[Row]:
+    """The rows that are not empty, for one pass. A fault in the file may be raised only at its end.
 
     The header is the first row that has all `required` columns; a row may still leave such a cell empty.
     `aliases` maps other names to ours. Where a file has our name too, the other column keeps its own.

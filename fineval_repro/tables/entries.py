@@ -3,6 +3,8 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 from fineval_repro.errors import InputError
@@ -18,15 +20,22 @@ _MOST_ERRORS = 50
 _JSON_ADVICE = "JSON allows no comment, no comma before a closing bracket, and no text around it."
 
 
-def read_yaml(text: str, name: str, columns: Columns) -> list[Row]:
+def read_yaml(text: str, name: str, columns: Columns) -> Iterator[Row]:
     if first := _FIRST_ITEM.search(text):
         check_count(text.count(f"\n{first[0]}"), name)
     return _rows(_entries(load_yaml(text, name), name, columns), name, columns)
 
 
-def read_json(text: str, name: str, columns: Columns) -> list[Row]:
+def read_json(text: str, name: str, columns: Columns) -> Iterator[Row]:
     """One JSON value or one on each line, whatever the file's name says."""
     check_count(text.count("\n{"), name)
+    values = _json_values(text, name)
+    first = list(islice(values, 2))
+    entries = _entries(first[0][1], name, columns) if len(first) == 1 else chain(first, values)
+    return _rows(entries, name, columns)
+
+
+def _json_values(text: str, name: str) -> Iterator[tuple[str, Any]]:
     # Numbers stay as they are written, since 12.50 says more than 12.5. NaN is pandas' empty cell.
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping,
@@ -35,7 +44,6 @@ def read_json(text: str, name: str, columns: Columns) -> list[Row]:
         parse_constant=lambda _: None,
         strict=False,
     )
-    values: list[tuple[str, Any]] = []
     problems: list[str] = []
     line, start, end = 1, 0, 0
     while found := _NEXT_VALUE.search(text, end):
@@ -43,9 +51,9 @@ def read_json(text: str, name: str, columns: Columns) -> list[Row]:
         start = found.start()
         try:
             value, end = decoder.raw_decode(text, start)
-            values.append((f"{name} line {line}", value))
+            yield f"{name} line {line}", value
         except json.JSONDecodeError as error:
-            is_line = bool(values or problems) or (error.lineno == line and text[start] == "{")
+            is_line = end > 0 or (error.lineno == line and text[start] == "{")
             place = (
                 f"line {line}"
                 if is_line and error.lineno > line
@@ -58,7 +66,6 @@ def read_json(text: str, name: str, columns: Columns) -> list[Row]:
             raise InputError(f"{name} line {line} nests more than {_MOST_DEPTH} levels deep.") from None
     if problems:
         raise InputError(f"{name} is not valid JSON or JSON Lines.", problems=problems, hint=_JSON_ADVICE)
-    return _rows(_entries(values[0][1], name, columns) if len(values) == 1 else values, name, columns)
 
 
 class _Repeated(str):
@@ -91,18 +98,18 @@ def _entries(document: Any, name: str, columns: Columns) -> list[tuple[str, Any]
     ]
 
 
-def _rows(entries: list[tuple[str, Any]], name: str, columns: Columns) -> list[Row]:
-    check_count(len(entries), name)
+def _rows(entries: Iterable[tuple[str, Any]], name: str, columns: Columns) -> Iterator[Row]:
     names: dict[tuple[str, ...], list[str]] = {}
-    rows, problems = [], []
-    for where, entry in entries:
+    problems = []
+    for count, (where, entry) in enumerate(entries, 1):
+        check_count(count, name)
         try:
             if isinstance(entry, dict):
                 if (headers := tuple(entry)) not in names:
                     names[headers] = columns.distinct_names(headers, where)
                 pairs = zip(names[headers], entry.values(), strict=True)
                 if cells := {column: cell for column, value in pairs if (cell := _plain(value))}:
-                    rows.append(Row(where, cells))
+                    yield Row(where, cells)
             elif _plain(entry):
                 raise ValueError("it is not a mapping of column names to values")
         except ValueError as error:
@@ -111,7 +118,6 @@ def _rows(entries: list[tuple[str, Any]], name: str, columns: Columns) -> list[R
         raise InputError(f"{name} has entries that cannot be read.", problems=problems, hint=columns.advice)
     if names and all(columns.lacking(headers) for headers in names):
         raise columns.not_found(name, names)
-    return rows
 
 
 def _plain(value: Any, depth: int = 0) -> Any:

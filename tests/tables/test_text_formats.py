@@ -17,7 +17,7 @@ CLEAN = [{"id": "a", "answer_text": "€1,5; café"}, {"id": "007", "answer_text
 
 def table(content, name="t.csv", **options):
     data = content if isinstance(content, bytes) else content.encode()
-    return read_table(data, name, **{"required": ["id"]} | options)
+    return list(read_table(data, name, **{"required": ["id"]} | options))
 
 
 def cells(content, name="t.csv", **options):
