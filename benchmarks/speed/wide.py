@@ -91,11 +91,12 @@ def archives(bench: Bench, size: int) -> Costs:
     shutil.copytree(bench.made_once(f"archives-{count}", make), project.root / "runs", dirs_exist_ok=True)
     project.set_params(targets=[_PYTHON_TARGET])
     project.commit()
-    history = json.loads(bench.run("fineval-repro", "history", "--json", cwd=project.root).output)
-    found = sum(len(timeline["runs"]) for timeline in history["timelines"])
+    first = bench.run("fineval-repro", "history", "--json", cwd=project.root)
+    found = sum(len(timeline["runs"]) for timeline in json.loads(first.output)["timelines"])
     require(found == count, f"`history` shows {found} of {count} runs.")
     return {
-        "history": project.command("history"),
+        "history, the first time": first.cost,
+        "history, again": project.command("history"),
         "history --out": project.command("history", "--out", bench.work / "history", says="history.html"),
         "dvc repro": project.repro(),
         "dvc repro, nothing changed": project.repro(says="Stage 'check' didn't change"),
