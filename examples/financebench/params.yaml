@@ -10,4 +10,4 @@ targets:
   - {name: bm25, kind: bm25}
 
 export: {publish: []}
-reproduces: runs/2027-01-03-financebench-7e253803c3f3
+reproduces: runs/2027-01-03-financebench-cce8e09d7b87
