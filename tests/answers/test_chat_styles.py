@@ -237,3 +237,7 @@ def test_informal_refusals_are_refusals(answer):
 def test_prose_without_a_figure_is_left_for_a_person_to_look_at():
     grading = graded(*REVENUE, "Revenue was strong.")
     assert (grading.verdict, grading.certain) == ("incorrect", False)
+
+
+def test_colour_codes_from_a_terminal_are_no_part_of_an_answer():
+    assert graded("What was growth?", "12.5%", "\x1b[1;31m12.5 percent\x1b[0m").verdict == "correct"

@@ -15,6 +15,7 @@ _THINKING = re.compile(r"\A\s*+<think(?:ing)?>.*?</think(?:ing)?>(?=\s*+\S)", re
 _ITALICS = re.compile(r"\*(?<![\w)%*]\*)([^\s*][^*\n]{0,80}+)(?<! )\*(?![\w(])")
 _NOT_PLAIN = re.compile(
     "|".join(map(re.escape, _PLAIN)) + r"|\*\*|`|[{}\u200b\ufeff]|\\(?:[a-z]++|[\[\](),])|</?[a-z]{1,12}>"
+    r"|\x1b\[[\d;]{0,20}m"
 )
 # A line that is only a lead-in, or only the next step of a sum, makes one sentence with its neighbour.
 # The lead-in to a list of labelled values does not, since it belongs to all of them alike.
