@@ -1,6 +1,6 @@
 import pytest
 
-from tests.targets.servers import serving
+from tests.support.servers import serving
 
 
 @pytest.fixture

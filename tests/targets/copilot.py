@@ -9,7 +9,7 @@ from email import message_from_bytes, policy
 from pathlib import Path
 from uuid import uuid4
 
-from tests.targets.servers import Reply, Server
+from tests.support.servers import Reply, Server
 
 TYPES = (
     "10-k",

@@ -8,7 +8,7 @@ from fineval_repro.records.captures import TARGETS
 from fineval_repro.records.target_settings import secret_variables
 from tests.support.projects import CASES
 from tests.targets.driving import answers, captures, errors, exchanges, files_holding, numbered_cases, use_api
-from tests.targets.servers import ANSWER, HANG_UP, Reply, in_turn
+from tests.support.servers import ANSWER, HANG_UP, Reply, in_turn
 
 KEY = "sk-live/4f9a+77c1e0"
 MARKER = "zqmarkerqz"

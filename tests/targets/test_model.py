@@ -7,7 +7,7 @@ from fineval_repro.records.answers import Citation
 from fineval_repro.targets.model import cited_passages
 from tests.support.projects import CASES
 from tests.targets.driving import answers, captures, errors, files_holding
-from tests.targets.servers import Reply, in_turn
+from tests.support.servers import Reply, in_turn
 
 PRICES = {"input": 2, "output": 10}
 

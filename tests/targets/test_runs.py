@@ -16,7 +16,7 @@ from fineval_repro.records.answers import ANSWER_HASHES, ANSWERS, EXCHANGES
 from fineval_repro.stages import run as run_stage
 from tests.support.projects import small_project
 from tests.targets.driving import answers, captures, errors, exchanges, numbered_cases, stage_process, use_api
-from tests.targets.servers import ANSWER, Reply, in_turn, refusing_port, serving
+from tests.support.servers import ANSWER, Reply, in_turn, refusing_port, serving
 
 BUSY = Reply(503, "busy")
 

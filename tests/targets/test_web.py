@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from fineval_repro import web
-from tests.targets.servers import HANG_UP, Reply, in_turn, refusing_port, serving
+from tests.support.servers import HANG_UP, Reply, in_turn, refusing_port, serving
 
 
 def send(url, **options):
