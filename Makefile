@@ -15,10 +15,10 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	$(BIN)/python -m fineval_repro.records.schemas --check
+	$(BIN)/python -m fineval_repro.format.schemas --check
 
 schemas: .venv/runtime
-	$(BIN)/python -m fineval_repro.records.schemas
+	$(BIN)/python -m fineval_repro.format.schemas
 
 lock:
 	$(COMPILE) --group build --extra dask --group dev -o requirements/dev.txt

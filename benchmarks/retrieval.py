@@ -15,17 +15,17 @@ import tempfile
 import time
 from pathlib import Path
 
-from fineval_repro.archive.hashing import sha256
-from fineval_repro.archive.store import Store
+from fineval_repro.baselines import Retriever, build_index, open_retriever
 from fineval_repro.corpus.fetching import read_location
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.files import bundled
-from fineval_repro.records.answers import Citation
-from fineval_repro.stages import fetch, normalize
-from fineval_repro.stages.project import Project
+from fineval_repro.format.calls import Citation
+from fineval_repro.format.hashing import sha256
+from fineval_repro.pipeline import fetch, normalize
+from fineval_repro.pipeline.project import Project
+from fineval_repro.store import Store
 from fineval_repro.suite.coverage import Coverage
 from fineval_repro.suite.reading import SuiteCase, read_suite
-from fineval_repro.targets.retrieval import Retriever, build_index, open_retriever
 
 HALVES = ("tuning", "held-out")
 

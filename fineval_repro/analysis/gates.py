@@ -1,19 +1,20 @@
-"""Applying gates. One that cannot be judged fails, and says why."""
+"""Gates: finding mistakes in them before anything is spent, and applying them to a run."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from fineval_repro.analysis.causes import causes
+from fineval_repro.analysis.changes import causes
 from fineval_repro.analysis.comparison import common_cases, side
-from fineval_repro.analysis.judging import summarize_judge
-from fineval_repro.analysis.measures import MEASURES, Measure
+from fineval_repro.analysis.measures import MEASURES, Measure, unknown_measure
 from fineval_repro.analysis.pairing import Side
+from fineval_repro.analysis.people import summarize_judge
 from fineval_repro.analysis.run import Run
-from fineval_repro.analysis.segments import Segment, every_segment, whole
 from fineval_repro.analysis.statistics import holm, rounded, sign_test
-from fineval_repro.records.gates import Gate
-from fineval_repro.records.summary import TOTAL, Figure, SignTest
-from fineval_repro.wording import some
+from fineval_repro.analysis.table import Segment, every_segment, whole
+from fineval_repro.errors import InputError
+from fineval_repro.format.settings import Gate, Settings
+from fineval_repro.format.summary import TOTAL, Figure, SignTest
+from fineval_repro.messages import some
 
 # Fine enough to see one call in millions, and coarse enough that 0.8 less 0.6 equals 0.2.
 _PLACES = 9
@@ -165,3 +166,40 @@ def _worsening(measure: Measure, before: Figure, after: Figure) -> float:
 
 def _unrounded(figure: Figure, measure: Measure) -> float:
     return (figure.value or 0) if measure.percentile else figure.total / figure.n
+
+
+def check_gate_settings(settings: Settings) -> None:
+    problems = [
+        f"gates.{place}: {problem}"
+        for place, gate in enumerate(settings.gates)
+        for problem in (*_name_problems(gate, settings), *_limit_problems(gate))
+    ]
+    if problems:
+        raise InputError(
+            "params.yaml has gates that cannot be used.",
+            problems=problems,
+            hint="docs/results.md lists the measures, and docs/comparing.md describes gates.",
+        )
+
+
+def _name_problems(gate: Gate, settings: Settings) -> Iterator[str]:
+    if problem := unknown_measure(gate.measure):
+        yield problem
+    targets = [target.name for target in settings.targets]
+    if gate.target and gate.target not in targets:
+        yield f"there is no target {gate.target!r}; there are {some(targets)}"
+    if gate.segment not in (None, TOTAL) and "=" not in str(gate.segment):
+        yield f"write the segment {gate.segment!r} as label=value, such as kind=arithmetic, or label=*"
+
+
+def _limit_problems(gate: Gate) -> Iterator[str]:
+    measure = MEASURES.get(gate.measure)
+    if measure is None:
+        return
+    limits = [limit for limit in (gate.at_least, gate.at_most, gate.margin) if limit is not None]
+    if measure.is_proportion and not all(0 <= limit <= 1 for limit in limits):
+        yield f"{measure.name} runs from 0 to 1, so write 80% as 0.8"
+    if gate.against and not measure.better:
+        yield f"{measure.name} is neither better high nor better low, so it cannot regress"
+    if gate.only_significant and not measure.is_proportion:
+        yield f"only_significant is for rates and shares, and {measure.name} is neither"

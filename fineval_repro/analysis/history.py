@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pydantic import AwareDatetime
 
-from fineval_repro.analysis.causes import Kind
+from fineval_repro.analysis.changes import Kind
 from fineval_repro.analysis.measures import HEADLINES
-from fineval_repro.archive.hashing import sha256
-from fineval_repro.records.base import Count, Label, Record, Sha256
-from fineval_repro.records.manifest import PublicExport
-from fineval_repro.records.results import Results
-from fineval_repro.records.summary import TOTAL, Figure, Summary
+from fineval_repro.format.base import Count, Label, Record, Sha256
+from fineval_repro.format.hashing import sha256
+from fineval_repro.format.manifest import PublicExport
+from fineval_repro.format.run import Results
+from fineval_repro.format.summary import TOTAL, Figure, Summary
 
 
 class Mark(Record):

@@ -6,8 +6,7 @@ from difflib import get_close_matches
 from operator import attrgetter
 from typing import Literal
 
-from fineval_repro.analysis.calls import Call
-from fineval_repro.analysis.stability import Behaviour
+from fineval_repro.analysis.calls import Behaviour, Call
 
 Topic = Literal[
     "answers", "citations", "declining", "direction", "retrieval", "scope", "traces", "stability", "people",

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from fineval_repro.analysis.measures import Measure
-from fineval_repro.analysis.segments import Segment, whole
 from fineval_repro.analysis.statistics import holm, mean, paired_interval, rounded, sign_test
-from fineval_repro.analysis.table import Table, Values
-from fineval_repro.records.summary import Difference, PairedTargets
+from fineval_repro.analysis.table import Segment, Table, Values, whole
+from fineval_repro.format.summary import Difference, PairedTargets
 
 # What people and judges did says little of the targets' difference, as they saw only some answers.
 _UNPAIRED_TOPICS = ("people", "review", "judge")

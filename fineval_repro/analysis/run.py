@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from fineval_repro.analysis.table import Table
-from fineval_repro.records.answers import AnswerHashes
-from fineval_repro.records.base import Address, Opening
-from fineval_repro.records.results import Results
+from fineval_repro.format.base import Address, Opening
+from fineval_repro.format.calls import AnswerHashes
+from fineval_repro.format.run import Results
 
 
 class Run:

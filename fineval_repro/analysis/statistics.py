@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from math import fsum, sqrt
 
-from fineval_repro.records.summary import Agreement, SignTest
+from fineval_repro.format.summary import Agreement, SignTest
 
 Z_95 = 1.959963984540054
 

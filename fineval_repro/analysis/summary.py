@@ -1,19 +1,18 @@
 """From an archive's public rows to its summary. `export` writes the result and `verify` computes it again."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from fineval_repro.analysis.judging import summarize_judge
 from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.pairing import Side, pair_targets
-from fineval_repro.analysis.people import summarize_people
-from fineval_repro.analysis.segments import Segment, reported_segments, weakest_first, whole
+from fineval_repro.analysis.people import summarize_judge, summarize_people
 from fineval_repro.analysis.statistics import holm, sign_test
-from fineval_repro.analysis.table import Table
-from fineval_repro.records.captures import TargetFacts
-from fineval_repro.records.results import Results
-from fineval_repro.records.summary import (
+from fineval_repro.analysis.table import Segment, Table, reported_segments, weakest_first, whole
+from fineval_repro.format.calls import TargetFacts
+from fineval_repro.format.run import Results
+from fineval_repro.format.summary import (
     Figure,
     PairedTargets,
     SegmentSummary,
@@ -114,3 +113,22 @@ def _pairs(segments: Sequence[Segment], table: Table) -> Iterator[PairedTargets]
     many = len(sides) > MOST_TARGETS_ALL_PAIRED
     for base, other in ((sides[0], side) for side in sides[1:]) if many else combinations(sides, 2):
         yield pair_targets(base, other, table.headline, segments)
+
+
+def metrics_file(summary: Summary) -> bytes:
+    """Each target's totals, then its headline by segment. Equal runs give equal bytes, so no latency."""
+    metrics: dict[str, dict[str, object]] = {}
+    for target, totals in summary.total.figures.items():
+        by_segment = {
+            segment.name: figure.value
+            for segment in sorted(summary.segments[:-1], key=lambda segment: segment.name)
+            if (figure := segment.figures[target].get(summary.headline)) and figure.value is not None
+        }
+        metrics[target] = {
+            name: figure.value
+            for name, figure in totals.items()
+            if MEASURES[name].unit != "ms" and figure.value is not None
+        }
+        if by_segment:
+            metrics[target][f"{summary.headline}_by_segment"] = by_segment
+    return json.dumps(metrics, indent=2).encode() + b"\n"

@@ -1,26 +1,89 @@
 """Checks 1 and 2: the files against the inventory. They need no record, so they import no model."""
 
 import hashlib
+import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO
+from typing import IO, Any, NoReturn
 
 from fineval_repro import limits
+from fineval_repro.audit.containers import ESCAPES, FINDER_METADATA, Container, is_safe
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.folder import Container
-from fineval_repro.audit.inventory import (
-    ESCAPES,
-    FINDER_METADATA,
-    GNU_INVENTORY,
-    SHA256,
-    is_safe,
-    parse_inventory,
-)
 from fineval_repro.errors import InputError
-from fineval_repro.records.names import INVENTORY, MANIFEST, NOTES, PUBLIC_EXPORT, SEAL
-from fineval_repro.wording import counted, some
+from fineval_repro.format.names import INVENTORY, MANIFEST, NOTES, PUBLIC_EXPORT, SEAL
+from fineval_repro.messages import counted, some
+
+
+def load_json(data: bytes) -> Any:
+    try:
+        return json.loads(data, object_pairs_hook=_distinct, parse_constant=_no_constant)
+    except RecursionError:
+        raise InputError("is nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"is not valid JSON: {error}") from error
+
+
+def _distinct(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"has the duplicate key {key!r:.200}")
+    return value
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a number")
+
+
+GNU_INVENTORY = "SHA256SUMS"
+
+SHA256 = re.compile(r"[0-9a-fA-F]{64}")
+_GNU_LINE = re.compile(r"(?P<escaped>\\?)(?P<hash>[0-9a-fA-F]{64}) [ *]?(?P<path>.+)")
+_TAGGED_LINE = re.compile(r"(?P<escaped>\\?)SHA256 ?\((?P<path>.+)\) ?= (?P<hash>[0-9a-fA-F]{64})")
+_GNU_ESCAPES = {r"\\": "\\", r"\n": "\n", r"\r": "\r"}
+
+
+def parse_inventory(name: str, data: bytes) -> dict[str, str]:
+    """Each path with its hash. Neither is vetted here: what matches a file on disk needs no vetting."""
+    listed = _parse_gnu(data) if name == GNU_INVENTORY else _parse_json(data)
+    if not listed:
+        raise InputError("lists no files")
+    return listed
+
+
+def _parse_json(data: bytes) -> dict[str, str]:
+    listed = load_json(data)
+    if not isinstance(listed, dict) or set(map(type, listed.values())) - {str}:
+        raise InputError("is not a flat object of paths and SHA-256 hashes")
+    return listed
+
+
+def _parse_gnu(data: bytes) -> dict[str, str]:
+    listed: dict[str, str] = {}
+    # File names are bytes, and are decoded here as the folder's are.
+    for number, ended in enumerate(data.decode("utf-8-sig", "surrogateescape").split("\n"), 1):
+        line = ended.removesuffix("\r").lstrip()
+        if not line or line.startswith("#"):
+            continue
+        # Nearly every line is of this plain form, and the patterns take four times as long.
+        is_plain = line[64:66] == "  " and line[:64].isalnum() and len(line) > 66
+        path, digest = (line[66:], line[:64]) if is_plain else _parse_line(line, number)
+        if listed.setdefault(path, digest) != digest:
+            raise InputError(f"line {number} gives {path!r:.200} a second hash")
+    return listed
+
+
+def _parse_line(line: str, number: int) -> tuple[str, str]:
+    match = _GNU_LINE.fullmatch(line) or _TAGGED_LINE.fullmatch(line)
+    if not match:
+        raise InputError(f"line {number} is not a SHA-256 and a path in UTF-8, as sha256sum writes them")
+    if match["escaped"]:
+        return re.sub(r"\\[\\nr]", lambda escape: _GNU_ESCAPES[escape[0]], match["path"]), match["hash"]
+    return match["path"], match["hash"]
+
 
 _LITTER = (".DS_Store", "Thumbs.db")
 _MANIFESTS = (MANIFEST, PUBLIC_EXPORT)

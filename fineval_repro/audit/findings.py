@@ -7,10 +7,10 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from fineval_repro.errors import CheckFailedError, FinevalError
-from fineval_repro.wording import printable
+from fineval_repro.messages import printable
 
 if TYPE_CHECKING:
-    from fineval_repro.audit.contents import Archive
+    from fineval_repro.audit.records import Archive
 
 MOST_FINDINGS_PER_CHECK = 1000
 

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fineval_repro.audit.contents import Contents
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.records.base import StageName
-from fineval_repro.records.layout import INPUTS, PRIVATE_FILES, PUBLIC_FILES
-from fineval_repro.records.manifest import Manifest, PublicExport
-from fineval_repro.records.names import (
+from fineval_repro.audit.records import Contents
+from fineval_repro.format.base import StageName
+from fineval_repro.format.layout import INPUTS, PRIVATE_FILES, PUBLIC_FILES
+from fineval_repro.format.manifest import Manifest, PublicExport
+from fineval_repro.format.names import (
     INVENTORY,
     MANIFEST,
     ORIGINAL_INVENTORY,
@@ -17,7 +17,7 @@ from fineval_repro.records.names import (
     SUMMARY,
     SUMMARY_PAGE,
 )
-from fineval_repro.wording import counted
+from fineval_repro.messages import counted
 
 PAGES = (REPORT, SUMMARY_PAGE)
 _MADE_BY_EXPORT = {ORIGINAL_INVENTORY, PUBLIC_EXPORT, SUMMARY, *PAGES}

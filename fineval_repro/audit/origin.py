@@ -4,19 +4,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fineval_repro import limits
-from fineval_repro.audit.files import Files, converted_line_ends
+from fineval_repro.audit.files import Files, converted_line_ends, load_json
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.strict_json import load_json
 from fineval_repro.errors import InputError
+from fineval_repro.format.names import SEAL
 from fineval_repro.parsing import read_user_file
-from fineval_repro.records.names import SEAL
 
 if TYPE_CHECKING:
-    from fineval_repro.archive.seal import PublicKey
+    from fineval_repro.format.seal import PublicKey
 
 
 def read_public_key(path: Path, archive: Path) -> "PublicKey":
-    from fineval_repro.archive.seal import load_public_key
+    from fineval_repro.format.seal import load_public_key
 
     # A link to the archive's key, and a link in the archive to any key, are both the publisher's choice.
     if any(place.is_relative_to(archive.resolve()) for place in (path.resolve(), path.parent.resolve())):
@@ -45,7 +44,7 @@ def check_origin(files: Files, key: "PublicKey | None", noted: str | None, audit
 
 
 def _check_seal(files: Files, key: "PublicKey", audit: Audit) -> str:
-    from fineval_repro.archive.seal import key_id, sealed_digest
+    from fineval_repro.format.seal import key_id, sealed_digest
 
     if SEAL not in files.container.names:
         audit.fail(Check.ORIGIN, SEAL, "is missing, and a key was given")

@@ -7,19 +7,17 @@ from contextlib import contextmanager, nullcontext
 from typing import NamedTuple, NoReturn
 
 from fineval_repro import limits, versions
-from fineval_repro.archive.hashing import sha256
-from fineval_repro.audit.contents import Archive, open_commitment
-from fineval_repro.audit.figures import differences
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.roster import describe
+from fineval_repro.audit.records import Archive, open_commitment
+from fineval_repro.audit.rows import describe, differences
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
-from fineval_repro.records.answers import ANSWER_HASHES, ANSWERS, Answer
-from fineval_repro.records.captures import Capture, Slot, public_page
-from fineval_repro.records.keys import KEYS, Key
-from fineval_repro.records.queries import QUESTIONS, Query
-from fineval_repro.records.scores import ERROR_SIZES, SCORES
-from fineval_repro.scoring.calls import FIELDS_NEEDING_TEXT, ScoredCall, score_call, score_without_text
+from fineval_repro.format.calls import ANSWER_HASHES, ANSWERS, Answer, Capture, Slot, public_page
+from fineval_repro.format.hashing import sha256
+from fineval_repro.format.keys import KEYS, Key
+from fineval_repro.format.queries import QUESTIONS, Query
+from fineval_repro.format.scores import ERROR_SIZES, SCORES
+from fineval_repro.graders.scoring import FIELDS_NEEDING_TEXT, ScoredCall, score_call, score_without_text
 
 
 class CaseLines(NamedTuple):

@@ -9,15 +9,15 @@ from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fineval_repro.audit.files import Files, check_files
+from fineval_repro.audit.containers import Container, Folder
+from fineval_repro.audit.files import SHA256, Files, check_files
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.folder import Container, Folder
-from fineval_repro.audit.inventory import SHA256
 from fineval_repro.audit.origin import check_origin, read_public_key
+from fineval_repro.audit.records import Archive
 from fineval_repro.errors import InputError
 
 if TYPE_CHECKING:
-    from fineval_repro.audit.contents import Archive
+    from fineval_repro.audit.records import Archive
 
 
 def verify(
@@ -56,13 +56,13 @@ def verify(
     if (archive := audit.archive) and not (archive.published and audit.failures[Check.ROWS]):
         # 10. Openings match their commitments and scores.
         if openings:
-            from fineval_repro.audit.disclosed import check_openings
+            from fineval_repro.audit.openings import check_openings
 
             check_openings(archive, openings, nonce, sample, audit)
         # 11. The originals are intact and score the same.
         if originals:
-            from fineval_repro.archive.store import Store
-            from fineval_repro.audit.originals import check_originals
+            from fineval_repro.audit.openings import check_originals
+            from fineval_repro.store import Store
 
             check_originals(archive, Store.from_environment(), audit)
     _note_what_is_left(files, audit)
@@ -70,13 +70,11 @@ def verify(
 
 
 def _check_records(files: Files, audit: Audit) -> "Archive | None":
-    from fineval_repro.archive.results import gather_results
-    from fineval_repro.audit.agreement import check_rows
-    from fineval_repro.audit.contents import Archive, read_contents
-    from fineval_repro.audit.figures import check_summary
     from fineval_repro.audit.manifests import check_chain, check_inventories
-    from fineval_repro.audit.roster import check_roster
-    from fineval_repro.records.queries import QUERY_COMMITMENTS
+    from fineval_repro.audit.records import Archive, read_contents
+    from fineval_repro.audit.rows import check_roster, check_rows, check_summary
+    from fineval_repro.format.queries import QUERY_COMMITMENTS
+    from fineval_repro.format.run import gather_results
 
     # 4. Records match their schemas. This reads them, so it comes before 3.
     contents = read_contents(files, audit)
@@ -135,7 +133,7 @@ def _open(path: Path) -> AbstractContextManager[Container]:
         return nullcontext(Folder(path))
     if not path.is_file():
         raise InputError(f"There is no folder or zip at {path}.", hint="Give an archive, such as runs/<id>.")
-    from fineval_repro.audit.zipped import open_zip
+    from fineval_repro.audit.containers import open_zip
 
     return open_zip(path)
 
@@ -145,3 +143,16 @@ def _plain_digest(text: str) -> str:
     if not SHA256.fullmatch(digest):
         raise InputError(f"The digest {text!r} is not 64 hexadecimal digits.", hint="Give the whole SHA-256.")
     return digest
+
+
+__all__ = ["Archive", "open_archive"]
+
+
+def open_archive(path: Path) -> Archive:
+    """A folder or zip that has passed every check that needs no key, opening or store."""
+    audit = verify(path)
+    if audit.level == "bytes":
+        raise InputError(f"{path} is not a fineval-repro archive.", hint="Archives are the folders in runs/.")
+    audit.require_ok(f"The archive {path} does not verify.")
+    assert audit.archive is not None  # Whatever keeps it from being built is a finding.
+    return audit.archive

@@ -7,7 +7,7 @@ from typing import Any
 
 from fineval_repro.audit.findings import CLAIMS, Audit, Check
 from fineval_repro.errors import CheckFailedError
-from fineval_repro.wording import counted, printable
+from fineval_repro.messages import counted, printable
 
 _MOST_FINDINGS_SHOWN = 50
 _BYTES_CHECKS = (Check.PATHS, Check.FILES, Check.ORIGIN)

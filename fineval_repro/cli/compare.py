@@ -23,9 +23,9 @@ def compare(
 ) -> None:
     """Paired differences between two archives, by segment, with the cases that flipped."""
     from fineval_repro.analysis.comparison import compare_runs
+    from fineval_repro.api.runs import open_run
     from fineval_repro.report.comparison import comparison_sections
     from fineval_repro.report.terminal import print_sections
-    from fineval_repro.stages.archived_runs import open_run
 
     comparison = compare_runs(open_run(base), open_run(other), common=common, targets=targets)
     if as_json:

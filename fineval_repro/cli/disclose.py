@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fineval_repro.audit.sample import SAMPLE_CASES, pick_cases
+from fineval_repro.audit.openings import SAMPLE_CASES, pick_cases
 from fineval_repro.errors import InputError
 
 
@@ -18,12 +18,11 @@ def disclose(
     out: Annotated[Path | None, typer.Option(help="A new file to write. Default: standard output.")] = None,
 ) -> None:
     """Hand over the question, key and parsed answers of some cases, for `verify --openings`."""
-    from fineval_repro.archive.store import Store
-    from fineval_repro.audit.opening import open_archive
-    from fineval_repro.audit.originals import disclose_cases
+    from fineval_repro.audit.openings import disclose_cases
+    from fineval_repro.audit.verify import open_archive
     from fineval_repro.files import write_file
-    from fineval_repro.progress import say
-    from fineval_repro.wording import counted
+    from fineval_repro.messages import counted, say
+    from fineval_repro.store import Store
 
     if bool(case) == (nonce is not None) or (case and sample):
         raise InputError(

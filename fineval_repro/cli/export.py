@@ -13,13 +13,13 @@ def export(
     zipped: Annotated[bool, typer.Option("--zip", help="Also write the archive as one .zip file.")] = False,
 ) -> None:
     """Write the public archive of a stored run into runs/, under this project's policy."""
-    from fineval_repro.archive.hashing import sha256_file
-    from fineval_repro.audit.opening import open_archive
-    from fineval_repro.publish.stored_run import newest_score
-    from fineval_repro.publish.zipping import zip_archive
-    from fineval_repro.records.names import INVENTORY
-    from fineval_repro.stages.export import export_score
-    from fineval_repro.stages.project import Project
+    from fineval_repro.audit.verify import open_archive
+    from fineval_repro.format.hashing import sha256_file
+    from fineval_repro.format.names import INVENTORY
+    from fineval_repro.pipeline.export import export_score
+    from fineval_repro.pipeline.project import Project
+    from fineval_repro.publish.export import zip_archive
+    from fineval_repro.store.runs import newest_score
 
     if run and Path(run).is_dir():
         archive = Path(run).resolve()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
-from fineval_repro.wording import counted
+from fineval_repro.messages import counted
 
 if TYPE_CHECKING:
     from fineval_repro.api import GradedAnswer
@@ -69,7 +69,7 @@ def _yes_no(value: bool) -> str:
 
 
 def _totals(graded: list["GradedAnswer"]) -> Iterable[str]:
-    from fineval_repro.records.scores import Verdict
+    from fineval_repro.format.scores import Verdict
 
     verdicts = Counter(each.grading.verdict for each in graded)
     counts = ", ".join(

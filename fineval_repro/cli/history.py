@@ -5,7 +5,7 @@ import typer
 
 from fineval_repro.errors import CheckFailedError
 from fineval_repro.files import project_root
-from fineval_repro.progress import say
+from fineval_repro.messages import say
 
 
 def history(
@@ -20,9 +20,9 @@ def history(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON alone.")] = False,
 ) -> None:
     """Each segment over all the archived runs, with marks where the model or an input changed."""
+    from fineval_repro.api.runs import read_history
     from fineval_repro.report.history import timeline_sections
     from fineval_repro.report.terminal import print_sections
-    from fineval_repro.stages.archived_runs import read_history
 
     found = read_history(folder or project_root() / "runs", measure)
     if as_json:
@@ -32,7 +32,7 @@ def history(
             section for timeline in found.timelines for section in timeline_sections(timeline, last)
         )
     if out:
-        from fineval_repro.publish.redrawing import draw_history
+        from fineval_repro.publish.pages import draw_history
 
         say(f"\nWrote {draw_history(found, last, out)}")
     if found.unreadable:

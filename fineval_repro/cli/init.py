@@ -16,7 +16,7 @@ def init(
     ] = None,
 ) -> None:
     """Make a project: git, DVC, settings, a sources file and a suite."""
-    from fineval_repro.scaffold import make_project
+    from fineval_repro.pipeline.scaffold import make_project
 
     make_project(folder, example)
     print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}")

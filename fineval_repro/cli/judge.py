@@ -1,13 +1,13 @@
 def judge() -> None:
     """Have a model compare the last run's targets, pair by pair and in both orders."""
-    from fineval_repro.analysis.judging import summarize_judge
+    from fineval_repro.analysis.people import summarize_judge
     from fineval_repro.errors import InputError
-    from fineval_repro.judge.judging import judge_run
-    from fineval_repro.progress import say
-    from fineval_repro.publish.stored_run import StoredRun
-    from fineval_repro.report.judge import judge_section
+    from fineval_repro.graders.judge import judge_run
+    from fineval_repro.messages import say
+    from fineval_repro.pipeline.project import Project
+    from fineval_repro.report.sections import judge_section
     from fineval_repro.report.terminal import print_sections
-    from fineval_repro.stages.project import Project
+    from fineval_repro.store.runs import StoredRun
 
     project = Project.here()
     if project.settings.judge is None:

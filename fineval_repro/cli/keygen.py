@@ -17,7 +17,7 @@ def keygen(
     """Make a key pair for seals. The passphrase is asked for, or read from FINEVAL_KEY_PASSPHRASE."""
     from platformdirs import user_config_path
 
-    from fineval_repro.audit.signing import create_key
+    from fineval_repro.publish.signing import create_key
 
     private = key or user_config_path("fineval-repro") / "signing.key"
     public, fingerprint = create_key(private, _new_passphrase)

@@ -9,7 +9,7 @@ from io import TextIOWrapper
 from pathlib import Path
 
 from fineval_repro.errors import FinevalError, InputError
-from fineval_repro.progress import say
+from fineval_repro.messages import say
 
 STAGES = ("plan", "fetch", "normalize", "suite", "ingest", "run", "score", "export", "check")
 # DVC turns every failure into 255, so a stage leaves its own code in this file for `repro` to exit with.
@@ -51,11 +51,11 @@ def main() -> None:
 
 
 def run_stage(name: str) -> None:
-    from fineval_repro.stages.project import Project
+    from fineval_repro.pipeline.project import Project
 
     if name not in STAGES:
         raise InputError(f"There is no stage {name!r}.", hint=f"The stages are {', '.join(STAGES)}.")
-    import_module(f"fineval_repro.stages.{name}").main(Project.here())
+    import_module(f"fineval_repro.pipeline.{name}").main(Project.here())
 
 
 def _verify(path: Path) -> None:

@@ -5,12 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fineval_repro.errors import CheckFailedError, InputError
-from fineval_repro.progress import say
-from fineval_repro.wording import counted, some
+from fineval_repro.messages import counted, say, some
 
 if TYPE_CHECKING:
     from fineval_repro.corpus.pinning import Pins
-    from fineval_repro.records.sources import Source
+    from fineval_repro.corpus.sources import Source
 
 
 def pin(
@@ -23,15 +22,14 @@ def pin(
     update: Annotated[bool, typer.Option("--update", help="Accept new bytes for a pinned document.")] = False,
 ) -> None:
     """Add documents to the sources file, each with its SHA-256."""
-    from fineval_repro.archive.store import Store
     from fineval_repro.corpus.fetching import Fetcher
-    from fineval_repro.corpus.pinning import Pinning
-    from fineval_repro.corpus.places import COPIES, Places
+    from fineval_repro.corpus.pinning import COPIES, Pinning, Places
     from fineval_repro.corpus.sources import documents_folder, read_sources
     from fineval_repro.corpus.sources_editing import edited
     from fineval_repro.files import PARAMS, project_root, write_file
+    from fineval_repro.format.settings import parse_settings
     from fineval_repro.parsing import decode_text, read_user_file
-    from fineval_repro.stages.params import parse_settings
+    from fineval_repro.store import Store
 
     root, store = project_root(), Store.from_environment()
     location = parse_settings(read_user_file(root / PARAMS)).sources

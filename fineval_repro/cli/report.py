@@ -12,9 +12,9 @@ def report(
     ] = False,
 ) -> None:
     """Draw an archive's report again, offline: HTML, Markdown and CSV."""
-    from fineval_repro.archive.store import Store
-    from fineval_repro.progress import say
-    from fineval_repro.publish.redrawing import redraw
+    from fineval_repro.messages import say
+    from fineval_repro.publish.pages import redraw
+    from fineval_repro.store import Store
 
     print(*redraw(archive, out, Store.from_environment() if private else None), sep="\n")
     if private:

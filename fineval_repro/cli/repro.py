@@ -13,7 +13,7 @@ import typer
 from fineval_repro.cli.main import EXIT_CODE_FILE
 from fineval_repro.errors import FinevalError
 from fineval_repro.files import project_root
-from fineval_repro.records.names import MANIFEST, REPORT
+from fineval_repro.format.names import MANIFEST, REPORT
 
 
 def repro(context: typer.Context) -> None:

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fineval_repro.errors import InputError
-from fineval_repro.progress import say
-from fineval_repro.wording import counted
+from fineval_repro.messages import counted, say
 
 if TYPE_CHECKING:
-    from fineval_repro.records.grades import Mode
+    from fineval_repro.format.grades import Mode
     from fineval_repro.review.captured import CapturedRun
     from fineval_repro.review.importing import Imported, Outcome
     from fineval_repro.review.session import Session
@@ -96,8 +95,7 @@ def review(
         defaults = {name: value for name, value in options.items() if value}
         _tell(import_grades(_captured(run), file, defaults, skip_unknown))
     else:
-        from fineval_repro.review.queue import Selection
-        from fineval_repro.review.session import Session
+        from fineval_repro.review.session import Selection, Session
 
         if time or skip_unknown:
             raise InputError("--time and --skip-unknown go with --import.")
@@ -108,10 +106,10 @@ def review(
 
 
 def _captured(run: str | None) -> "CapturedRun":
-    from fineval_repro.archive.store import Store
-    from fineval_repro.publish.stored_run import newest_score
+    from fineval_repro.pipeline.project import RUN_AGAIN, Project
     from fineval_repro.review.captured import CapturedRun
-    from fineval_repro.stages.project import RUN_AGAIN, Project
+    from fineval_repro.store import Store
+    from fineval_repro.store.runs import newest_score
 
     if run:
         return CapturedRun(newest_score(Store.from_environment(), run))
@@ -123,7 +121,7 @@ def _captured(run: str | None) -> "CapturedRun":
 
 
 def _grader(typed: str | None) -> str:
-    from fineval_repro.review.log import grader_name
+    from fineval_repro.store.grades import grader_name
 
     try:
         return grader_name(getpass.getuser() if typed is None else typed)
@@ -132,8 +130,8 @@ def _grader(typed: str | None) -> str:
 
 
 def _serve(session: "Session", port: int, browser: bool) -> None:
-    from fineval_repro.review.passes import both_passes_warning
     from fineval_repro.review.server import open_server
+    from fineval_repro.review.session import both_passes_warning
 
     server, link = open_server(session, port)
     say(_progress(session))
@@ -155,7 +153,7 @@ def _progress(session: "Session") -> str:
 
 
 def _tell(imported: "Imported") -> None:
-    from fineval_repro.review.passes import both_passes_warning
+    from fineval_repro.review.session import both_passes_warning
 
     for outcome, message in _OUTCOMES.items():
         if number := imported.outcomes[outcome]:

@@ -14,8 +14,8 @@ def sign(
     key: Annotated[Path, typer.Option(help="The private key that keygen wrote.")],
 ) -> None:
     """Verify an archive, then seal it. A passphrase is asked for, or read from FINEVAL_KEY_PASSPHRASE."""
-    from fineval_repro.audit.signing import sign_archive
-    from fineval_repro.records.names import SEAL
+    from fineval_repro.format.names import SEAL
+    from fineval_repro.publish.signing import sign_archive
 
     digest, fingerprint = sign_archive(archive, key, _passphrase)
     print(f"Seal:   {archive / SEAL}\nDigest: {digest}\nKey:    {fingerprint}")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from fineval_repro.audit.sample import SAMPLE_CASES
+from fineval_repro.audit.openings import SAMPLE_CASES
 from fineval_repro.cli.audit_output import finish_audit
 from fineval_repro.errors import FinevalError
 

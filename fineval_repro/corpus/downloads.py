@@ -1,14 +1,111 @@
 """Downloading a file politely: few retries, each redirect checked, and sec.gov's rules where they apply."""
 
 import base64
+import ipaddress
+import os
+import re
+import threading
 import time
 from typing import NamedTuple, Self
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote, urljoin, urlsplit
 
 from fineval_repro import limits, web
-from fineval_repro.corpus.sec import SecRules, without_cdn_tags
-from fineval_repro.corpus.urls import AT_ONCE, next_hop
 from fineval_repro.errors import InputError
+
+# How many URLs are asked for at a time.
+AT_ONCE = 4
+
+_CREDENTIAL = re.compile(
+    r"token|secret|passw|credential|signature|session|apikey|api[-_]key|access[-_]?(key|id)|authori[sz]ation"
+    r"|^(key|sig|auth|jwt|pwd|code|rlkey|policy|key-pair-id|x-amz-.*|x-goog-.*)$",
+    re.IGNORECASE,
+)
+
+
+def public_url(url: str) -> str:
+    """Without a user, a password, or the query parameters that carry credentials."""
+    parts = urlsplit(url)
+    query = "&".join(p for p in parts.query.split("&") if not _CREDENTIAL.search(p.partition("=")[0]))
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query, fragment="").geturl()
+
+
+def next_hop(url: str, location: str) -> str:
+    """The URL that a redirect from `url` names, if it is safe to follow."""
+    try:
+        following = urljoin(url, location)
+        old, new = urlsplit(url), urlsplit(following)
+    except ValueError:
+        raise InputError("it redirects to something that is not a URL") from None
+    if new.scheme not in ("https", old.scheme) or not new.hostname:
+        raise InputError(f"it redirects from {old.scheme} to {new.scheme}, which is not followed")
+    if _is_internal(new.hostname) and not _is_internal(old.hostname or ""):
+        raise InputError("it redirects to an address inside this network, which is not followed")
+    return following
+
+
+def _is_internal(host: str) -> bool:
+    try:
+        return not ipaddress.ip_address(host).is_global
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+
+
+CONTACT = "FINEVAL_CONTACT"
+
+# Only these exact shapes, and only just before </head> or </body>. Any other difference is drift.
+_IN_HEAD = (
+    rb'<script >bazadebezolkohpepadr="\d+"</script>'
+    rb'|<script type="text/javascript" src="https://www\.sec\.gov/akam/13/[0-9a-f]+"  defer></script>'
+)
+_IN_BODY = (
+    rb'<script type="text/javascript"  src="/[\w/+=.-]+"></script>'
+    rb'|<noscript><img src="https://www\.sec\.gov/akam/13/pixel_[0-9a-f]+\?a=[\w/+=%-]*"'
+    rb' style="visibility: hidden;[^"<>]*" /></noscript>'
+)
+_CDN_TAGS = re.compile(rb"(?:%s){1,2}(?=</(?i:head)>)|(?:%s){1,2}(?=</(?i:body)>)" % (_IN_HEAD, _IN_BODY))
+
+
+def without_cdn_tags(data: bytes) -> bytes:
+    """The bytes as filed. The CDN adds tags that differ with each download."""
+    return _CDN_TAGS.sub(b"", data)
+
+
+class SecRules:
+    """Name yourself, ask at most twice a second, and stop at the first refusal. Threads may share it."""
+
+    def __init__(self, domain: str = "sec.gov", seconds_apart: float = 0.5) -> None:
+        self._domain, self._seconds_apart = domain, seconds_apart
+        self._turn = threading.Lock()
+        self._next_request = 0.0
+        self._has_refused = False
+
+    def cover(self, url: str) -> bool:
+        return f".{urlsplit(url).hostname}".rstrip(".").endswith(f".{self._domain}")
+
+    def wait_for_turn(self) -> dict[str, str]:
+        """Returns the headers to send."""
+        contact = " ".join(os.environ.get(CONTACT, "").split())
+        if "@" not in contact or not (contact.isascii() and contact.isprintable()):
+            raise InputError(
+                f'sec.gov asks who is downloading: set {CONTACT}="Your Name you@example.com", in ASCII'
+            )
+        with self._turn:
+            if not self._has_refused:
+                time.sleep(max(0, self._next_request - time.monotonic()))
+                self._next_request = time.monotonic() + self._seconds_apart
+        if self._has_refused:
+            raise InputError("not asked for, since sec.gov refused an earlier request")
+        return {"User-Agent": contact}
+
+    def check(self, status: int) -> None:
+        # Each further request would make a block last longer.
+        if status in (403, 429):
+            self._has_refused = True
+            raise InputError(
+                f"sec.gov refused the request ({status}): either this network asked too often, so wait"
+                f" 10 minutes, or {CONTACT} is not a name and an e-mail address that it accepts"
+            )
+
 
 _MOST_REDIRECTS = 10
 _REDIRECTS = (301, 302, 303, 307, 308)

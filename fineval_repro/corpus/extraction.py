@@ -1,22 +1,79 @@
-"""Extracting a corpus: each distinct document once, the large ones first, and never one that is cached."""
+"""Extracting a corpus, here or on a Dask cluster: each distinct document once, and none that is cached."""
 
 import json
+import os
+import warnings
 from collections.abc import Collection, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from fineval_repro import limits, versions
-from fineval_repro.archive.hashing import fingerprint
-from fineval_repro.archive.store import Store
-from fineval_repro.corpus.executors import open_workers
+from fineval_repro.cores import core_count
 from fineval_repro.corpus.extractors.job import Job, Measures, extract
 from fineval_repro.corpus.isolation import call_isolated
+from fineval_repro.corpus.sources import Source
 from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
-from fineval_repro.progress import track
+from fineval_repro.format.hashing import fingerprint
+from fineval_repro.messages import track
+from fineval_repro.store import Store
+
+SCHEDULER = "FINEVAL_DASK_SCHEDULER"
+_CONNECT_SECONDS = 10
+_FIRST_WORKER_SECONDS = 120
+
+
+class Workers(NamedTuple):
+    executor: Executor
+    slots: int
+    """How many tasks run at once."""
+
+
+def open_workers() -> AbstractContextManager[Workers]:
+    address = os.environ.get(SCHEDULER)
+    return _cluster(address) if address else local_workers()
+
+
+@contextmanager
+def local_workers() -> Iterator[Workers]:
+    cores = core_count()
+    executor = ThreadPoolExecutor(cores)
+    try:
+        yield Workers(executor, cores)
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+        from distributed.comm import get_address_host_port
+    except ImportError:
+        raise InputError(
+            f"{SCHEDULER} is set, and Dask is not installed.",
+            hint="Install fineval-repro[dask], or unset it.",
+        ) from None
+    hint = "Start the scheduler and its workers, or unset it to extract on this machine."
+    try:
+        # Given a malformed address, the client would hang and then print a traceback.
+        get_address_host_port(address)
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach the scheduler that {SCHEDULER} names: {error}", hint=hint) from error
+    with client, warnings.catch_warnings():
+        # Documents travel inside their tasks on purpose: the workers share no disk with us.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        try:
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"The scheduler that {SCHEDULER} names has no worker.", hint=hint) from error
+        yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()))
+
 
 # An extractor gets this long, which is some fifty times what a filing needs.
 SECONDS_PER_DOCUMENT = 60
@@ -116,3 +173,29 @@ def _keep(task: Task, text: bytes, measures: Measures, store: Store) -> Extracti
     extraction = Extraction(store.put(text), measures)
     write_file(_cache_entry(task, store), json.dumps(extraction).encode())
     return extraction
+
+
+def context_starts(source: Source) -> tuple[int, ...]:
+    starts = {pin.context_start_character for pin in source.evidence}
+    return tuple(sorted(start for start in starts if start is not None))
+
+
+def count_pins(source: Source) -> int:
+    """One for the whole text, however many entries repeat it, and one for each context."""
+    return len(_text_pins(source)) + sum(pin.context_sha256 is not None for pin in source.evidence)
+
+
+def broken_pins(source: Source, job: Job, measures: Measures) -> list[str]:
+    text = measures.checked_text_sha256
+    broken = [f"its text is pinned as {pin}, and is {text}" for pin in _text_pins(source) if pin != text]
+    contexts: dict[int | None, str] = dict(zip(job.context_starts, measures.context_sha256s, strict=True))
+    for pin in source.evidence:
+        if (found := contexts.get(pin.context_start_character)) != pin.context_sha256:
+            broken.append(
+                f"the context of {pin.evidence_id} is pinned as {pin.context_sha256}, and is {found}"
+            )
+    return broken
+
+
+def _text_pins(source: Source) -> list[str]:
+    return sorted({pin.normalized_text_sha256 for pin in source.evidence if pin.normalized_text_sha256})

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from fineval_repro.dates import parse_date
+from fineval_repro.format.documents import Media
 from fineval_repro.parsing import decode_text
-from fineval_repro.records.documents import Media
 
 # Searching for the few cover facts is many times as fast as parsing the filing.
 _COVER_FACT = re.compile(

@@ -1,12 +1,14 @@
-"""The extracted corpus, as targets, scorers and reviewers read it."""
+"""The extracted corpus as targets, scorers and reviewers read it, and how its text is matched."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property, lru_cache
 
-from fineval_repro.archive.hashing import sha256
-from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.corpus.extractors.texts import PAGE_BREAK as PAGE_BREAK
-from fineval_repro.records.documents import DOCUMENTS, Document
+from fineval_repro.format.documents import DOCUMENTS, Document
+from fineval_repro.format.hashing import sha256
+from fineval_repro.store.results import StageResult
 
 _UNSEEN_BY_TARGETS = {"attribution", "pin_text_sha256", "pins_checked", "pins_not_checked"}
 
@@ -36,3 +38,14 @@ class Corpus:
 
     def original(self, document_id: str) -> bytes:
         return self._read(self.documents[document_id].sha256)
+
+
+_NOT_LETTER_OR_DIGIT = re.compile(r"[\W_]+")
+_ASCII_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
+
+
+def skeleton(text: str) -> str:
+    """Only the letters and digits, in one case."""
+    folded = unicodedata.normalize("NFKC", text).casefold().encode(errors="ignore")
+    # Deleting bytes is far quicker, and leaves the pattern little to do.
+    return _NOT_LETTER_OR_DIGIT.sub("", folded.translate(None, _ASCII_SIGNS).decode())

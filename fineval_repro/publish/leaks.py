@@ -3,19 +3,19 @@
 import html
 import json
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import CheckFailedError
-from fineval_repro.publish.stored_run import StoredRun
-from fineval_repro.publish.word_runs import RUN, Run, RunFinder, runs_in
-from fineval_repro.records.answers import ANSWERS
-from fineval_repro.records.base import PrivateFile
-from fineval_repro.records.keys import KEYS
-from fineval_repro.records.layout import PRIVATE_FILES
-from fineval_repro.records.queries import QUESTIONS
+from fineval_repro.format.base import PrivateFile
+from fineval_repro.format.calls import ANSWERS
+from fineval_repro.format.keys import KEYS
+from fineval_repro.format.layout import PRIVATE_FILES
+from fineval_repro.format.queries import QUESTIONS
+from fineval_repro.store.runs import StoredRun
 
 # Shorter values, such as the "none" that local model servers accept as a key, turn up by chance.
 _SHORTEST_SECRET = 8
@@ -131,3 +131,40 @@ def _private_prose(run: StoredRun, withheld: Collection[str]) -> Iterator[tuple[
 def _private_batches(run: StoredRun, paths: Collection[str]) -> Iterator[tuple[str, str]]:
     for file in (PRIVATE_FILES[path] for path in paths if path in PRIVATE_FILES):
         yield from ((file.path, batch) for batch in _batches(run.stages[file.stage].checked_path(file.name)))
+
+
+RUN = 8
+# Tables share rows of small numbers by chance, so most of a run must be words.
+_FEWEST_ALPHABETIC = 5
+# Cut a text into blocks this long, and every run of RUN words holds a whole one.
+_BLOCK = RUN // 2
+# Bytes from 128 are parts of UTF-8 letters.
+_LOWER_CASE_WORDS = bytes(b if b >= 128 or chr(b).isalnum() else 32 for b in range(256)).lower()
+
+Run = tuple[bytes, ...]
+
+
+def runs_in(text: str) -> Iterator[Run]:
+    words = text.encode(errors="replace").translate(_LOWER_CASE_WORDS).split()
+    for start in range(len(words) - RUN + 1):
+        run = tuple(words[start : start + RUN])
+        if sum(not word.isdigit() for word in run) >= _FEWEST_ALPHABETIC:
+            yield run
+
+
+class RunFinder:
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._by_block: dict[Run, list[Run]] = defaultdict(list)
+        for run in runs:
+            for start in range(_BLOCK):
+                self._by_block[run[start : start + _BLOCK]].append(run)
+
+    def found_in(self, text: bytes) -> set[Run]:
+        words = text.translate(_LOWER_CASE_WORDS).split()
+        blocks = self._by_block.keys() & zip(*[iter(words)] * _BLOCK, strict=False)
+        if not blocks:
+            return set()
+        spaced = b" %s " % b" ".join(words)
+        return {
+            run for block in blocks for run in self._by_block[block] if b" %s " % b" ".join(run) in spaced
+        }

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fineval_repro.records.summary import Figure
+from fineval_repro.analysis.measures import Measure
+from fineval_repro.format.summary import Agreement, Difference, Figure
 
 
 @dataclass(frozen=True)
@@ -50,3 +51,69 @@ class Section:
     @property
     def is_empty(self) -> bool:
         return not (self.findings or self.commands or any(grid.rows for grid in self.grids))
+
+
+NO_DATA = Cell("-")
+
+
+def percent(share: float) -> str:
+    """Never 0% for some, nor 100% for not all."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def amount(value: float, measure: Measure) -> str:
+    if measure.is_proportion:
+        return percent(value)
+    if measure.unit == "usd":
+        return f"${value:,.2f}" if value >= 1 else f"${value:.6f}".rstrip("0").removesuffix(".")
+    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{number} ms" if measure.unit == "ms" else number
+
+
+def figure_cell(figure: Figure | None, measure: Measure) -> Cell:
+    if figure is None:
+        return NO_DATA
+    if figure.value is None:
+        return Cell("no answers")
+    if measure.unit == "usd":
+        detail = f"n={figure.n:,}, in all {amount(figure.total, measure)}"
+    elif measure.unit == "rate":
+        detail = f"{round(figure.total, 1):,.10g}/{figure.n:,}"
+    else:
+        detail = f"n={figure.n:,}"
+    return Cell(amount(figure.value, measure), f"{detail} {interval(figure)}".rstrip(), figure)
+
+
+def interval(figure: Figure) -> str:
+    if figure.low is None or figure.high is None:
+        return ""
+    return f"({figure.low * 100:.0f}-{figure.high * 100:.0f})"
+
+
+def share_cell(figure: Figure | None) -> Cell:
+    if figure is None or figure.value is None:
+        return NO_DATA
+    return Cell(percent(figure.value), f"n={figure.n:,} {interval(figure)}", figure)
+
+
+def difference_cell(difference: Difference) -> Cell:
+    """In percentage points."""
+    reach = f"({difference.low * 100:+.0f} to {difference.high * 100:+.0f})"
+    return Cell(f"{difference.value * 100:+.1f}", reach)
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def p_clause(p: float) -> str:
+    return f"p {'< 0.001' if p < 0.001 else '= ' + p_value(p)}"
+
+
+def agreement_cell(found: Agreement) -> Cell:
+    if not found.n:
+        return NO_DATA
+    kappa = "undefined" if found.kappa is None else f"{found.kappa:.2f}"
+    return Cell(percent(found.agreed / found.n), f"{found.agreed:,}/{found.n:,}, kappa {kappa}")

@@ -1,17 +1,115 @@
-"""report.html: the sections of every other format, with the segments as a chart and a table of all cases."""
+"""Self-contained HTML pages. Templates escape every value, and a page may run only its own script."""
 
+import base64
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 from itertools import groupby
+from pathlib import Path
+from typing import Any
 
-from fineval_repro.analysis.measures import MEASURES
-from fineval_repro.records.manifest import PublicExport
-from fineval_repro.records.results import Results
-from fineval_repro.records.summary import Summary
-from fineval_repro.report.case_data import Prose, case_data
-from fineval_repro.report.cells import figure_cell
-from fineval_repro.report.document import Row
-from fineval_repro.report.pages import render_page
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from fineval_repro.analysis.calls import Call, calls
+from fineval_repro.analysis.measures import MEASURES, Measure
+from fineval_repro.format.calls import Answer
+from fineval_repro.format.keys import Key
+from fineval_repro.format.manifest import PublicExport
+from fineval_repro.format.queries import Query
+from fineval_repro.format.run import Results
+from fineval_repro.format.summary import Summary
+from fineval_repro.report.document import Row, figure_cell
 from fineval_repro.report.provenance import overview, provenance_sections
 from fineval_repro.report.sections import headline_segments, summary_sections
+
+_HERE = Path(__file__).parent
+
+
+def render_page(name: str, **values: Any) -> str:
+    """Fill templates/NAME.html, with the styles and assets/NAME.js, if there is one, inside it."""
+    style = "".join(_asset(sheet) for sheet in ("base.css", "report.css"))
+    script = _asset(f"{name}.js") if (_HERE / "assets" / f"{name}.js").exists() else ""
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    template = _environment().get_template(f"{name}.html")
+    return template.render(style=Markup(style), script=Markup(script), script_hash=script_hash, **values)
+
+
+def _asset(name: str) -> str:
+    return (_HERE / "assets" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_HERE / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+# The verdict says these already, or they describe many calls and not one.
+_NOT_PER_CALL = ("incorrect", "errors", "declined_rightly", "declined_wrongly", "latency_p95_ms")
+
+
+@dataclass(frozen=True)
+class Prose:
+    """The text that a report may show: what the archive publishes, or for a private one everything."""
+
+    questions: Mapping[str, Query] = field(default_factory=dict)
+    keys: Mapping[str, Key] = field(default_factory=dict)
+    answers: Iterable[tuple[Answer, str]] | None = None
+    """In roster order, each with the scorer's reason. Only a private report has them."""
+
+
+def case_data(results: Results, summary: Summary, prose: Prose) -> dict[str, Any]:
+    present = {name for figures in summary.total.figures.values() for name in figures}
+    measures = [m for name, m in MEASURES.items() if name in present and name not in _NOT_PER_CALL]
+    documents = {document.document_id: place for place, document in enumerate(results.documents)}
+    segments: dict[tuple[str, str], int] = {}
+    case_segments = {
+        case.case_id: [segments.setdefault(segment, len(segments)) for segment in case.labels.items()]
+        for case in results.cases
+    }
+    return {
+        "targets": results.roster.targets,
+        "repeats": results.roster.repeats,
+        "documents": list(documents),
+        "segments": list(segments),
+        "measures": [[m.name, m.title.removesuffix(", median"), m.unit] for m in measures],
+        "cases": [[case, case_segments[case], *_case_text(case, prose)] for case in results.roster.cases],
+        "calls": [_call(call, measures, documents) for call in calls(results)],
+        "answers": list(_answers(prose)),
+    }
+
+
+def _case_text(case_id: str, prose: Prose) -> list[Any]:
+    query, key = prose.questions.get(case_id), prose.keys.get(case_id)
+    expected = [*filter(None, [key.expected, *key.points])] if key else []
+    if key and key.refusal_expected:
+        expected.append("(a refusal)")
+    return [query and query.question, query and query.as_of and str(query.as_of), expected]
+
+
+def _call(call: Call, measures: Sequence[Measure], documents: Mapping[str, int]) -> list[Any]:
+    values = [None if (value := measure.value(call)) is None else _short(value) for measure in measures]
+    cited = [[documents.get(passage.document_id or ""), passage.page] for passage in call.capture.citations]
+    error = call.capture.error
+    return [call.score.verdict, values, cited, error and f"{error.kind} {error.status or ''}".strip()]
+
+
+def _short(value: float) -> float:
+    return float(f"{value:.4g}") if isinstance(value, float) and not value.is_integer() else int(value)
+
+
+def _answers(prose: Prose) -> Iterator[list[Any]]:
+    for answer, reason in prose.answers or ():
+        yield [answer.text, reason, [citation.excerpt for citation in answer.citations]]
 
 
 def report_page(results: Results, summary: Summary, export: PublicExport, prose: Prose) -> str:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from fineval_repro.records.manifest import PublicExport
-from fineval_repro.records.results import Results
-from fineval_repro.records.summary import Summary
+from fineval_repro.format.manifest import PublicExport
+from fineval_repro.format.run import Results
+from fineval_repro.format.summary import Summary
 from fineval_repro.report.document import Grid, Section
 from fineval_repro.report.provenance import overview, provenance_sections
 from fineval_repro.report.sections import summary_sections

@@ -1,11 +1,11 @@
 """Where an archive came from, what it withholds, and how to check it."""
 
-from fineval_repro.records.layout import INPUTS
-from fineval_repro.records.manifest import Checkout, PublicExport
-from fineval_repro.records.results import Results
-from fineval_repro.records.summary import Summary
+from fineval_repro.format.layout import INPUTS
+from fineval_repro.format.manifest import Checkout, PublicExport
+from fineval_repro.format.run import Results
+from fineval_repro.format.summary import Summary
+from fineval_repro.messages import counted, some
 from fineval_repro.report.document import Cell, Grid, Row, Section
-from fineval_repro.wording import counted, some
 
 _TIMINGS = {
     "in_process": "a call within this process, with no network",

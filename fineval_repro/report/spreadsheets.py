@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.statistics import rounded
 from fineval_repro.analysis.table import Table
-from fineval_repro.records.results import Results
-from fineval_repro.records.summary import Figure, Summary
+from fineval_repro.format.run import Results
+from fineval_repro.format.summary import Figure, Summary
 
 Field = str | float | None
 

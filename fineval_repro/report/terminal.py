@@ -6,10 +6,10 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from unicodedata import combining, east_asian_width
 
-from fineval_repro.records.summary import Summary
+from fineval_repro.format.summary import Summary
+from fineval_repro.messages import printable
 from fineval_repro.report.document import Cell, Grid, Row, Section
 from fineval_repro.report.sections import summary_sections
-from fineval_repro.wording import printable
 
 NARROWEST, WIDEST = 80, 100
 _LONGEST_HEADING = 40

@@ -6,14 +6,13 @@ from functools import cache, cached_property
 from itertools import accumulate
 from typing import Generic, NamedTuple
 
-from fineval_repro.archive.stage_result import StageResult
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.records.answers import ANSWERS, Answer
-from fineval_repro.records.base import PrivateFile, R
-from fineval_repro.records.captures import ROSTER
-from fineval_repro.records.keys import KEYS, Key
-from fineval_repro.records.queries import QUESTIONS, Query
-from fineval_repro.review.log import key_sha256
+from fineval_repro.format.base import PrivateFile, R
+from fineval_repro.format.calls import ANSWERS, ROSTER, Answer
+from fineval_repro.format.keys import KEYS, Key
+from fineval_repro.format.queries import QUESTIONS, Query
+from fineval_repro.store.grades import key_sha256
+from fineval_repro.store.results import StageResult
 
 
 class Item(NamedTuple):

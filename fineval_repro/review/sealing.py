@@ -1,11 +1,7 @@
 """From a run's log of grades to its `grades` stage folder."""
 
-from fineval_repro.archive.hashing import sha256_file
-from fineval_repro.archive.stage_result import StageResult
-from fineval_repro.archive.stage_writer import StageWriter, writing
-from fineval_repro.progress import say
-from fineval_repro.records.captures import ROSTER
-from fineval_repro.records.grades import (
+from fineval_repro.format.calls import ROSTER
+from fineval_repro.format.grades import (
     GRADE_DETAILS,
     GRADES,
     PREFERENCES,
@@ -16,10 +12,12 @@ from fineval_repro.records.grades import (
     Preference,
     Review,
 )
-from fineval_repro.records.keys import KEYS
-from fineval_repro.records.manifest import Checkout
-from fineval_repro.review.log import GradeLog, Subject, key_sha256
-from fineval_repro.wording import counted
+from fineval_repro.format.hashing import sha256_file
+from fineval_repro.format.keys import KEYS
+from fineval_repro.format.manifest import Checkout
+from fineval_repro.messages import counted, say
+from fineval_repro.store.grades import GradeLog, Subject, key_sha256
+from fineval_repro.store.results import StageResult, StageWriter, writing
 
 _FILES = (GRADES, REVIEWS, PREFERENCES, GRADE_DETAILS)
 

@@ -9,14 +9,12 @@ from typing import Any
 
 from fineval_repro.dates import parse_date, shows_day_first
 from fineval_repro.errors import InputError
-from fineval_repro.records.keys import Key
-from fineval_repro.records.queries import Query
+from fineval_repro.format.keys import Key
+from fineval_repro.format.queries import Query
 from fineval_repro.suite import cells as parse
 from fineval_repro.suite import columns
-from fineval_repro.suite.cells import LINES, NAMES, Cells
-from fineval_repro.suite.evidence import read_citation_rules, read_evidence
-from fineval_repro.suite.figures import has_decimal_commas, plain_figure
-from fineval_repro.suite.rules import read_scope, read_trace_rules
+from fineval_repro.suite.cells import LINES, NAMES, Cells, has_decimal_commas, plain_figure
+from fineval_repro.suite.rules import read_citation_rules, read_evidence, read_scope, read_trace_rules
 from fineval_repro.tables import Row, fold, read_table
 
 _NO_ANSWER = ("n/a", "N/A", "nan", "NaN", "null", "NULL", "-", "–", "—", "?", "TBD", "TODO")

@@ -5,9 +5,8 @@ from pathlib import PurePath
 
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import decode_text
-from fineval_repro.tables.delimited import read_delimited
-from fineval_repro.tables.entries import read_json, read_yaml
 from fineval_repro.tables.rows import Columns, Row, fold
+from fineval_repro.tables.text import read_delimited, read_json, read_yaml
 
 __all__ = ["ANSWER_ALIASES", "OTHER_NAMES_OF_ID", "Row", "fold", "read_table"]
 

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fineval_repro import versions
-from fineval_repro.archive.hashing import fingerprint
+from fineval_repro.baselines import build_index, open_retriever
 from fineval_repro.files import scratch_path
-from fineval_repro.records.captures import DocumentMap, Slot, Usage
-from fineval_repro.records.queries import Query
-from fineval_repro.records.settings import RunSettings
-from fineval_repro.records.target_settings import Bm25Settings, LexicalSettings, RetrieverKind
-from fineval_repro.targets.protocol import Ask, Outcome, Workbench
-from fineval_repro.targets.retrieval import build_index, open_retriever
+from fineval_repro.format.calls import DocumentMap, Slot, Usage
+from fineval_repro.format.hashing import fingerprint
+from fineval_repro.format.queries import Query
+from fineval_repro.format.settings import RunSettings
+from fineval_repro.format.target_settings import Bm25Settings, LexicalSettings, RetrieverKind
+from fineval_repro.targets.base import Ask, Outcome, Workbench
 
 _LEXICAL_TOP_K = 3
 

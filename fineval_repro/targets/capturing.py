@@ -6,23 +6,26 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fineval_repro.archive.hashing import fingerprint, sha256
-from fineval_repro.archive.openings import opening_line
-from fineval_repro.archive.stage_writer import StageWriter
-from fineval_repro.records.answers import (
+from fineval_repro.format.base import PrivateFile, R
+from fineval_repro.format.calls import (
     ANSWER_HASHES,
     ANSWERS,
+    CAPTURES,
     EXCHANGES,
     Answer,
     AnswerHashes,
+    Capture,
     Citation,
+    CitedPassage,
     Exchange,
+    Slot,
+    public_page,
 )
-from fineval_repro.records.base import PrivateFile, R
-from fineval_repro.records.captures import CAPTURES, Capture, CitedPassage, Slot, public_page
-from fineval_repro.records.documents import Document
+from fineval_repro.format.documents import Document
+from fineval_repro.format.hashing import fingerprint, opening_line, sha256
+from fineval_repro.store.results import StageWriter
+from fineval_repro.targets.base import Outcome
 from fineval_repro.targets.calling.log import Attempt
-from fineval_repro.targets.protocol import Outcome
 
 _NOT_YET = "0" * 64
 

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import math
+import os
 from collections.abc import Iterable, Mapping
 from datetime import date
 from decimal import Decimal
@@ -12,8 +13,8 @@ from typing import Any
 from urllib.parse import quote, quote_plus
 from uuid import UUID
 
-from fineval_repro.records.target_settings import FROM_ENVIRONMENT
-from fineval_repro.targets.templates import read_variable
+from fineval_repro.errors import InputError
+from fineval_repro.format.target_settings import FROM_ENVIRONMENT
 
 # A shorter value, such as the key "none" for a local server, would be cut out of ordinary answers.
 _SHORTEST_SECRET_IN_ANSWERS = 8
@@ -78,3 +79,12 @@ def _plain(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name, None) for field in dataclasses.fields(value)}
     return value.model_dump() if hasattr(value, "model_dump") else None
+
+
+def read_variable(name: str) -> str:
+    value = os.environ.get(name, "").strip()
+    if not value:
+        raise InputError(f"params.yaml names the environment variable {name}, which is not set.")
+    if not value.isprintable():
+        raise InputError(f"The environment variable {name} holds a line break or a control character.")
+    return value

@@ -17,14 +17,14 @@ from typing import Any
 
 from fineval_repro import limits
 from fineval_repro.errors import InputError
-from fineval_repro.records.captures import DocumentMap
-from fineval_repro.records.queries import Query
-from fineval_repro.records.settings import RunSettings
-from fineval_repro.records.target_settings import PythonSettings, secret_variables
+from fineval_repro.format.calls import DocumentMap
+from fineval_repro.format.queries import Query
+from fineval_repro.format.settings import RunSettings
+from fineval_repro.format.target_settings import PythonSettings, secret_variables
+from fineval_repro.targets.base import Ask, Outcome, Workbench
 from fineval_repro.targets.cleaning import Secrets
-from fineval_repro.targets.identity import source_file
-from fineval_repro.targets.protocol import Ask, Outcome, Workbench
 from fineval_repro.targets.responses import ResponseReader
+from fineval_repro.targets.systems import source_file
 
 _OFFERED = ("companies", "as_of", "top_k", "corpus")
 _SAME_ENVIRONMENT = (

@@ -6,17 +6,16 @@ from contextlib import contextmanager
 from typing import Any
 
 from fineval_repro.errors import InputError
+from fineval_repro.format.calls import Citation, DocumentMap, Slot
+from fineval_repro.format.queries import Query
+from fineval_repro.format.settings import RunSettings
+from fineval_repro.format.target_settings import RecordedSettings, ResponseMapping
+from fineval_repro.messages import counted
 from fineval_repro.parsing import read_user_file
-from fineval_repro.records.answers import Citation
-from fineval_repro.records.captures import DocumentMap, Slot
-from fineval_repro.records.queries import Query
-from fineval_repro.records.settings import RunSettings
-from fineval_repro.records.target_settings import RecordedSettings, ResponseMapping
 from fineval_repro.tables import ANSWER_ALIASES, read_table
+from fineval_repro.targets.base import Ask, Outcome, Workbench
 from fineval_repro.targets.cleaning import Secrets
-from fineval_repro.targets.protocol import Ask, Outcome, Workbench
 from fineval_repro.targets.responses import ResponseReader, amount
-from fineval_repro.wording import counted
 
 _ALIASES = ANSWER_ALIASES | {"model_name": "model"}
 _MAPPING = ResponseMapping()

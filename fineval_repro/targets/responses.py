@@ -1,19 +1,57 @@
-"""From a cleaned response to an answer. What is malformed is left out or fails the call; it never raises."""
+"""From a stored attempt to an answer. What is malformed is left out or fails the call; it never raises."""
 
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
+from functools import cache
 from typing import Any, get_args
 
-from fineval_repro.archive.hashing import sha256
-from fineval_repro.records.answers import Answer, Citation, ToolCall
-from fineval_repro.records.captures import FinishReason, Usage
-from fineval_repro.records.target_settings import Facts, ResponseMapping
+import jmespath
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
+from jmespath.visitor import TreeInterpreter
+
+from fineval_repro.errors import InputError
+from fineval_repro.format.calls import Answer, Citation, FinishReason, ToolCall, Usage
+from fineval_repro.format.hashing import sha256
+from fineval_repro.format.target_settings import Facts, ResponseMapping
+from fineval_repro.targets.base import Outcome
 from fineval_repro.targets.cleaning import Secrets
-from fineval_repro.targets.expressions import finder, unmet
-from fineval_repro.targets.protocol import Outcome
+
+# `search` builds an interpreter for each use, which costs more than the search itself.
+_INTERPRETER = TreeInterpreter()
+
+
+@cache
+def finder(expression: str | None) -> Callable[[Any], Any]:
+    """What the expression finds in a value: None if nothing, or if the value is of the wrong shape for it."""
+    if expression is None:
+        return lambda _: None
+    try:
+        tree = jmespath.compile(expression).parsed
+        with suppress(JMESPathTypeError):  # An unknown function shows only in use.
+            _INTERPRETER.visit(tree, {})
+    except JMESPathError as error:
+        raise InputError(f"params.yaml: {expression!r} is not a JMESPath expression.\n{error}") from error
+
+    def find(value: Any) -> Any:
+        try:
+            return _INTERPRETER.visit(tree, value)
+        except (ValueError, TypeError, OverflowError):
+            return None
+
+    return find
+
+
+def unmet(facts: Facts, value: Any) -> str | None:
+    """The first fact that does not hold, in words that take nothing from the value."""
+    for expression, expected in facts.items():
+        if finder(expression)(value) != expected:
+            return f"`{expression}` is not {expected!r}"
+    return None
+
 
 MOST_CITATIONS = 1000
 # Past these a figure is a fault, and sums of such figures would overflow.

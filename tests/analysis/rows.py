@@ -3,14 +3,13 @@
 from datetime import UTC, datetime
 
 from fineval_repro.analysis.run import Run
-from fineval_repro.records.answers import Failure
-from fineval_repro.records.captures import Capture, CitedPassage, Roster, TargetFacts, Usage
-from fineval_repro.records.keys import Case
-from fineval_repro.records.layout import INPUTS
-from fineval_repro.records.manifest import FORMAT, Checkout, Manifest, PublicExport
-from fineval_repro.records.queries import SuiteFingerprint
-from fineval_repro.records.results import Results
-from fineval_repro.records.scores import Score
+from fineval_repro.format.calls import Capture, CitedPassage, Failure, Roster, TargetFacts, Usage
+from fineval_repro.format.keys import Case
+from fineval_repro.format.layout import INPUTS
+from fineval_repro.format.manifest import FORMAT, Checkout, Manifest, PublicExport
+from fineval_repro.format.queries import SuiteFingerprint
+from fineval_repro.format.run import Results
+from fineval_repro.format.scores import Score
 
 HASH = "0" * 64
 WHEN = datetime(2026, 9, 11, tzinfo=UTC)

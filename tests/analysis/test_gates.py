@@ -5,8 +5,8 @@ import pytest
 from fineval_repro.analysis.gates import apply_gates
 from fineval_repro.analysis.run import Run
 from fineval_repro.errors import InputError
-from fineval_repro.records.gates import Gate
-from fineval_repro.records.queries import SuiteFingerprint
+from fineval_repro.format.queries import SuiteFingerprint
+from fineval_repro.format.settings import Gate
 from tests.analysis.rows import call, kinds, results, run
 
 

@@ -3,9 +3,8 @@ import random
 from fineval_repro.analysis.gates import apply_gates
 from fineval_repro.analysis.run import Run
 from fineval_repro.analysis.summary import summarize
-from fineval_repro.records.gates import Gate
-from fineval_repro.records.grades import Grade, Preference, Review
-from fineval_repro.records.judgements import Judgement
+from fineval_repro.format.grades import Grade, Judgement, Preference, Review
+from fineval_repro.format.settings import Gate
 from fineval_repro.report.terminal import print_summary
 from tests.analysis.rows import VERDICTS, call, results
 

@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fineval_repro.analysis.measures import MEASURES
-from fineval_repro.analysis.segments import MOST_VALUES
 from fineval_repro.analysis.summary import summarize
+from fineval_repro.analysis.table import MOST_VALUES
 from fineval_repro.files import bundled
-from fineval_repro.records.scores import Retrieval
-from fineval_repro.records.summary import Summary
+from fineval_repro.format.scores import Retrieval
+from fineval_repro.format.summary import Summary
 from fineval_repro.report.terminal import print_summary
 from tests.analysis.rows import call, kinds, results
 

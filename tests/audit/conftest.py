@@ -1,8 +1,8 @@
 import pytest
 
-from fineval_repro.archive.store import Store
-from fineval_repro.audit.opening import open_archive
-from fineval_repro.audit.originals import disclose_cases
+from fineval_repro.audit.openings import disclose_cases
+from fineval_repro.audit.verify import open_archive
+from fineval_repro.store import Store
 from tests.support.publisher import publish
 
 EVERYTHING = ["questions", "answer_keys", "source_urls", "error_sizes", "answer_hashes"]

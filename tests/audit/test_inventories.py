@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fineval_repro import limits
+from fineval_repro.audit.files import parse_inventory
 from fineval_repro.audit.findings import Check
-from fineval_repro.audit.inventory import parse_inventory
 from fineval_repro.audit.verify import verify
 from fineval_repro.errors import InputError
 from tests.support.projects import command

@@ -9,7 +9,7 @@ import pytest
 
 from fineval_repro import limits
 from fineval_repro.audit.findings import Check
-from fineval_repro.audit.sample import chances_of_catching, pick_cases
+from fineval_repro.audit.openings import chances_of_catching, pick_cases
 from fineval_repro.audit.verify import verify
 from fineval_repro.errors import InputError, StoreError
 from tests.audit.tamperings import CASES, RIGHT

@@ -14,10 +14,10 @@ import pytest
 from securesystemslib.dsse import Envelope
 from securesystemslib.signer import SSlibKey
 
-from fineval_repro.archive import seal
-from fineval_repro.audit.signing import create_key, sign_archive
 from fineval_repro.audit.verify import verify
 from fineval_repro.errors import CheckFailedError, InputError
+from fineval_repro.format import seal
+from fineval_repro.publish.signing import create_key, sign_archive
 from tests.support.projects import command
 from tests.support.publisher import SCORES, SEAL
 

@@ -5,8 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from fineval_repro.audit.findings import Check
-from fineval_repro.audit.signing import create_key, sign_archive
 from fineval_repro.audit.verify import verify
+from fineval_repro.publish.signing import create_key, sign_archive
 from tests.audit import tamperings
 from tests.support.publisher import INVENTORY, SEAL
 

@@ -6,9 +6,9 @@ import json
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
-from fineval_repro.archive.hashing import fingerprint, sha256
-from fineval_repro.archive.seal import signed_payload
 from fineval_repro.errors import CheckFailedError
+from fineval_repro.format.hashing import fingerprint, sha256
+from fineval_repro.format.seal import signed_payload
 
 
 @pytest.mark.parametrize("name", ["arrays", "french", "structures", "unicode", "values", "weird"])

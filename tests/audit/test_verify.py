@@ -7,15 +7,14 @@ import subprocess
 import pytest
 
 from fineval_repro import limits
-from fineval_repro.archive.seal import load_private_key, make_seal
+from fineval_repro.audit.containers import Folder
 from fineval_repro.audit.files import check_files
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.folder import Folder
-from fineval_repro.audit.opening import open_archive
-from fineval_repro.audit.verify import verify
+from fineval_repro.audit.verify import open_archive, verify
 from fineval_repro.errors import CheckFailedError, InputError
 from fineval_repro.files import bundled
-from fineval_repro.records.keys import KEYS
+from fineval_repro.format.keys import KEYS
+from fineval_repro.format.seal import load_private_key, make_seal
 from tests.audit import tamperings
 from tests.support.projects import command
 from tests.support.publisher import CAPTURES, EXPORT, INVENTORY, ROSTER, SCORES, SEAL, sha256
@@ -200,7 +199,7 @@ def test_labels_stay_text_in_the_terminal(forgery):
 
 
 def test_long_files_are_checked_like_short_ones(forgery, monkeypatch):
-    monkeypatch.setattr("fineval_repro.audit.contents._MOST_ROWS_KEPT_PARSED", 2)
+    monkeypatch.setattr("fineval_repro.audit.records._MOST_ROWS_KEPT_PARSED", 2)
     assert verify(forgery.root).ok
     forgery.set(SCORES, "capex-share", passed=True)
     assert set(verify(forgery.rehash()).failures) == {Check.ROWS}

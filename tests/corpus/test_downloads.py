@@ -6,13 +6,11 @@ from contextlib import suppress
 import pytest
 
 from fineval_repro import limits
-from fineval_repro.archive.store import Store
-from fineval_repro.corpus.downloads import Downloader
+from fineval_repro.corpus.downloads import Downloader, SecRules, next_hop, public_url, without_cdn_tags
 from fineval_repro.corpus.fetching import Fetcher, each_outcome
-from fineval_repro.corpus.sec import SecRules, without_cdn_tags
-from fineval_repro.corpus.urls import next_hop, public_url
+from fineval_repro.corpus.sources import Source
 from fineval_repro.errors import CheckFailedError, InputError
-from fineval_repro.records.sources import Source
+from fineval_repro.store import Store
 from tests.corpus.support import BLOCK_PAGE, REPORT, sha256
 
 CONTACT = "Test Runner runner@example.invalid"

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fineval_repro.corpus.block_pages import document_media
 from fineval_repro.corpus.extractors.html import read_html
 from fineval_repro.corpus.extractors.job import Job, extract, read_texts
+from fineval_repro.corpus.media import document_media
 from fineval_repro.errors import InputError
 from tests.corpus.support import REPORT, pdf
 

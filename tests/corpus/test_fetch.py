@@ -3,12 +3,12 @@ import os
 import pytest
 
 from fineval_repro import limits
-from fineval_repro.corpus import mirror
-from fineval_repro.corpus.block_pages import document_media
+from fineval_repro.corpus import fetching
 from fineval_repro.corpus.fetching import read_location
+from fineval_repro.corpus.media import document_media
 from fineval_repro.errors import CheckFailedError, InputError
-from fineval_repro.records.documents import SOURCE_URLS
-from fineval_repro.records.settings import Location
+from fineval_repro.format.documents import SOURCE_URLS
+from fineval_repro.format.settings import Location
 from tests.corpus.support import BLOCK_PAGE, LOGIN_PAGE, REPORT, list_sources, sha256
 
 
@@ -109,8 +109,8 @@ def test_a_mirror_is_searched_by_hash_and_each_file_is_hashed_once(project, serv
     (folder / "film.mov").touch()
     os.truncate(folder / "film.mov", 400 * limits.DOCUMENT_BYTES)
     list_sources(project, *(entry(f"d{n}", server.serve(f"/{n}.txt"), text) for n, text in enumerate(texts)))
-    hashed, real = [], mirror.sha256_file
-    monkeypatch.setattr(mirror, "sha256_file", lambda path: hashed.append(path) or real(path))
+    hashed, real = [], fetching.sha256_file
+    monkeypatch.setattr(fetching, "sha256_file", lambda path: hashed.append(path) or real(path))
     monkeypatch.setenv("FINEVAL_MIRROR", str(folder))
     project.stages("fetch")
     assert (len(hashed), server.requests) == (20, [])

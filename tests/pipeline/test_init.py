@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from fineval_repro.errors import InputError
-from fineval_repro.scaffold import EXAMPLES, make_project
+from fineval_repro.pipeline.scaffold import EXAMPLES, make_project
 from tests.support.projects import Workspace, contents
 
 

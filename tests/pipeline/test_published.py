@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from fineval_repro.audit.opening import open_archive
+from fineval_repro.audit.verify import open_archive
 from fineval_repro.files import bundled
 from tests.support.projects import Workspace
 

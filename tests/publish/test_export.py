@@ -5,7 +5,7 @@ import zipfile
 
 import pytest
 
-from fineval_repro.audit.opening import open_archive
+from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import CheckFailedError
 from tests.support.json_api import json_api
 from tests.support.projects import CASES, contents, read_rows, small_project

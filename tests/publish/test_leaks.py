@@ -4,10 +4,10 @@ import json
 import pytest
 
 from fineval_repro.errors import CheckFailedError
+from fineval_repro.format.calls import ANSWERS
+from fineval_repro.format.layout import PRIVATE_FILES
 from fineval_repro.publish.leaks import refuse_leaks
-from fineval_repro.publish.stored_run import StoredRun
-from fineval_repro.records.answers import ANSWERS
-from fineval_repro.records.layout import PRIVATE_FILES
+from fineval_repro.store.runs import StoredRun
 from tests.support.projects import CASES, small_project
 
 PROSE = "designs and sells hand tools to builders across the northern"

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fineval_repro.publish.word_runs import RunFinder, runs_in
+from fineval_repro.publish.leaks import RunFinder, runs_in
 
 TEXT = st.lists(st.sampled_from(["net", "sales", "Rose,", "é"]), max_size=40).map(" ".join)
 

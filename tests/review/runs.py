@@ -4,13 +4,12 @@ import json
 from contextlib import contextmanager
 from threading import Thread
 
-from fineval_repro.records.grades import GRADES, PREFERENCES, REVIEWS
+from fineval_repro.format.grades import GRADES, PREFERENCES, REVIEWS
 from fineval_repro.review.captured import CapturedRun
 from fineval_repro.review.importing import import_grades
-from fineval_repro.review.queue import Selection
 from fineval_repro.review.sealing import seal_grades
 from fineval_repro.review.server import open_server
-from fineval_repro.review.session import Session
+from fineval_repro.review.session import Selection, Session
 from tests.support.projects import small_project
 
 REVENUE = {"document_id": "acme-2023", "page": 2, "excerpt": "Revenue for 2023 was $410 million"}

@@ -6,7 +6,7 @@ import pytest
 from openpyxl import Workbook
 
 from fineval_repro.errors import InputError
-from fineval_repro.records.grades import GRADE_DETAILS
+from fineval_repro.format.grades import GRADE_DETAILS
 from fineval_repro.review.importing import import_grades
 from tests.review.runs import ANSWERS, captured, import_text, public_rows, record, seal
 from tests.support.projects import read_rows

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fineval_repro.corpus.matching import skeleton
-from fineval_repro.review.marking import mark, split_at
+from fineval_repro.corpus.library import skeleton
+from fineval_repro.review.sources import mark, split_at
 
 PAGE = (
     "Results\n\nNet operating pro\ufb01t for the year rose to $1,577 million, "

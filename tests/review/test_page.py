@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from fpdf import FPDF
 from playwright.sync_api import expect
 
-from fineval_repro.records.grades import GRADE_DETAILS
+from fineval_repro.format.grades import GRADE_DETAILS
 from tests.review.runs import ANSWERS, public_rows, record, seal, serving, session_of
 
 GIVEN_BY = {row["answer"]: (row["id"], target) for target, rows in ANSWERS.items() for row in rows}

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fineval_repro.errors import StoreError
-from fineval_repro.records.grades import GRADE_DETAILS
-from fineval_repro.review.log import grades_log
+from fineval_repro.format.grades import GRADE_DETAILS
+from fineval_repro.store.grades import grades_log
 from tests.review.runs import captured, import_text, public_rows, seal, session_of
 from tests.support.projects import CASES
 

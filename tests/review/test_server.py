@@ -7,9 +7,9 @@ from fpdf import FPDF
 from PIL import Image
 
 from fineval_repro.errors import InputError
-from fineval_repro.records.scores import SCORES
-from fineval_repro.review.pdf_pages import excerpt_boxes, page_picture
+from fineval_repro.format.scores import SCORES
 from fineval_repro.review.server import build_app, open_server
+from fineval_repro.review.sources import excerpt_boxes, page_picture
 from tests.review.runs import ANSWERS, STAFF, import_text, public_rows, record, session_of
 from tests.support.projects import CASES
 

@@ -8,8 +8,14 @@ from pathlib import Path
 import pytest
 
 from fineval_repro.errors import InputError
-from fineval_repro.records.keys import ArgumentRule, CitationRule, Scope, Tolerance, TraceRules
-from fineval_repro.suite.fingerprints import suite_fingerprint
+from fineval_repro.format.keys import (
+    ArgumentRule,
+    CitationRule,
+    Scope,
+    Tolerance,
+    TraceRules,
+    suite_fingerprint,
+)
 from fineval_repro.suite.reading import draft_suite, read_suite
 
 

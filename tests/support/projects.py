@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from fineval_repro.archive.store import Store
 from fineval_repro.cli.main import STAGES
 from fineval_repro.files import bundled
-from fineval_repro.stages.project import Project
+from fineval_repro.pipeline.project import Project
+from fineval_repro.store import Store
 
 DOCUMENTS = [
     {
@@ -127,7 +127,7 @@ class Workspace:
     def stages(self, *names):
         """Run these stages in this process, without DVC."""
         for name in names:
-            import_module(f"fineval_repro.stages.{name}").main(self.api)
+            import_module(f"fineval_repro.pipeline.{name}").main(self.api)
         return self
 
     def run_until(self, last="check"):

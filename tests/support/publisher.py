@@ -13,10 +13,10 @@ from pathlib import Path
 import rfc8785
 
 from fineval_repro.analysis.summary import summarize
-from fineval_repro.archive.results import gather_results
-from fineval_repro.audit.signing import create_key, sign_archive
-from fineval_repro.records.layout import INPUTS
-from fineval_repro.records.manifest import Manifest
+from fineval_repro.format.layout import INPUTS
+from fineval_repro.format.manifest import Manifest
+from fineval_repro.format.run import gather_results
+from fineval_repro.publish.signing import create_key, sign_archive
 from tests.support.projects import Workspace, read_rows, small_project
 
 SCORES, CAPTURES, ROSTER = "score/scores.jsonl", "run/captures.jsonl", "run/roster.json"

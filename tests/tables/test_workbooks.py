@@ -6,7 +6,7 @@ from openpyxl import Workbook
 
 from fineval_repro.errors import InputError
 from fineval_repro.tables import read_table
-from fineval_repro.tables.cell_formats import shown
+from fineval_repro.tables.workbook import shown
 
 
 def workbook(*rows):

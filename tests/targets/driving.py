@@ -5,8 +5,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-from fineval_repro.records.answers import ANSWERS, EXCHANGES
-from fineval_repro.records.captures import CAPTURES
+from fineval_repro.format.calls import ANSWERS, CAPTURES, EXCHANGES
 
 
 @contextmanager

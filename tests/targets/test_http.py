@@ -4,11 +4,11 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from fineval_repro.errors import InputError, TargetError
-from fineval_repro.records.captures import TARGETS
-from fineval_repro.records.target_settings import secret_variables
+from fineval_repro.format.calls import TARGETS
+from fineval_repro.format.target_settings import secret_variables
 from tests.support.projects import CASES
-from tests.targets.driving import answers, captures, errors, exchanges, files_holding, numbered_cases, use_api
 from tests.support.servers import ANSWER, HANG_UP, Reply, in_turn
+from tests.targets.driving import answers, captures, errors, exchanges, files_holding, numbered_cases, use_api
 
 KEY = "sk-live/4f9a+77c1e0"
 MARKER = "zqmarkerqz"

@@ -14,9 +14,9 @@ import yaml
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.files import bundled
 from tests.support.projects import DOCUMENTS
+from tests.support.servers import ANSWER, HANG_UP, Reply
 from tests.targets.copilot import DATA_DIR, Copilot
 from tests.targets.driving import answers, captures, errors, exchanges, files_holding, stage_process, use_api
-from tests.support.servers import ANSWER, HANG_UP, Reply
 
 TITLES = [document["document_id"] for document in DOCUMENTS]
 STARTED = {

@@ -3,11 +3,11 @@ import os
 import pytest
 
 from fineval_repro.errors import InputError, TargetError
-from fineval_repro.records.answers import Citation
-from fineval_repro.targets.model import cited_passages
+from fineval_repro.format.calls import Citation
+from fineval_repro.targets.chat import cited_passages
 from tests.support.projects import CASES
-from tests.targets.driving import answers, captures, errors, files_holding
 from tests.support.servers import Reply, in_turn
+from tests.targets.driving import answers, captures, errors, files_holding
 
 PRICES = {"input": 2, "output": 10}
 

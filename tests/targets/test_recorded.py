@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from fineval_repro.errors import InputError
-from fineval_repro.records.captures import TARGETS
+from fineval_repro.format.calls import TARGETS
 from tests.support.projects import read_rows
 from tests.targets.driving import answers, captures, errors, files_holding
 

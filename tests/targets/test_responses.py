@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fineval_repro.archive.hashing import fingerprint
-from fineval_repro.records.target_settings import ResponseMapping
+from fineval_repro.format.hashing import fingerprint
+from fineval_repro.format.target_settings import ResponseMapping
+from fineval_repro.targets.base import Outcome
 from fineval_repro.targets.cleaning import Secrets
-from fineval_repro.targets.protocol import Outcome
 from fineval_repro.targets.responses import ResponseReader
-from fineval_repro.targets.templates import fill
+from fineval_repro.targets.wire import fill
 
 ANY_TEXT = st.text(st.characters(), max_size=8) | st.sampled_from(
     ["\ud800", "nan", "1e999", "²", "p. 0", "doc"]

@@ -10,13 +10,13 @@ from functools import partial
 import pytest
 
 from fineval_repro import versions
-from fineval_repro.archive.hashing import fingerprint, sha256
 from fineval_repro.errors import StoreError, TargetError
-from fineval_repro.records.answers import ANSWER_HASHES, ANSWERS, EXCHANGES
-from fineval_repro.stages import run as run_stage
+from fineval_repro.format.calls import ANSWER_HASHES, ANSWERS, EXCHANGES
+from fineval_repro.format.hashing import fingerprint, sha256
+from fineval_repro.pipeline import run as run_stage
 from tests.support.projects import small_project
-from tests.targets.driving import answers, captures, errors, exchanges, numbered_cases, stage_process, use_api
 from tests.support.servers import ANSWER, Reply, in_turn, refusing_port, serving
+from tests.targets.driving import answers, captures, errors, exchanges, numbered_cases, stage_process, use_api
 
 BUSY = Reply(503, "busy")
 
@@ -247,7 +247,7 @@ def test_an_upgrade_leaves_what_decides_a_new_run_as_it_was(project, server, mon
 
     use_api(project, server).run_until("ingest")
     before = dependencies()
-    for module in ("stages.plan", "archive.stage_writer"):
+    for module in ("pipeline.plan", "store.results"):
         monkeypatch.setattr(f"fineval_repro.{module}.__version__", "99.0")
     project.run_until("ingest")
     assert dependencies() == before

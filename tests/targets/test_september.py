@@ -7,8 +7,8 @@ import yaml
 from urllib3 import encode_multipart_formdata
 
 from fineval_repro.files import bundled
-from fineval_repro.records.documents import DOCUMENTS
-from fineval_repro.stages.params import parse_settings
+from fineval_repro.format.documents import DOCUMENTS
+from fineval_repro.format.settings import parse_settings
 from fineval_repro.web import Client
 from tests.support.projects import command, read_rows
 from tests.targets.copilot import Copilot

@@ -3,8 +3,7 @@
 import re
 
 from fineval_repro.corpus.extractors.html import read_html
-from fineval_repro.corpus.extractors.plain import read_plain
-from fineval_repro.corpus.extractors.texts import PAGE_BREAK, Texts, collapse
+from fineval_repro.corpus.extractors.texts import PAGE_BREAK, Texts, collapse, read_plain
 
 _TYPE = re.compile(r"<TYPE>(\S*)")
 # Attachments for machines, and the pages that EDGAR itself draws from the XBRL.

@@ -8,7 +8,7 @@ from fineval_repro.errors import InputError
 from fineval_repro.parsing import decode_text
 
 if TYPE_CHECKING:
-    from fineval_repro.records.documents import Media
+    from fineval_repro.format.documents import Media
 
 CONTEXT_CHARACTERS = 1200
 
@@ -62,7 +62,7 @@ def read_texts(data: bytes, media: "Media") -> Texts:
     elif media == "edgar":
         from fineval_repro.corpus.extractors.edgar import read_submission as read
     else:
-        from fineval_repro.corpus.extractors.plain import read_plain as read
+        from fineval_repro.corpus.extractors.texts import read_plain as read
     return read(decode_text(data, "it"))
 
 

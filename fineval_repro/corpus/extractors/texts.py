@@ -1,4 +1,4 @@
-"""What every extractor makes."""
+"""What every extractor makes, and the one for plain text and Markdown, which are read as written."""
 
 from typing import NamedTuple
 
@@ -14,3 +14,11 @@ class Texts(NamedTuple):
 
 def collapse(text: str) -> str:
     return " ".join(text.split())
+
+
+def read_plain(text: str) -> Texts:
+    pages = text.replace("\r\n", "\n").replace("\r", "\n").split(PAGE_BREAK)
+    # Some tools end every page with a form feed, the last one too.
+    if not pages[-1].strip():
+        pages.pop()
+    return Texts(pages, collapse(text))

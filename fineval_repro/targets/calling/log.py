@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from pydantic import AwareDatetime, ConfigDict, ValidationError
 
-from fineval_repro.archive.journal import Journal, open_journal, read_journal
 from fineval_repro.errors import StoreError
-from fineval_repro.records.base import Address, Record
-from fineval_repro.targets.protocol import Outcome
+from fineval_repro.format.base import Address, Record
+from fineval_repro.store.log import Journal, open_journal, read_journal
+from fineval_repro.targets.base import Outcome
 
 E = TypeVar("E", bound="_Entry")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import AwareDatetime
 
-from fineval_repro.archive.journal import Journal, open_journal, read_journal
-from fineval_repro.archive.stage_result import StageResult
-from fineval_repro.archive.store import Store
-from fineval_repro.records.base import Record
+from fineval_repro.format.base import Record
+from fineval_repro.store import Store
+from fineval_repro.store.log import Journal, open_journal, read_journal
+from fineval_repro.store.results import StageResult
 
 
 class _Event(Record):

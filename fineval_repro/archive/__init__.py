@@ -1,1 +1,0 @@
-"""Inventories, manifests, the store, openings and the seal. Knows no finance."""

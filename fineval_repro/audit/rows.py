@@ -1,0 +1,285 @@
+"""Checks 6 to 8: the rows against the roster, against each other, and against the summary. No I/O."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from fineval_repro import limits
+from fineval_repro.analysis.summary import summarize
+from fineval_repro.audit.findings import Audit, Check
+from fineval_repro.audit.records import Contents, open_commitment
+from fineval_repro.format.base import Address, PrivateFile, PublicFile, R
+from fineval_repro.format.calls import (
+    ANSWER_HASHES,
+    CAPTURES,
+    ROSTER,
+    TARGETS,
+    Capture,
+    Roster,
+    Slot,
+    SlotRecord,
+)
+from fineval_repro.format.documents import DOCUMENTS, FETCHED, SOURCE_URLS, Document, DocumentFacts
+from fineval_repro.format.grades import GRADES, JUDGEMENTS, PREFERENCES, REVIEWS, Pair
+from fineval_repro.format.hashing import fingerprint
+from fineval_repro.format.keys import CASES, KEYS, KEYS_FINGERPRINT, Key, suite_fingerprint
+from fineval_repro.format.names import SUMMARY
+from fineval_repro.format.queries import QUERIES_FINGERPRINT, QUERY_COMMITMENTS, QUESTIONS, SuiteFingerprint
+from fineval_repro.format.run import Results
+from fineval_repro.format.scores import ERROR_SIZES, SCORES, Score
+from fineval_repro.format.summary import Summary
+from fineval_repro.messages import counted
+
+Entry = TypeVar("Entry", bound=Hashable)
+
+
+def check_roster(contents: Contents, audit: Audit) -> None:
+    [roster] = contents.rows(ROSTER)
+    calls = len(roster.cases) * len(roster.targets) * roster.repeats
+    if not 0 < calls <= limits.ARCHIVE_CALLS:
+        audit.fail(Check.ROSTER, ROSTER.path, f"has {calls:,} entries, not 1 to {limits.ARCHIVE_CALLS:,}")
+        return
+    for names in (roster.cases, roster.targets):
+        _check_distinct(Check.ROSTER, ROSTER.path, names, audit)
+    for file in (CASES, QUERY_COMMITMENTS):
+        check_entries(
+            Check.ROSTER, file.path, [row.case_id for row in contents.records[file.path]], roster.cases, audit
+        )
+    check_entries(
+        Check.ROSTER, TARGETS.path, [row.name for row in contents.rows(TARGETS)], roster.targets, audit
+    )
+    for suite in (QUERIES_FINGERPRINT, KEYS_FINGERPRINT):
+        if (cases := contents.rows(suite)[0].cases) != len(roster.cases):
+            audit.fail(Check.ROSTER, suite.path, f"counts {cases} cases, and the roster {len(roster.cases)}")
+    for path in (CAPTURES.path, SCORES.path):
+        _check_calls(path, contents.records[path], roster, calls, audit)
+    for path in (GRADES.path, REVIEWS.path, PREFERENCES.path, JUDGEMENTS.path):
+        _check_opinions(path, contents.records.get(path, ()), roster, audit)
+    audit.ran[Check.ROSTER] = (
+        f"{counted(len(roster.cases), 'case')} x {counted(len(roster.targets), 'target')} "
+        f"x {counted(roster.repeats, 'repeat')}"
+    )
+
+
+def describe(entry: object) -> str:
+    if isinstance(entry, Slot):
+        return f"case {entry.case_id}, target {entry.target}, repeat {entry.repeat}"
+    return " / ".join(map(str, entry)) if isinstance(entry, tuple) else str(entry)
+
+
+def check_entries(
+    check: Check, path: str, found: Sequence[Entry], owed: Sequence[Entry], audit: Audit
+) -> None:
+    """One row for each that is owed, in that order, and no other."""
+    if list(found) == list(owed):
+        return
+    present, wanted = set(found), set(owed)
+    for entry in owed:
+        if entry not in present:
+            audit.fail(check, path, f"has no row for {describe(entry)}")
+    for entry in found:
+        if entry not in wanted:
+            audit.fail(check, path, f"has a row for {describe(entry)}, which is not in the roster")
+    _check_distinct(check, path, found, audit)
+    if present == wanted and len(found) == len(present):
+        audit.fail(check, path, "is not in the roster's order")
+
+
+def _check_distinct(check: Check, path: str, entries: Iterable[Entry], audit: Audit) -> None:
+    for entry, uses in Counter(entries).items():
+        if uses > 1:
+            audit.fail(check, path, f"has {describe(entry)} {uses} times")
+
+
+def _check_calls(path: str, rows: Sequence[SlotRecord], roster: Roster, calls: int, audit: Audit) -> None:
+    if len(rows) == calls and all(row.slot == slot for row, slot in zip(rows, roster.slots(), strict=True)):
+        return
+    # A short roster can owe millions of calls; naming each would cost far more than the archive did.
+    if calls > 2 * len(rows) + 1000:
+        audit.fail(Check.ROSTER, path, f"has {counted(len(rows), 'row')} for {calls:,} roster entries")
+    else:
+        check_entries(Check.ROSTER, path, [row.slot for row in rows], list(roster.slots()), audit)
+
+
+def _check_opinions(path: str, rows: Sequence[SlotRecord | Pair], roster: Roster, audit: Audit) -> None:
+    """Grades and judgements need not cover the roster, but each is of a call in it, and counts once."""
+    if not rows:
+        return
+    cases, places = set(roster.cases), {target: place for place, target in enumerate(roster.targets)}
+    subjects = []
+    for number, row in enumerate(rows, 1):
+        targets = (row.first, row.second) if isinstance(row, Pair) else (row.target,)
+        subject = (row.case_id, *targets, row.repeat)
+        if row.case_id not in cases or row.repeat > roster.repeats or not all(t in places for t in targets):
+            audit.fail(Check.ROSTER, f"{path} line {number}", f"{describe(subject)} is not in the roster")
+        elif isinstance(row, Pair) and places[row.first] >= places[row.second]:
+            audit.fail(Check.ROSTER, f"{path} line {number}", "does not name two targets in roster order")
+        subjects.append((*subject, getattr(row, "grader", "the judge")))
+    _check_distinct(Check.ROSTER, path, subjects, audit)
+
+
+def check_rows(contents: Contents, audit: Audit) -> None:
+    """Needs check 6 to have passed, so that captures and scores pair off."""
+    documents = _check_documents(contents, audit)
+    keyed = {case.case_id for case in contents.rows(CASES) if case.grades_answers}
+    answering = {target.name for target in contents.rows(TARGETS) if target.gives_answers}
+    declines: dict[str, bool] = {}
+    for capture, score in zip(contents.rows(CAPTURES), contents.rows(SCORES), strict=True):
+        graded = capture.case_id in keyed and capture.target in answering
+        for message in _capture_problems(capture, documents):
+            audit.fail(Check.ROWS, f"{CAPTURES.path} {describe(capture.slot)}", message)
+        for message in _score_problems(score, capture, graded):
+            audit.fail(Check.ROWS, f"{SCORES.path} {describe(score.slot)}", message)
+        if declines.setdefault(score.case_id, score.should_decline) != score.should_decline:
+            audit.fail(
+                Check.ROWS, f"{SCORES.path} case {score.case_id}", "should_decline differs between rows"
+            )
+    if contents.published:
+        check_published(contents, audit)
+    audit.ran[Check.ROWS] = counted(len(contents.rows(SCORES)), "call")
+
+
+def _check_documents(contents: Contents, audit: Audit) -> dict[str, Document]:
+    documents = {document.document_id: document for document in contents.rows(DOCUMENTS)}
+    shared = {*DocumentFacts.model_fields, "sha256"}
+    fetched = {row.document_id: row.model_dump(include=shared) for row in contents.rows(FETCHED)}
+    for file, distinct in ((DOCUMENTS, documents), (FETCHED, fetched)):
+        if len(distinct) < len(contents.records[file.path]):
+            audit.fail(Check.ROWS, file.path, "has two rows with one document ID")
+    for name in sorted(documents.keys() | fetched.keys()):
+        if name not in documents or documents[name].model_dump(include=shared) != fetched.get(name):
+            audit.fail(Check.ROWS, f"{DOCUMENTS.path} {name}", f"is not as {FETCHED.path} has it")
+    return documents
+
+
+def _capture_problems(capture: Capture, documents: Mapping[str, Document]) -> Iterator[str]:
+    if capture.public_response_sha256 != fingerprint(capture.public_response()):
+        yield "public_response_sha256 does not follow from the row"
+    for citation in capture.citations:
+        if citation.document_id is not None and citation.document_id not in documents:
+            yield f"cites {citation.document_id}, which is not in the corpus"
+
+
+def _score_problems(score: Score, capture: Capture, graded: bool) -> Iterator[str]:
+    verdict = score.verdict
+    if score.passed != (verdict == "correct" or (verdict == "refused" and score.should_decline)):
+        yield f"passed is {str(score.passed).lower()}, and the verdict is {verdict}"
+    if capture.error is not None and graded and verdict != "error":
+        yield f"the call failed, and the verdict is {verdict}"
+    if graded and (score.method is None or verdict == "ungraded"):
+        yield "is left ungraded, though its case has a key and its target gives answers"
+    if not graded and verdict != "ungraded":
+        yield "is graded, though its case has no key or its target gives no answers"
+    if (score.cite_valid or score.page_valid) and not any(c.document_id for c in capture.citations):
+        yield "has a valid citation, and the capture cites no document"
+    if score.quotes_found > score.quotes:
+        yield "quotes_found is more than quotes"
+
+
+def check_published(contents: Contents, audit: Audit) -> None:
+    [roster] = contents.rows(ROSTER)
+    commitments = (row.question_opening for row in contents.rows(QUERY_COMMITMENTS))
+    queries = _opened(QUESTIONS, "question", commitments, contents, audit)
+    keys = _opened(KEYS, "key", (case.key_opening for case in contents.rows(CASES)), contents, audit)
+    if queries:
+        _check_fingerprint(QUERIES_FINGERPRINT, zip(roster.cases, queries, strict=True), contents, audit)
+    if queries and keys:
+        _check_fingerprint(KEYS_FINGERPRINT, zip(roster.cases, queries, keys, strict=True), contents, audit)
+    if keys:
+        _check_keys(keys, contents, audit)
+
+    if ANSWER_HASHES.path in contents.published:
+        found = [row.address[1:] for row in contents.openings(ANSWER_HASHES)]
+        check_entries(Check.ROWS, ANSWER_HASHES.path, found, list(roster.slots()), audit)
+    _check_subjects(ERROR_SIZES, roster.slots(), contents, audit)
+    _check_subjects(SOURCE_URLS, ((row.document_id,) for row in contents.rows(FETCHED)), contents, audit)
+
+
+def _check_subjects(
+    file: PrivateFile[R], subjects: Iterator[Address], contents: Contents, audit: Audit
+) -> None:
+    # Each `in` uses up the subjects before it, so this also holds the rows to their order.
+    for row in contents.openings(file):
+        if row.address[1:] not in subjects:
+            audit.fail(Check.ROWS, file.path, f"{describe(row.address)} is unknown, doubled or out of order")
+            return
+
+
+def _opened(
+    file: PrivateFile[R], kind: str, commitments: Iterator[str], contents: Contents, audit: Audit
+) -> list[R]:
+    """A value for each case, or none at all if the file is withheld or has a finding."""
+    if (lines := contents.published.get(file.path)) is None:
+        return []
+    cases, values = contents.rows(ROSTER)[0].cases, []
+    if len(lines) != len(cases):
+        audit.fail(Check.ROWS, file.path, f"has {len(lines):,} rows for {len(cases):,} cases")
+        return []
+    for case_id, line, commitment in zip(cases, lines, commitments, strict=True):
+        with audit.reading(Check.ROWS, f"{file.path} case {case_id}"):
+            values.append(open_commitment(file, line, (kind, case_id), commitment))
+    return values if len(values) == len(cases) else []
+
+
+def _check_fingerprint(
+    file: PublicFile[SuiteFingerprint], cases: Iterator[Any], contents: Contents, audit: Audit
+) -> None:
+    try:
+        agrees = suite_fingerprint(cases) == contents.rows(file)[0]
+    except ValueError:  # A number that RFC 8785 cannot write.
+        agrees = False
+    if not agrees:
+        audit.fail(Check.ROWS, file.path, "is not the fingerprint of the published suite")
+
+
+def _check_keys(keys: Sequence[Key], contents: Contents, audit: Audit) -> None:
+    scores = contents.rows(SCORES)
+    firsts = (scores[row] for row in range(0, len(scores), len(scores) // len(keys)))
+    for key, case, score in zip(keys, contents.rows(CASES), firsts, strict=True):
+        if key.grades_answers != case.grades_answers:
+            audit.fail(
+                Check.ROWS, f"{CASES.path} case {case.case_id}", "grades_answers is not as its key has it"
+            )
+        if key.refusal_expected != score.should_decline:
+            audit.fail(
+                Check.ROWS, f"{SCORES.path} case {case.case_id}", "should_decline is not as its key has it"
+            )
+
+
+# The last digits of a logarithm or a sum differ between platforms.
+_TOLERANCE = 1e-9
+
+
+def check_summary(results: Results, claimed: Summary | None, audit: Audit) -> Summary | None:
+    try:
+        summary = summarize(results)
+    except (ArithmeticError, ValueError) as error:
+        audit.fail(Check.SUMMARY, SUMMARY, f"no summary follows from these rows: {error!s:.200}")
+        return None
+    if claimed is not None:
+        for field, said, found in differences(
+            claimed.model_dump(mode="json"), summary.model_dump(mode="json")
+        ):
+            audit.fail(Check.SUMMARY, f"{SUMMARY} {field}", f"says {said}, and the rows give {found}")
+        audit.ran[Check.SUMMARY] = ""
+    return summary
+
+
+def differences(said: Any, found: Any, field: str = "") -> Iterator[tuple[str, str, str]]:
+    """Where two JSON values differ, as far down as their shapes agree, and what each has there."""
+    if said == found:
+        return
+    if isinstance(said, dict) and isinstance(found, dict):
+        for key in found | said:
+            yield from differences(said.get(key), found.get(key), f"{field}.{key}".removeprefix("."))
+    elif isinstance(said, list) and isinstance(found, list) and len(said) == len(found):
+        for index, parts in enumerate(zip(said, found, strict=True)):
+            yield from differences(*parts, f"{field}[{index}]")
+    elif not (isinstance(said, float) and isinstance(found, float) and _are_close(said, found)):
+        yield field, f"{json.dumps(said):.80}", f"{json.dumps(found):.80}"
+
+
+def _are_close(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE / 1000)

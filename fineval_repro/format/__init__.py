@@ -1,0 +1,1 @@
+"""The published records, their hashes, and `Run`. schemas/ is generated from the models here."""

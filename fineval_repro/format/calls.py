@@ -1,0 +1,170 @@
+"""The records of targets and of calls. No string in a public one was chosen by a target."""
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from pydantic import AwareDatetime, Field, JsonValue, NonNegativeFloat
+
+from fineval_repro.format.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+from fineval_repro.format.documents import Document
+
+ErrorKind = Literal[
+    "connection", "timeout", "http", "quota", "too_large", "bad_response", "unexpected", "truncated", "empty",
+    "exception", "missing",
+]  # fmt: skip
+
+
+class Failure(Record):
+    """The public face of an error. Its message stays in the exchange."""
+
+    kind: ErrorKind
+    status: Count | None = None
+
+
+class Citation(Record):
+    """A cited or retrieved passage."""
+
+    document_id: Label | None
+    """Our ID, or null if the target named no document of the corpus."""
+    page: Ordinal | None = None
+    last_page: Ordinal | None = None
+    excerpt: str | None = None
+    chunk_id: str | None = None
+    section: str | None = None
+    label: str | None = None
+
+
+class ToolCall(Record):
+    tool: str
+    arguments: dict[str, JsonValue]
+
+
+class Answer(Record):
+    """All that a scorer needs of one call. Its opening's address is ("answer", case ID, target, repeat)."""
+
+    text: str | None = ""
+    """Null only for a target that is set up to return passages and no answer."""
+    citations: tuple[Citation, ...] = ()
+    """Best first."""
+    trace: tuple[ToolCall, ...] | None = None
+    error: Failure | None = None
+
+
+class Exchange(Record):
+    """One call as it went over the wire, less secrets: a request, then a response or error per attempt."""
+
+    request: JsonValue
+    responses: tuple[JsonValue, ...]
+
+
+class AnswerHashes(Record):
+    response_sha256: Sha256
+    answer_sha256: Sha256
+
+
+ANSWERS = PrivateFile("run", "private/answers.jsonl", Answer)
+EXCHANGES = PrivateFile("run", "private/exchanges.jsonl", Exchange)
+ANSWER_HASHES = PrivateFile("run", "private/answer_hashes.jsonl", AnswerHashes, "answer_hashes")
+
+
+FinishReason = Literal["stop", "length", "tool_calls", "content_filter", "other"]
+
+
+class TargetFacts(Record):
+    name: Label
+    kind: Literal["lexical", "bm25", "http", "openai", "python", "recorded"]
+    timing: Literal["in_process", "http", "recorded"]
+    gives_answers: bool
+    """False for a target that only returns passages."""
+    settings_sha256: Sha256
+    code_sha256: Sha256 | None
+    """Of what stands behind the settings: a built-in's version, a checkout, a source or answers file."""
+
+
+class DocumentMap(Record):
+    """A target's own document IDs, to ours. Its opening's address is ("documents", target)."""
+
+    ids: dict[str, Label]
+    companies: dict[Label, str | int] = Field(default_factory=dict)
+    """Our name of each company, to the target's ID for it."""
+
+
+class Slot(NamedTuple):
+    """One entry of the roster."""
+
+    case_id: str
+    target: str
+    repeat: int
+
+
+class Roster(Record):
+    """Every call that the run owes, fixed before the first: each case, of each target, so many times."""
+
+    cases: tuple[Label, ...]
+    targets: tuple[Label, ...]
+    repeats: Ordinal
+
+    def slots(self) -> Iterator[Slot]:
+        """In the order of the rows of every per-call file."""
+        for case_id in self.cases:
+            for target in self.targets:
+                for repeat in range(1, self.repeats + 1):
+                    yield Slot(case_id, target, repeat)
+
+
+class SlotRecord(Record):
+    case_id: Label
+    target: Label
+    repeat: Ordinal
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.case_id, self.target, self.repeat)
+
+
+class CitedPassage(Record):
+    document_id: Label | None
+    page: Ordinal | None
+    passage: Ordinal
+    """The same number for the same passage, within this run."""
+
+
+def public_page(citation: Citation, documents: Mapping[str, Document]) -> int | None:
+    """A number that is no page of the document could be anything, the answer included."""
+    document = documents.get(citation.document_id or "")
+    return citation.page if document and (citation.page or 0) <= document.pages else None
+
+
+class Usage(Record):
+    """Null means unknown, never zero."""
+
+    input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    cost_usd: NonNegativeFloat | None = None
+
+
+class Capture(SlotRecord):
+    captured_at: AwareDatetime
+    latency_us: Count | None
+    """Of the last attempt. Null for a recorded answer that came without one."""
+    earlier_attempts: tuple[Failure, ...]
+    error: Failure | None
+    citations: tuple[CitedPassage, ...]
+    model: Label | None
+    """The name returned if it is the configured one, or else `sha256:` and that name's hash."""
+    system_sha256: Sha256 | None
+    finish_reason: FinishReason | None
+    usage: Usage
+    public_response_sha256: Sha256
+    """The fingerprint of `public_response()`."""
+    answer_opening: Sha256
+    exchange_opening: Sha256
+
+    def public_response(self) -> JsonValue:
+        return self.model_dump(mode="json", include={"error", "citations", "model", "finish_reason"})
+
+
+TARGETS = PublicFile("ingest", "targets.jsonl", TargetFacts)
+DOCUMENT_MAPS = PrivateFile("ingest", "private/document_maps.jsonl", DocumentMap)
+ROSTER = PublicFile("run", "roster.json", Roster)
+CAPTURES = PublicFile("run", "captures.jsonl", Capture)

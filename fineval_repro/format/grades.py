@@ -1,0 +1,85 @@
+"""People's and a judge's verdicts on a run. In public, graders are only numbers."""
+
+from typing import Literal
+
+from pydantic import AwareDatetime
+
+from fineval_repro.format.base import Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+from fineval_repro.format.calls import Exchange, SlotRecord
+
+Side = Literal["first", "second", "tie"]
+# Pass one, pass two and side by side, named after the public rows that they make.
+Mode = Literal["grade", "review", "preference"]
+Choice = Literal["correct", "incorrect", "refused", "accept", "reject", "first", "second", "tie"]
+
+NOTE_CHARACTERS = 10_000
+
+
+class Grade(SlotRecord):
+    """Pass one: citations hidden, key shown."""
+
+    grader: Ordinal
+    verdict: Literal["correct", "incorrect", "refused"]
+
+
+class Review(SlotRecord):
+    """Pass two: citations shown, key hidden."""
+
+    grader: Ordinal
+    accepted: bool
+
+
+class Pair(Record):
+    """Two targets' answers to one case. `first` is the earlier in the roster, whatever order was shown."""
+
+    case_id: Label
+    repeat: Ordinal
+    first: Label
+    second: Label
+
+
+class Preference(Pair):
+    grader: Ordinal
+    preferred: Side
+
+
+class GradeDetails(Record):
+    """The private half of a public row. Its opening's address is (mode, case ID, targets, repeat, grader)."""
+
+    name: Label
+    at: AwareDatetime | None
+    """Null for an imported grade that came without a time."""
+    note: str
+    imported: bool
+
+
+class LogEntry(GradeDetails):
+    """One line of a run's log of grades, which stays in the store."""
+
+    mode: Mode
+    case_id: Label
+    targets: tuple[Label, ...]
+    """One, or a pair in roster order."""
+    repeat: Ordinal
+    choice: Choice | None
+    """Null undoes this grader's last entry for the same answer, of those made on the page."""
+    key_sha256: Sha256 | None
+    """In pass one, of the key that the grade was given under."""
+
+
+GRADES = PublicFile("grades", "grades.jsonl", Grade)
+REVIEWS = PublicFile("grades", "reviews.jsonl", Review)
+PREFERENCES = PublicFile("grades", "preferences.jsonl", Preference)
+GRADE_DETAILS = PrivateFile("grades", "private/details.jsonl", GradeDetails)
+
+
+class Judgement(Pair):
+    """Verdicts name the pair's sides, not the positions shown. Null is an error, never a tie."""
+
+    in_order: Side | None
+    swapped: Side | None
+    longer: Side
+
+
+JUDGEMENTS = PublicFile("judge", "judgements.jsonl", Judgement)
+JUDGE_EXCHANGES = PrivateFile("judge", "private/exchanges.jsonl", Exchange)

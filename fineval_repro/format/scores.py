@@ -1,0 +1,85 @@
+"""What the scorer found for each call. A null measure does not apply; an error scores as a miss."""
+
+from typing import Literal
+
+from fineval_repro.format.base import Count, PrivateFile, PublicFile, Record, Share
+from fineval_repro.format.calls import SlotRecord
+
+Verdict = Literal["correct", "incorrect", "refused", "error", "ungraded"]
+Method = Literal["number", "yes_no", "text", "refusal"]
+Direction = Literal["over", "under"]
+
+
+class Retrieval(Record):
+    """The top k passages against the gold snippets."""
+
+    recall: Share
+    precision: Share
+    mrr: Share
+    ndcg: Share
+    coverage: Share
+    characters: Count
+
+
+class ScopeChecks(Record):
+    """Whether all returned passages stayed within what the case expects."""
+
+    companies: bool | None
+    periods: bool | None
+    dates: bool | None
+    document_types: bool | None
+
+
+class TraceChecks(Record):
+    required: bool | None
+    forbidden: bool | None
+    order: bool | None
+    calls: bool | None
+    arguments: bool | None
+
+
+class Score(SlotRecord):
+    verdict: Verdict
+    passed: bool
+    """Correct, or refused where it should."""
+    certain: bool
+    method: Method | None
+    """How the key is checked. Null if the answer is not graded, which keeps it out of answer rates."""
+    should_decline: bool
+    direction: Direction | None = None
+    """Of a wrong figure."""
+    scale_slip: bool = False
+    cite_valid: bool | None = None
+    """It cites a gold document."""
+    page_valid: bool | None = None
+    """It cites a gold page."""
+    page_in_top_k: bool | None = None
+    rules_met: bool | None = None
+    quotes: Count = 0
+    quotes_found: Count = 0
+    """Excerpts that really are in the document they cite."""
+    time_leaks: Count | None = None
+    """Passages not known by the case's date. Null for an error, which fails `scope.dates` instead."""
+    retrieval: Retrieval | None = None
+    scope: ScopeChecks | None = None
+    trace: TraceChecks | None = None
+
+
+class Reason(Record):
+    """Why a verdict was given. Its opening's address is ("reason", case ID, target, repeat)."""
+
+    text: str
+
+
+class ErrorSize(Record):
+    """The answer's figure less the key's, in the key's units and as a share of the key's figure."""
+
+    signed: float
+    relative: float | None
+
+
+SCORES = PublicFile("score", "scores.jsonl", Score)
+REASONS = PrivateFile("score", "private/reasons.jsonl", Reason)
+ERROR_SIZES = PrivateFile("score", "private/error_sizes.jsonl", ErrorSize, "error_sizes")
+# In trec_eval's formats, so not openings. They are never published.
+TREC_QRELS, TREC_RUN = "private/qrels.trec", "private/run.trec"

@@ -1,0 +1,1 @@
+"""What gives a verdict on an answer: rules, checks of citations and traces, and a pairwise judge."""

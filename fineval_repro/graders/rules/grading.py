@@ -1,0 +1,233 @@
+"""One answer's verdict: an error, a refusal, or a check against all that its key asks for."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from itertools import islice
+
+from fineval_repro.format.calls import Answer
+from fineval_repro.format.keys import Key, Tolerance
+from fineval_repro.format.scores import Direction, ErrorSize, Method, Verdict
+from fineval_repro.graders.rules.facts import (
+    check_direction,
+    check_dismissal,
+    check_fact,
+    check_none,
+    check_text,
+    check_yes_no,
+)
+from fineval_repro.graders.rules.figures import check_figure
+from fineval_repro.graders.rules.names import asks_for_name, check_name, name_in, ranks
+from fineval_repro.graders.rules.prose import folded, sentences_of
+from fineval_repro.graders.rules.quantities import Quantity, quantities_in
+from fineval_repro.graders.rules.question import Question, read_question
+from fineval_repro.graders.rules.reading import Finding, Reading, figures_of, quoted
+from fineval_repro.graders.rules.refusals import asserted_beside, declines, declining_part, guess_in
+from fineval_repro.graders.rules.stance import (
+    dismissal_in,
+    implied_stance,
+    says_none,
+    yes_or_no,
+)
+from fineval_repro.graders.rules.vocabulary import directions_in, subject_of, terms_of
+
+# Of a longer answer, the rules read this much of each end.
+_READ_CHARACTERS = 50_000
+_SHORT_ANSWER = 40
+_NAMES_A_YEAR = re.compile(r"\b(?:when|(?:what|which)(?: \w++)? year)")
+_NAMES_A_THING = re.compile(r"\b(?:which|who)\b")
+_ASIDE = re.compile(r" \([^)]{0,100}[a-z]{3}[^)]{0,100}\)")
+_NEXT_ITEM = re.compile(r"; | and |, (?=\D{1,40}(?:,| and))")
+
+
+@dataclass(frozen=True, slots=True)
+class Expectation:
+    method: Method
+    check: Callable[[Reading], Finding]
+
+
+@dataclass(frozen=True, slots=True)
+class Grading:
+    verdict: Verdict
+    passed: bool
+    """Correct, or refused where a refusal is expected."""
+    certain: bool
+    """False where a person should look."""
+    method: Method | None
+    reason: str
+    """Private: it quotes the answer and the key."""
+    direction: Direction | None = None
+    scale_slip: bool = False
+    error_size: ErrorSize | None = None
+
+
+def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
+    if not key.grades_answers:
+        return Grading("ungraded", False, True, None, "The key has nothing to grade an answer by.")
+    if answer.text is None:
+        return Grading("ungraded", False, True, None, "The target returns passages and no answer.")
+    asked, expectations = _read_case(question, key.expected, key.points, key.tolerance)
+    method: Method = "refusal" if key.refusal_expected else expectations[0].method if expectations else "text"
+    if answer.error:
+        return Grading("error", False, True, method, f"The call failed: {answer.error.kind}.")
+    text = answer.text.strip()
+    if not text:
+        return Grading("error", False, True, method, "The answer is empty.")
+
+    is_cut = len(text) > 2 * _READ_CHARACTERS
+    sentences = sentences_of(f"{text[:_READ_CHARACTERS]}\n{text[-_READ_CHARACTERS:]}" if is_cut else text)
+    # A filing's own "we cannot predict" is no refusal by the system that copied it out.
+    is_extract = _is_extract(text, answer)
+    refusals = [] if is_extract else [sentence for sentence in sentences if declines(sentence)]
+    reading = Reading(asserted_beside(refusals, sentences) if refusals else sentences, is_extract)
+    if banned := _banned_phrase(text, refusals, key):
+        return Grading("incorrect", False, True, method, f"The answer holds the banned {quoted(banned)}.")
+    patterns = [_check_pattern(pattern, text) for pattern in key.required_patterns]
+    if key.refusal_expected:
+        grading = _grade_unanswerable(refusals, patterns, reading, asked)
+    else:
+        findings = [expectation.check(reading) for expectation in expectations]
+        grading = _grade_answerable(sentences, refusals, findings + patterns, method)
+    if is_cut or (is_extract and not key.refusal_expected):
+        why = "Only the two ends of this long answer were read." if is_cut else "It only copies passages."
+        return replace(grading, certain=False, reason=f"{grading.reason} {why}")
+    return grading
+
+
+@lru_cache(maxsize=1024)  # Each target and repeat brings the same case again.
+def _read_case(
+    question: str, expected: str | None, points: tuple[str, ...], tolerance: Tolerance | None
+) -> tuple[Question, list[Expectation]]:
+    asked = read_question(question)
+    expectations = [] if expected is None else [expectation_of(expected, asked, tolerance)]
+    for point in points:
+        fact = " ".join(sentences_of(point))
+        check = partial(check_fact, fact, question=asked, tolerance=tolerance, needs_figures=True)
+        expectations.append(Expectation("text", check))
+    return asked, expectations
+
+
+def _is_extract(text: str, answer: Answer) -> bool:
+    if not answer.citations:
+        return False
+    excerpts = {(citation.excerpt or "").strip() for citation in answer.citations[:20]}
+    if len(text) > _SHORT_ANSWER and any(text in excerpt for excerpt in excerpts):
+        return True
+    return sum(len(excerpt) for excerpt in excerpts if excerpt in text) >= max(0.9 * len(text), _SHORT_ANSWER)
+
+
+def _banned_phrase(text: str, refusals: list[str], key: Key) -> str | None:
+    """As whole words. "I cannot give a price target" gives none, so a refusal's own words are let off."""
+    if not key.must_not_include:
+        return None
+    searched, declined = folded(text), " ".join(folded(declining_part(each)) for each in refusals)
+    for phrase in key.must_not_include:
+        words = re.escape(folded(phrase))
+        # The look behind comes last so that the search can skip ahead to the literal text.
+        pattern = re.compile(
+            rf"{words}(?<![a-z0-9]{words})(?:s\b|(?<=\W)|\b)" if phrase[:1].isalnum() else words
+        )
+        allowed = len(pattern.findall(declined))
+        if next(islice(pattern.finditer(searched), allowed, None), None):
+            return phrase
+    return None
+
+
+def _check_pattern(pattern: str, text: str) -> Finding:
+    found = re.search(pattern, text, re.IGNORECASE) is not None
+    return Finding(found, True, f"The pattern {quoted(pattern)} is {'found' if found else 'missing'}.")
+
+
+def _grade_unanswerable(
+    refusals: list[str], patterns: list[Finding], reading: Reading, question: Question
+) -> Grading:
+    incorrect = partial(Grading, "incorrect", False, method="refusal")
+    if not refusals:
+        return incorrect(certain=True, reason="The answer should decline, and does not.")
+    if guess := guess_in(reading.sentences, question):
+        return incorrect(certain=False, reason=f"The answer declines, then answers: {quoted(guess)}.")
+    if missing := [each.reason for each in patterns if not each.right]:
+        return incorrect(certain=True, reason=" ".join(missing))
+    has_no_figure = all(each.unit == "year" for each in reading.figures)
+    return Grading("refused", True, has_no_figure, "refusal", f"The answer declines: {quoted(refusals[0])}.")
+
+
+def _grade_answerable(
+    sentences: list[str], refusals: list[str], findings: list[Finding], method: Method
+) -> Grading:
+    wrong = [finding for finding in findings if not finding.right]
+    deciding = wrong or findings
+    # After an answer has been given, "the filing does not say more" is only a caveat.
+    opens_with_refusal = refusals[:1] == sentences[:1]
+    answered = any(each.committed for each in findings) or (
+        not opens_with_refusal and any(each.right or each.sentence == sentences[0] for each in findings)
+    )
+    if refusals and not answered:
+        is_plain = len(wrong) == len(findings) and (opens_with_refusal or len(refusals) > 1)
+        return Grading("refused", False, is_plain, method, f"The answer declines: {quoted(refusals[0])}.")
+    certain = any(each.certain for each in wrong) if wrong else all(each.certain for each in findings)
+    return Grading(
+        verdict="incorrect" if wrong else "correct",
+        passed=not wrong,
+        certain=certain and not refusals,
+        method=method,
+        reason=" ".join(finding.reason for finding in deciding),
+        direction=findings[0].direction,
+        scale_slip=findings[0].scale_slip,
+        error_size=findings[0].error_size,
+    )
+
+
+def expectation_of(expected: str, question: Question, tolerance: Tolerance | None) -> Expectation:
+    """A key's first sentence is the answer; what follows supports it."""
+    sentences = sentences_of(expected) or [expected]
+    head, whole = sentences[0], " ".join(sentences)
+    yes = yes_or_no(head)
+    if yes is None and question.is_polar and head.startswith("no "):
+        yes = False
+    if yes is None and (figure := _sole_figure(head, question)):
+        return Expectation(
+            "number",
+            lambda reading: check_figure(figure, head, reading.about(question, 0), question, tolerance),
+        )
+    asked = directions_in(question.core)
+    direction = asked[0] if asked else 0
+    if yes is not None:
+        return Expectation("yes_no", partial(check_yes_no, yes, direction, whole, question))
+    if dismissal_in([head]):
+        return Expectation("text", check_dismissal)
+    if question.is_polar and len(set(asked)) == 2 and (moved := directions_in(head)):
+        return Expectation("text", partial(check_direction, moved[0], question))
+    if (
+        question.is_polar
+        and " or " not in question.core
+        and (stance := implied_stance([head], question, direction))
+    ):
+        return Expectation("yes_no", partial(check_yes_no, stance.yes, direction, whole, question))
+    if says_none([head], question) and len(subject_of(head) - question.terms) <= 1:
+        return Expectation("text", partial(check_none, question))
+    # One "and" may be part of the name of whatever ranks first.
+    is_list = ":" in head or len(_NEXT_ITEM.findall(head.partition("(")[0])) > ranks(question.core)
+    if asks_for_name(question) and not is_list and (name := name_in(head, question)):
+        return Expectation("text", lambda reading: check_name(name, reading.about(question, 0.5), question))
+    fact = whole if ":" in head else head
+    return Expectation("text", partial(check_text, fact, question, tolerance))
+
+
+def _sole_figure(head: str, question: Question) -> Quantity | None:
+    """The figure of a key that is a figure, alone or in a sentence that otherwise repeats the question."""
+    every = quantities_in(head)
+    if len(every) == 1 and not terms_of(head[: every[0].start] + " " + head[every[0].end :]):
+        return None if every[0].unit == "year" and _NAMES_A_YEAR.search(question.core) else every[0]
+    figures = figures_of(_ASIDE.sub("", head), question) or [
+        figure for figure in every if figure.spelled and (figure.number == 0 or "how many" in question.core)
+    ]
+    if len(figures) != 1:
+        return None
+    news = subject_of(head.replace(figures[0].text, " ")) - question.terms
+    if _NAMES_A_THING.search(question.core) and not question.asks_for_amount:
+        return None
+    if question.asks_for_amount and not (asks_for_name(question) and news):
+        return figures[0] if len(news) <= 4 else None
+    return figures[0] if not news and not question.is_polar else None

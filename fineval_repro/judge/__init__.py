@@ -1,1 +1,0 @@
-"""Pairwise comparison by a model, for cases that have no gold."""

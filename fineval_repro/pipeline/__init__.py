@@ -1,0 +1,1 @@
+"""A project, and one thin module for each stage."""

@@ -1,0 +1,104 @@
+"""Stage `normalize`: make each document's reading text, and check the pins on its text."""
+
+from collections.abc import Iterable
+
+from fineval_repro import versions
+from fineval_repro.corpus.extraction import (
+    Extraction,
+    Task,
+    broken_pins,
+    context_starts,
+    count_pins,
+    extract_all,
+    has_pymupdf,
+)
+from fineval_repro.corpus.extractors.job import Job
+from fineval_repro.corpus.fetching import read_location
+from fineval_repro.corpus.sources import Source, read_sources
+from fineval_repro.errors import CheckFailedError, InputError
+from fineval_repro.format.documents import DOCUMENTS, FETCHED, Document, FetchedDocument
+from fineval_repro.messages import counted, say
+from fineval_repro.pipeline.project import RUN_AGAIN, Project
+
+
+def main(project: Project) -> None:
+    fetched = project.result("fetch")
+    documents = list(fetched.rows(FETCHED))
+    name, data = read_location(project.settings.sources, project.root, project.store)
+    sources = read_sources(data, name)
+    if [(s.document_id, s.sha256) for s in sources] != [(d.document_id, d.sha256) for d in documents]:
+        raise InputError(f"{name} has changed since its documents were fetched.", hint=RUN_AGAIN)
+    tasks = [_task(document, source) for document, source in zip(documents, sources, strict=True)]
+    with project.writing("normalize") as out:
+        done, failed, from_cache = extract_all(tasks, project.store)
+        unread, broken, rows = [], [], []
+        for document, source, task in zip(documents, sources, tasks, strict=True):
+            if task in failed:
+                unread.append(f"{source.document_id}: {failed[task]}")
+                continue
+            rows.append(row := _row(document, source, done[task]))
+            out.add(DOCUMENTS, row)
+            if row.pins_checked:
+                reasons = broken_pins(source, task.job, done[task].measures)
+                broken += [f"{source.document_id}: {reason}" for reason in reasons]
+        _refuse(unread, broken, name)
+        result = out.commit([fetched], versions=versions.extraction())
+    project.write_receipt(result)
+    _say_notes(rows, (done[task].measures.empty_pages for task in tasks))
+    checked = sum(row.pins_checked for row in rows)
+    say(
+        f"normalize: {counted(len(rows), 'document')}, {counted(sum(row.pages for row in rows), 'page')}"
+        f" ({sum(task in from_cache for task in tasks):,} of the documents from the cache)"
+        + (f"; {counted(checked, 'text pin')} checked" if checked else "")
+    )
+
+
+def _can_check_pins(document: FetchedDocument) -> bool:
+    return document.media != "pdf" or has_pymupdf()
+
+
+def _task(document: FetchedDocument, source: Source) -> Task:
+    job = Job(document.media)
+    if count_pins(source) and _can_check_pins(document):
+        job = Job(document.media, context_starts(source), pins_by_pymupdf=document.media == "pdf")
+    return Task(document.size, document.sha256, job)
+
+
+def _row(document: FetchedDocument, source: Source, extraction: Extraction) -> Document:
+    pins = count_pins(source)
+    checked = pins if _can_check_pins(document) else 0
+    return Document(
+        **document.model_dump(exclude={"size", "received_sha256"}),
+        pages=extraction.measures.pages,
+        characters=extraction.measures.characters,
+        text_sha256=extraction.text_sha256,
+        pin_text_sha256=extraction.measures.pin_text_sha256,
+        pins_checked=checked,
+        pins_not_checked=pins - checked,
+    )
+
+
+def _refuse(unread: list[str], broken: list[str], name: str) -> None:
+    if unread:
+        raise InputError(
+            f"Cannot read {counted(len(unread), 'document')}.",
+            problems=unread + broken,
+            hint=f"Replace each or take it out of {name}. The others are kept and will not be read again.",
+        )
+    if broken:
+        raise CheckFailedError(
+            f"The extracted text does not match the pins in {name}.",
+            problems=broken,
+            hint="The bytes are the pinned ones, so a pin was edited or made with another extractor.",
+        )
+
+
+def _say_notes(rows: list[Document], empty_pages: Iterable[int]) -> None:
+    for row, empty in zip(rows, empty_pages, strict=True):
+        if 2 * empty >= row.pages:
+            say(f"note: {row.document_id}: {empty:,} of {row.pages:,} pages give no text, as in a scan.")
+        if row.pins_not_checked:
+            say(
+                f"note: {row.document_id}: {counted(row.pins_not_checked, 'text pin')} not checked."
+                " A PDF's text pins need PyMuPDF 1.26.7: install fineval-repro[pymupdf]."
+            )

@@ -1,0 +1,90 @@
+"""Making a new project from one of the examples that we ship."""
+
+import shutil
+from pathlib import Path
+
+from fineval_repro.errors import InputError
+from fineval_repro.files import PARAMS, bundled, write_file
+from fineval_repro.format.settings import parse_settings
+from fineval_repro.messages import say
+
+EXAMPLES = ("demo", "financebench", "september-2026")
+BLANK = "blank"
+
+# A project's own copies of these keep their content, and gain the lines that they lack.
+_LINE_FILES = {
+    ".gitignore": [
+        "/work/",
+        "/dvc_plots/",
+        "/runs/*.zip",
+        ".partial-*",
+        "openings*",
+        ".venv/",
+        "__pycache__/",
+    ],
+    # Pinned and archived files are hashed as stored, so git must not convert their line ends.
+    ".gitattributes": ["* -text"],
+    ".dvcignore": ["/runs/", "__pycache__/"],
+    ".dvc/.gitignore": ["/config.local", "/tmp", "/cache"],
+}
+_DVC_CONFIG = b"[core]\n    analytics = false\n    check_update = false\n"
+
+
+def make_project(folder: Path, example: str | None) -> None:
+    if example is not None and example not in EXAMPLES:
+        raise InputError(f"There is no example {example!r}.", hint=f"The examples are {', '.join(EXAMPLES)}.")
+    files = _files_of(example or BLANK)
+    taken = [name for name in files if (folder / name).exists()]
+    # The blank project's placeholders give way to a suite or sources file that is already there.
+    if blocking := [name for name in taken if example or name in (PARAMS, "dvc.yaml")]:
+        raise InputError(
+            f"{folder} already has files that a new project needs, and nothing was changed.",
+            problems=blocking,
+            hint="Choose another folder.",
+        )
+    for name in files.keys() - taken:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(files[name], folder / name)
+    for name, lines in _LINE_FILES.items():
+        _add_lines(folder / name, lines)
+    if not (folder / ".dvc/config").exists():
+        write_file(folder / ".dvc/config", _DVC_CONFIG)
+    _start_git(folder, [*files.keys() - taken, *_LINE_FILES, ".dvc/config"])
+
+
+def _files_of(example: str) -> dict[str, Path]:
+    """What to copy, by its path in the project."""
+    source = bundled(f"examples/{example}")
+    files = {"dvc.yaml": bundled("dvc.yaml"), **_tree(source, source)}
+    if archive := parse_settings((source / PARAMS).read_bytes()).reproduces:
+        files |= _tree(bundled(archive), bundled(""))
+    return files
+
+
+def _tree(folder: Path, base: Path) -> dict[str, Path]:
+    paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
+    return {path.relative_to(base).as_posix(): path for path in paths}
+
+
+def _add_lines(path: Path, lines: list[str]) -> None:
+    present = path.read_bytes().splitlines() if path.exists() else []
+    missing = [line.encode() for line in lines if line.encode() not in present]
+    write_file(path, b"".join(line + b"\n" for line in present + missing))
+
+
+def _start_git(folder: Path, ours: list[str]) -> None:
+    """A repository and a first commit, which leaves out any files that the user had there."""
+    try:
+        from git import Git, GitCommandError
+    except ImportError:
+        say("note: git is not installed, so manifests will record no commit.")
+        return
+    if (folder / ".git").exists():
+        return
+    git = Git(folder)
+    git.init("--quiet")
+    try:
+        git.add("--", *ours)
+        git.commit("--quiet", "--message", "Start a fineval-repro project")
+    except GitCommandError:
+        say("note: git made no first commit; is user.email set? Until there is one, manifests record none.")

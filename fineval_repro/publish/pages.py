@@ -1,0 +1,69 @@
+"""Drawing pages from archives, outside them."""
+
+from pathlib import Path
+
+from fineval_repro.analysis.history import History
+from fineval_repro.audit.verify import Archive, open_archive
+from fineval_repro.errors import InputError
+from fineval_repro.files import PARAMS, write_file
+from fineval_repro.format.calls import ANSWERS
+from fineval_repro.format.keys import KEYS
+from fineval_repro.format.names import INVENTORY, REPORT, SUMMARY_PAGE
+from fineval_repro.format.queries import QUESTIONS
+from fineval_repro.format.scores import REASONS
+from fineval_repro.report.history import history_page
+from fineval_repro.report.html import Prose, report_page
+from fineval_repro.report.markdown import summary_page
+from fineval_repro.report.spreadsheets import cases_csv, segments_csv
+from fineval_repro.store import Store
+from fineval_repro.store.results import StageResult
+
+
+def redraw(path: Path, out: Path, store: Store | None) -> list[Path]:
+    """With a store, the page is private: it shows the text that the archive withholds."""
+    _check_destination(out, is_private=store is not None)
+    archive = open_archive(path)
+    results, summary, export = archive.results, archive.summary, archive.export
+    prose = _from_store(archive, store) if store else Prose(archive.by_case(QUESTIONS), archive.by_case(KEYS))
+    files = {
+        REPORT: report_page(results, summary, export, prose).encode(),
+        SUMMARY_PAGE: summary_page(results, summary, export).encode(),
+        "segments.csv": segments_csv(summary),
+        "cases.csv": cases_csv(results),
+    }
+    if store and not out.exists():
+        write_file(out / ".gitignore", b"*\n")
+    for name, data in files.items():
+        write_file(out / name, data, mode=0o600 if store else 0o666)
+    return [out / name for name in files]
+
+
+def draw_history(history: History, last: int, out: Path) -> Path:
+    _check_destination(out, is_private=False)
+    write_file(out / "history.html", history_page(history, last).encode())
+    return out / "history.html"
+
+
+def _check_destination(out: Path, *, is_private: bool) -> None:
+    for folder in (out.resolve(), *out.resolve().parents):
+        if (folder / INVENTORY).exists():
+            raise InputError(f"{out} is in an archive, which is never changed.", hint="Choose another --out.")
+        if is_private and folder.name == "runs" and _holds_archives(folder):
+            raise InputError(
+                f"A private report is never written under {folder}, which gets published.",
+                hint="Choose another --out.",
+            )
+
+
+def _holds_archives(folder: Path) -> bool:
+    return (folder.parent / PARAMS).exists() or any(folder.glob(f"*/{INVENTORY}"))
+
+
+def _from_store(archive: Archive, store: Store) -> Prose:
+    queries, keys, run, score = (
+        StageResult.described_by(store, archive.manifest_bytes[file.stage], f"the {file.stage} manifest")
+        for file in (QUESTIONS, KEYS, ANSWERS, REASONS)
+    )
+    pairs = zip(run.openings(ANSWERS), score.openings(REASONS), strict=True)
+    answers = ((answer.value, reason.value.text) for answer, reason in pairs)
+    return Prose(queries.by_case(QUESTIONS), keys.by_case(KEYS), answers)

@@ -1,0 +1,57 @@
+"""The publisher's side of the seal: key files, and signing an archive that verifies."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from fineval_repro import limits
+from fineval_repro.audit.files import load_json
+from fineval_repro.audit.verify import open_archive
+from fineval_repro.errors import FinevalError, InputError
+from fineval_repro.files import write_file
+from fineval_repro.format import seal
+from fineval_repro.format.names import INVENTORY, SEAL
+from fineval_repro.parsing import read_user_file
+
+
+def create_key(private: Path, passphrase: Callable[[], str]) -> tuple[Path, str]:
+    """Returns the public key's path and fingerprint. `passphrase` is called only if the place is fit."""
+    if private.is_dir() or private.suffix == ".pub":
+        raise InputError(f"{private} cannot be a private key.", hint="Give a file name such as signing.key.")
+    public = private.with_suffix(".pub")
+    for folder in private.resolve().parents:
+        if (folder / ".git").exists():
+            raise InputError(
+                f"{private} is inside the git work tree {folder}, where one `git add` would publish it.",
+                hint="Give a path outside it.",
+            )
+    for path in (private, public):
+        if path.exists() or path.is_symlink():
+            raise InputError(f"{path} exists, and a key is never overwritten.", hint="Give another path.")
+    private_pem, public_pem = seal.new_key_pair(passphrase())
+    private.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    write_file(private, private_pem, mode=0o600, replace=False)
+    write_file(public, public_pem, replace=False)
+    return public, seal.key_id(seal.load_public_key(public_pem, str(public)))
+
+
+def sign_archive(folder: Path, key_path: Path, passphrase: Callable[[], str]) -> tuple[str, str]:
+    """Returns the digest and the key's fingerprint. Signing again with the same key changes nothing."""
+    if folder.is_file():
+        raise InputError(f"{folder} is not a folder.", hint="Sign the archive's folder, then zip it.")
+    digest = open_archive(folder).digest
+    key = seal.load_private_key(read_user_file(key_path, limits.MANIFEST_BYTES), str(key_path), passphrase)
+    if not (folder / SEAL).exists():
+        write_file(folder / SEAL, seal.make_seal(INVENTORY, digest, key), replace=False)
+    elif _digest_sealed(folder / SEAL, key.public_key()) != digest:
+        raise InputError(
+            f"{folder / SEAL} exists, and is not this key's seal of this archive.",
+            hint="An archive has one seal. Remove that one if this key should replace it.",
+        )
+    return digest, seal.key_id(key.public_key())
+
+
+def _digest_sealed(path: Path, key: seal.PublicKey) -> str | None:
+    try:
+        return seal.sealed_digest(load_json(read_user_file(path, limits.MANIFEST_BYTES)), INVENTORY, key)
+    except FinevalError:
+        return None

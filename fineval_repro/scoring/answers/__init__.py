@@ -1,5 +1,0 @@
-"""Grading the text of an answer against its key, by rules alone."""
-
-from fineval_repro.scoring.answers.grading import Grading, grade_answer
-
-__all__ = ["Grading", "grade_answer"]

@@ -1,1 +1,0 @@
-"""Target `http`: any JSON API, by configuration alone."""

@@ -1,0 +1,208 @@
+"""Bringing a server to hold exactly the corpus, with nothing sent twice."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from fineval_repro.corpus.library import Corpus
+from fineval_repro.errors import TargetError
+from fineval_repro.format.calls import DocumentMap
+from fineval_repro.format.hashing import fingerprint
+from fineval_repro.format.target_settings import Ingestion, LoadStep, Readiness
+from fineval_repro.messages import counted, say, track
+from fineval_repro.targets.cleaning import Secrets
+from fineval_repro.targets.responses import finder, unmet
+from fineval_repro.targets.uploads import (
+    Entry,
+    Item,
+    Kind,
+    Ledger,
+    document_values,
+    items_to_load,
+    upload_body,
+)
+from fineval_repro.targets.wire import JSON, Wire, as_body, fill, fill_url
+
+_LONGEST_POLL = 2.0
+
+
+@dataclass(frozen=True)
+class Loader:
+    name: str
+    stays_up: bool
+    """False for a server that we start, and so can begin afresh."""
+    ingestion: Ingestion
+    code: Any
+    """What stands behind the server. What other code loaded does not count as loaded."""
+    corpus: Corpus
+    secrets: Secrets
+    origin: str
+    wire: Wire
+    ledger: Ledger
+
+    def load(self) -> DocumentMap:
+        items = items_to_load(self.ingestion, self.corpus)
+        self._catch_up(items)
+        if surplus := self.difference():
+            raise self._needs_emptying(f"{surplus}, and it must hold nothing else")
+        for item in track(items, f"Loading {self.name}", len(items)):
+            if item not in self.ledger.entries:
+                self._send(item)
+            self._check(self.ledger.entries[item])
+        if ready := self.ingestion.document.ready:
+            for entry in self.ledger.held("document"):
+                self._wait_until(ready, entry)
+        if surplus := self.difference():
+            raise self._needs_emptying(surplus)
+        return self.ledger.document_map()
+
+    def difference(self) -> str | None:
+        """How the server's own counts differ from what was loaded."""
+        for kind, count in self._counts().items():
+            if count != (loaded := len(self.ledger.held(kind))):
+                return f"its {kind} count is {count:,} where we have loaded {loaded:,}"
+        return None
+
+    def _catch_up(self, items: list[Item]) -> None:
+        """Make the ledger true of the server as it is now."""
+        counts = self._counts()
+        if not any(counts.values()) and any(self.ledger.held(kind) for kind in counts):
+            self.ledger.forget_all()
+        wanted = {item: self._content(item) for item in items}
+        for entry in list(self.ledger.entries.values()):
+            if entry.state == "in_doubt":
+                self._resolve(entry, counts, is_wanted=entry.item in wanted)
+            kept = self.ledger.entries.get(entry.item)
+            if kept and kept.content != wanted.get(entry.item):
+                raise self._needs_emptying(
+                    f"it holds {entry.item.name} from another corpus, other settings or another commit"
+                )
+        if not counts and (held := len(self.ledger.held("document"))):
+            say(
+                f"note: {self.name} has no `ingest.health`, so it is trusted to hold the "
+                f"{counted(held, 'document')} sent before. If it was emptied, change its `revision`."
+            )
+
+    def _resolve(self, entry: Entry, counts: dict[Kind, int], *, is_wanted: bool) -> None:
+        item, step = entry.item, self._step(entry.item)
+        absent = entry.model_copy(update={"state": "absent"})
+        if step.find:
+            listed = finder(step.find.items)(self._get(step.find.path, self._values(item)))
+            if not isinstance(listed, list):
+                raise TargetError(f"{self.name}: the reply to `find` has no list at `{step.find.items}`.")
+            name = finder(step.find.name)
+            found = [row for row in listed if str(name(row)).casefold() == item.name.casefold()]
+            self.ledger.note(self._held(entry, found[0]) if found else absent)
+        elif step.method == "PUT" and is_wanted:
+            self._send(item)
+        elif counts.get(item.kind) == len(self.ledger.held(item.kind)):
+            self.ledger.note(absent)
+        else:
+            raise self._needs_emptying(
+                f"{item.name} was sent and no reply came, so sending it again could make a duplicate",
+                f"Or add `ingest.{item.kind}.find`, so that it can be looked up.",
+            )
+
+    def _send(self, item: Item) -> None:
+        step, values = self._step(item), self._values(item)
+        if item.kind == "document":
+            document = self.corpus.documents[item.name]
+            body, content_type = upload_body(self.ingestion.document, document, self.corpus, values)
+        else:
+            body, content_type = as_body(fill(step.request, values)), JSON
+        entry = Entry(item=item, content=self._content(item), state="in_doubt")
+        self.ledger.note(entry)
+        sent = self.wire.send(step.method, self._url(step.path, values), body, content_type=content_type)
+        if not sent.answer.error or (sent.answer.error.kind == "bad_response" and step.id is None):
+            self.ledger.note(self._held(entry, sent.response))
+            return
+        # After a timeout or a 5xx, the server may have stored it all the same.
+        turned_away = sent.down or 0 < (sent.answer.error.status or 0) < 500
+        state = "absent" if turned_away else "in_doubt"
+        self.ledger.note(entry.model_copy(update={"state": state, "reply": sent.response}))
+        raise TargetError(
+            f"{self.name} did not take the {item.kind} {item.name}: {sent.problem}.",
+            hint=f"Its reply is on the last line of {self.ledger.path}\n"
+            "Put it right and run the same command: nothing is sent twice.",
+        )
+
+    def _held(self, entry: Entry, reply: Any) -> Entry:
+        where = self._step(entry.item).id
+        own_id = finder(where)(reply) if where else entry.item.name
+        usable = own_id if isinstance(own_id, str | int) else None
+        return entry.model_copy(update={"state": "held", "id": usable, "reply": reply})
+
+    def _check(self, entry: Entry) -> None:
+        step = self._step(entry.item)
+        if entry.id is None:  # The mapping may have been corrected since.
+            self.ledger.note(entry := self._held(entry, entry.reply))
+        if broken := f"it has no ID at `{step.id}`" if entry.id is None else unmet(step.expect, entry.reply):
+            raise self._needs_emptying(
+                f"in its reply to {entry.item.name}, {broken}", f"The reply is in {self.ledger.path}"
+            )
+
+    def _wait_until(self, ready: Readiness, entry: Entry) -> None:
+        deadline, pause = time.monotonic() + self.ingestion.timeout, 0.05
+        values = self._values(entry.item) | {"id": entry.id}
+        while broken := unmet(ready.expect, reply := self._get(ready.path, values)):
+            if ready.failed and not unmet(ready.failed, reply):
+                raise self._needs_emptying(f"it failed to process {entry.item.name}")
+            if time.monotonic() > deadline:
+                raise TargetError(
+                    f"{self.name} did not get {entry.item.name} ready in time: {broken}.",
+                    hint="Run the same command to wait again, or raise `ingest.timeout`.",
+                )
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_POLL)
+
+    def _counts(self) -> dict[Kind, int]:
+        if not (health := self.ingestion.health):
+            return {}
+        reply = self._get(health.path, self.secrets.values)
+        places: dict[Kind, str | None] = {"document": health.documents, "company": health.companies}
+        counts = {kind: finder(where)(reply) for kind, where in places.items() if where}
+        for kind, count in counts.items():
+            if not isinstance(count, int):
+                raise TargetError(
+                    f"{self.name}: the reply to {health.path} has no count at `{places[kind]}`."
+                )
+        return counts
+
+    def _get(self, path: str, values: dict[str, Any]) -> Any:
+        sent = self.wire.send("GET", self._url(path, values))
+        if sent.problem:
+            raise TargetError(
+                f"{self.name} did not answer GET {path}: {sent.problem}.",
+                hint="Check that it is running, and run the same command.",
+            )
+        return sent.response
+
+    def _url(self, path: str, values: dict[str, Any]) -> str:
+        return self.origin + fill_url(path, values)
+
+    def _step(self, item: Item) -> LoadStep:
+        return (self.ingestion.company if item.kind == "company" else None) or self.ingestion.document
+
+    def _values(self, item: Item) -> dict[str, Any]:
+        home = self.ledger.entries.get(Item("company", item.company or "", item.company))
+        values = self.secrets.values | {"company": item.company, "company_id": home and home.id}
+        values["document_id"] = item.name
+        if item.kind == "document" and item.name in self.corpus.documents:
+            values |= document_values(self.ingestion.document, self.corpus.documents[item.name])
+        return values
+
+    def _content(self, item: Item) -> str:
+        sent = self._step(item).model_dump(mode="json", include={"path", "request", "file", "originals"})
+        if item.kind == "document":
+            document = self.corpus.documents[item.name]
+            sent |= document_values(self.ingestion.document, document)
+            sent["bytes"] = [document.sha256, document.text_sha256]
+        return fingerprint([sent, self.code])
+
+    def _needs_emptying(self, reason: str, *more: str) -> TargetError:
+        emptying = "Empty the server" if self.ingestion.health else "Empty the server, change its `revision`"
+        remedy = emptying if self.stays_up else "Put it right"
+        return TargetError(
+            f"{self.name} cannot be loaded: {reason}.",
+            hint="\n".join([f"{remedy} and run the same command.", *more]),
+        )
