@@ -1,3 +1,3 @@
 """Reproducible, auditable evaluations on financial documents."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -9,6 +9,14 @@ from pathlib import Path
 from fineval_repro.errors import InputError
 
 PARAMS = "params.yaml"
+# The pipeline itself writes these, so they never make a project dirty.
+PIPELINE_OUTPUTS = (".fineval", "dvc.lock", "metrics.json", "runs", "work")
+# The IDs of the archives in runs/, in the order in which the project arrived at them.
+ARCHIVE_ORDER = ".fineval/archives"
+# The targets that the present `dvc repro` has called. `plan` removes it.
+ASKED = "work/asked.json"
+# DVC tells a stage nothing of its options, so `repro` says in this variable what to ask afresh.
+FRESH_VARIABLE = "FINEVAL_FRESH"
 
 
 def project_root() -> Path:
@@ -20,6 +28,11 @@ def project_root() -> Path:
         f"There is no {PARAMS} in {Path.cwd()} or above it.",
         hint="Change to a project's folder, or make one with `fineval-repro init DIR`.",
     )
+
+
+def archive_order(root: Path) -> list[str]:
+    path = root / ARCHIVE_ORDER
+    return path.read_text(errors="replace").split() if path.is_file() else []
 
 
 def bundled(name: str) -> Path:

@@ -14,6 +14,8 @@ ARCHIVE_JSON_BYTES = 256 * MIB
 ARCHIVE_LINE_BYTES = 64 * MIB
 MANIFEST_BYTES = 1 * MIB
 PATTERN_SECONDS = 10
+# Fixed beforehand: a publisher who chose the size of a nonce's sample could stop short of a false case.
+SAMPLE_CASES = 20
 # A zip may unpack to this many times its own size, or to ZIP_BYTES if that is more.
 ZIP_RATIO = 100
 ZIP_BYTES = 256 * MIB

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import settings
 
 from tests.support.projects import Workspace, small_project
+from tests.support.servers import serving
+from tests.support.systems import Api
 
 pytest_plugins = ["tests.support.browser"]
 
@@ -46,3 +48,14 @@ def real_data():
 def project(tmp_path) -> Workspace:
     """Three short documents, four cases and the lexical baseline, not yet run."""
     return small_project(tmp_path)
+
+
+@pytest.fixture
+def server():
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def api(server):
+    return Api(server)

@@ -9,13 +9,14 @@ from typing import Literal, NamedTuple
 from fineval_repro.analysis.people import (
     HumanVerdict,
     as_scorer_would_say,
-    grades_by_slot,
+    grades_by_call,
     majority,
-    preferences_by_slot,
+    preferences_by_call,
 )
 from fineval_repro.analysis.statistics import mean
-from fineval_repro.format.calls import Capture, Slot
-from fineval_repro.format.run import Results
+from fineval_repro.format.calls import CallId, Capture
+from fineval_repro.format.grades import GRADES, JUDGEMENTS, REVIEWS
+from fineval_repro.format.run import Run
 from fineval_repro.format.scores import Score
 
 PERSISTENCE = 0.9
@@ -124,13 +125,13 @@ class Call:
         return (self.human or self.score.verdict) == "incorrect"
 
 
-def calls(results: Results) -> Iterator[Call]:
+def calls(run: Run) -> Iterator[Call]:
     """In roster order."""
-    rows: Iterator[Call] = (Call(*pair) for pair in zip(results.captures, results.scores, strict=True))
-    if results.roster.repeats > 1:
-        rows = _with_stability(rows, results.roster.repeats)
-    if results.grades or results.reviews or results.judgements:
-        rows = _with_later_work(rows, results)
+    rows: Iterator[Call] = (Call(*pair) for pair in zip(run.captures, run.scores, strict=True))
+    if run.roster.repeats > 1:
+        rows = _with_stability(rows, run.roster.repeats)
+    if any(run.lines(file) for file in (GRADES, REVIEWS, JUDGEMENTS)):
+        rows = _with_later_work(rows, run)
     return rows
 
 
@@ -140,17 +141,17 @@ def _with_stability(rows: Iterator[Call], repeats: int) -> Iterator[Call]:
         yield from case
 
 
-def _with_later_work(rows: Iterator[Call], results: Results) -> Iterator[Call]:
-    grades, preferences = grades_by_slot(results.grades), preferences_by_slot(results.judgements)
-    reviews: dict[Slot, list[float]] = defaultdict(list)
-    for review in results.reviews:
-        reviews[review.slot].append(review.accepted)
+def _with_later_work(rows: Iterator[Call], run: Run) -> Iterator[Call]:
+    grades, preferences = grades_by_call(run.rows(GRADES)), preferences_by_call(run.rows(JUDGEMENTS))
+    reviews: dict[CallId, list[float]] = defaultdict(list)
+    for review in run.rows(REVIEWS):
+        reviews[review.call_id].append(review.accepted)
     for call in rows:
-        slot = call.score.slot
-        if slot in grades:
-            call.human = majority(as_scorer_would_say(v, call.score) for v in grades[slot].values())
-        if slot in reviews:
-            call.accepted = mean(reviews[slot])
-        if slot in preferences:
-            call.preferred = mean(preferences[slot])
+        call_id = call.score.call_id
+        if call_id in grades:
+            call.human = majority(as_scorer_would_say(v, call.score) for v in grades[call_id].values())
+        if call_id in reviews:
+            call.accepted = mean(reviews[call_id])
+        if call_id in preferences:
+            call.preferred = mean(preferences[call_id])
         yield call

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from fineval_repro.analysis.changes import Cause, Outcomes, causes, compare_calls
 from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
 from fineval_repro.analysis.pairing import Side, pair_targets
-from fineval_repro.analysis.run import Run
 from fineval_repro.analysis.statistics import rounded
-from fineval_repro.analysis.table import reported_segments, weakest_first
+from fineval_repro.analysis.table import Table, reported_segments, weakest_first
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Count, Label, Record
+from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Figure, PairedTargets
 from fineval_repro.messages import some
 
@@ -47,7 +47,7 @@ def compare_runs(
     cases = common_cases(base, other)
     if common and not cases:
         raise InputError(f"{base.name} and {other.name} have no case ID in common.")
-    names = dict.fromkeys([*base.results.roster.targets, *other.results.roster.targets])
+    names = dict.fromkeys([*base.roster.targets, *other.roster.targets])
     return Comparison(
         base=base.name,
         other=other.name,
@@ -64,12 +64,12 @@ def common_cases(base: Run, other: Run) -> list[str]:
 
 
 def side(run: Run, target: str, cases: Sequence[str]) -> Side:
-    return Side(run.table, target, [run.places[case_id] for case_id in cases])
+    return Side(Table.of(run), target, [run.places[case_id] for case_id in cases])
 
 
 def _target_pairs(base: Run, other: Run, chosen: tuple[str, str] | None) -> list[tuple[str, str]]:
-    before, after = base.results.roster.targets, other.results.roster.targets
-    have = [f"{run.name} has {some(run.results.roster.targets)}" for run in (base, other)]
+    before, after = base.roster.targets, other.roster.targets
+    have = [f"{run.name} has {some(run.roster.targets)}" for run in (base, other)]
     if chosen:
         if chosen[0] not in before or chosen[1] not in after:
             raise InputError(
@@ -89,7 +89,7 @@ def _compare(base: Run, other: Run, names: tuple[str, str], cases: Sequence[str]
     sides = side(base, names[0], cases), side(other, names[1], cases)
     headline, changes = _headline_changes(*sides)
     segments = weakest_first(
-        reported_segments([other.table.labels[place] for place in sides[1].cases]),
+        reported_segments([Table.of(other).labels[place] for place in sides[1].cases]),
         lambda segment: [changes[place] for place in segment.cases if place in changes],
     )
     outcomes = compare_calls(base, other, [names])
@@ -141,7 +141,7 @@ class Reproduction:
 
 
 def reproduction(published: Run, run: Run) -> Reproduction:
-    before, after = published.results.roster, run.results.roster
+    before, after = published.roster, run.roster
     targets = [(name, name) for name in before.targets if name in after.targets]
     absent = {
         "Targets that were not run": [name for name in before.targets if name not in after.targets],

@@ -1,6 +1,6 @@
 """Gates: finding mistakes in them before anything is spent, and applying them to a run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fineval_repro.analysis.changes import causes
@@ -8,10 +8,10 @@ from fineval_repro.analysis.comparison import common_cases, side
 from fineval_repro.analysis.measures import MEASURES, Measure, unknown_measure
 from fineval_repro.analysis.pairing import Side
 from fineval_repro.analysis.people import summarize_judge
-from fineval_repro.analysis.run import Run
 from fineval_repro.analysis.statistics import holm, rounded, sign_test
-from fineval_repro.analysis.table import Segment, every_segment, whole
+from fineval_repro.analysis.table import Segment, Table, every_segment, whole
 from fineval_repro.errors import InputError
+from fineval_repro.format.run import Run
 from fineval_repro.format.settings import Gate, Settings
 from fineval_repro.format.summary import TOTAL, Figure, SignTest
 from fineval_repro.messages import some
@@ -42,6 +42,8 @@ class GateResult:
     without_data: Sequence[str] = ()
     """The segments of a `label=*` gate to which the measure does not apply."""
     problem: str | None = None
+    is_stale: bool = False
+    """The target is unidentified, and was not asked just now."""
 
     @property
     def passed(self) -> bool:
@@ -52,14 +54,22 @@ class _NoVerdictError(Exception):
     """The gate cannot be judged."""
 
 
-def apply_gates(gates: Sequence[Gate], run: Run, baselines: Mapping[str, Run]) -> Iterator[GateResult]:
-    """The gates have passed `check_gate_settings`, and `baselines` has every run that one is against."""
+def apply_gates(
+    gates: Sequence[Gate], run: Run, baselines: Mapping[str, Run], stale: Collection[str] = ()
+) -> Iterator[GateResult]:
+    """The gates have passed `check_gate_settings`, and `baselines` has every run that one is against.
+
+    A gate speaks of a system as it is now, which the answers of the `stale` targets may not show.
+    """
     for gate in gates:
-        for target in [gate.target] if gate.target else run.results.roster.targets:
-            if gate.at_least is not None or gate.at_most is not None:
-                yield _apply(gate, target, run, None)
-            if gate.against:
-                yield _apply(gate, target, run, baselines[gate.against])
+        for target in [gate.target] if gate.target else run.roster.targets:
+            has_limits = gate.at_least is not None or gate.at_most is not None
+            for baseline in [None] * has_limits + [baselines[name] for name in [gate.against] if name]:
+                if target in stale:
+                    problem = "it is unidentified, and this command did not ask it"
+                    yield GateResult(gate, target, baseline is not None, problem=problem, is_stale=True)
+                else:
+                    yield _apply(gate, target, run, baseline)
 
 
 def _apply(gate: Gate, target: str, run: Run, baseline: Run | None) -> GateResult:
@@ -77,11 +87,11 @@ def _apply(gate: Gate, target: str, run: Run, baseline: Run | None) -> GateResul
 
 
 def _require_target(gate: Gate, target: str, run: Run) -> None:
-    if target not in run.results.roster.targets:
-        raise _NoVerdictError(f"{run.name} has no such target; it has {some(run.results.roster.targets)}")
+    if target not in run.roster.targets:
+        raise _NoVerdictError(f"{run.name} has no such target; it has {some(run.roster.targets)}")
     if MEASURES[gate.measure].topic != "judge":
         return
-    for pair in summarize_judge(run.results):
+    for pair in summarize_judge(run):
         if target in (pair.first, pair.second) and not pair.calibrated:
             raise _NoVerdictError("the judge is uncalibrated: its agreement with people is not measured")
         if target in (pair.first, pair.second) and (pair.with_people.kappa or 0) <= 0:
@@ -102,10 +112,10 @@ def _segments(gate: Gate, labels: Sequence[Mapping[str, str]]) -> list[Segment]:
 
 def _limits(gate: Gate, target: str, run: Run) -> list[Reading | str]:
     """A reading for each segment, or only its name if it has no data."""
-    calls = Side(run.table, target, range(len(run.places)))
-    column = run.table.column(target, MEASURES[gate.measure]).unflattered()
+    calls = Side(Table.of(run), target, range(len(run.places)))
+    column = Table.of(run).column(target, MEASURES[gate.measure]).unflattered()
     found: list[Reading | str] = []
-    for segment in _segments(gate, run.table.labels):
+    for segment in _segments(gate, Table.of(run).labels):
         figure = column.figure(segment.cases)
         if figure and figure.value is not None:
             value = _unrounded(figure, column.measure)
@@ -139,7 +149,7 @@ def _regressions(gate: Gate, target: str, run: Run, baseline: Run) -> list[Readi
         None if a is None or b is None else rounded(b - a)
         for a, b in zip(*(each.values(measure) for each in sides), strict=True)
     ]
-    segments = _segments(gate, [run.table.labels[place] for place in sides[1].cases])
+    segments = _segments(gate, [Table.of(run).labels[place] for place in sides[1].cases])
     tests = holm([sign_test([changes[place] or 0 for place in segment.cases]) for segment in segments])
     found: list[Reading | str] = []
     for segment, test in zip(segments, tests, strict=True):

@@ -1,16 +1,14 @@
 """One measure, for each target and segment, over many runs."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 
 from pydantic import AwareDatetime
 
-from fineval_repro.analysis.changes import Kind
-from fineval_repro.analysis.measures import HEADLINES
+from fineval_repro.analysis.changes import Kind, causes
 from fineval_repro.format.base import Count, Label, Record, Sha256
 from fineval_repro.format.hashing import sha256
-from fineval_repro.format.manifest import PublicExport
-from fineval_repro.format.run import Results
+from fineval_repro.format.queries import QUERIES_FINGERPRINT
+from fineval_repro.format.run import Archive, Run
 from fineval_repro.format.summary import TOTAL, Figure, Summary
 
 
@@ -60,98 +58,47 @@ class History(Record):
     unreadable: tuple[Unreadable, ...]
 
 
-class Entry(Record):
-    """The little that history keeps of an archive."""
-
-    run: HistoryRun
-    name: str
-    calls: str
-    """Names the run's calls, which keep their start and queries even if they are sealed anew."""
-    recency: tuple[AwareDatetime, AwareDatetime]
-    measure: str
-    figures: dict[str, dict[str, dict[str, Figure]]]
-    """By measure, target and segment."""
-    questions: Sha256
-    identities: tuple[tuple[Mark, Sha256], ...]
-    """The fingerprint of whatever earns a mark when it changes."""
+def calls_id(run: Run) -> str:
+    """The same for all runs that are made of the very same calls, however those were named or scored."""
+    calls = sorted(f"{capture.captured_at} {capture.latency_us}" for capture in run.captures)
+    return sha256("\n".join(calls).encode())
 
 
-def entry(
-    results: Results, summary: Summary, export: PublicExport, digest: str, measure: str | None
-) -> Entry:
-    ran, scored = results.manifests["run"], results.manifests["score"]
-    figures = {
-        name: {
-            target: {s.name: s.figures[target][name] for s in summary.segments if name in s.figures[target]}
-            for target in results.roster.targets
-        }
-        for name in ([measure] if measure else HEADLINES)
-    }
-    run = HistoryRun(
-        archive_id=export.archive_id,
-        digest=digest,
-        ran_at=ran.finished_at,
-        cases=summary.cases,
-        exports=1,
-        marks=(),
-    )
-    return Entry(
-        run=run,
-        name=export.name,
-        calls=f"{ran.started_at} {ran.inputs.get('queries')}",
-        recency=(scored.finished_at, export.finished_at),
-        measure=measure or summary.headline,
-        figures=figures,
-        questions=results.queries_fingerprint.sha256,
-        identities=tuple(
-            (Mark(kind=kind, target=target), sha256(json.dumps(value, sort_keys=True).encode()))
-            for kind, target, value in _identities(results, summary)
-        ),
-    )
-
-
-def _identities(results: Results, summary: Summary) -> Iterator[tuple[Kind, str | None, object]]:
-    score = results.manifests["score"]
-    yield "source bytes", None, {row.document_id: row.sha256 for row in results.documents}
-    yield "extractor version", None, results.manifests["normalize"].versions.get("extractor")
-    yield "questions", None, results.queries_fingerprint.sha256
-    yield "answer keys", None, results.keys_fingerprint.sha256
-    yield "scorer version", None, score.versions.get("scorer")
-    yield "score settings", None, score.settings
-    for facts in results.targets:
-        yield "target settings", facts.name, facts.settings_sha256
-        yield "target commit", facts.name, facts.code_sha256
-    # A run in which no call got through names no model, and that is not a change of model.
-    for target in summary.targets:
-        if target.models or target.systems:
-            yield "model", target.name, (target.models, target.systems)
-
-
-def timelines(entries: Iterable[Entry]) -> tuple[Timeline, ...]:
-    groups: list[list[Entry]] = []
-    known: dict[object, list[Entry]] = {}
-    for each in sorted(_each_run_once(entries), key=lambda each: (each.run.ran_at, each.run.archive_id)):
-        name, questions = ("name", each.name), each.questions
+def timelines(
+    archives: Iterable[tuple[Archive, str]], order: Sequence[str], measure: str | None
+) -> tuple[Timeline, ...]:
+    """Each archive comes with its `calls_id`. `order` has their IDs as the project arrived at them."""
+    groups: list[list[list[Archive]]] = []
+    known: dict[object, list[list[Archive]]] = {}
+    for exports in _exports_by_run(archives, order):
+        name, [questions] = exports[-1].export.name, exports[-1].rows(QUERIES_FINGERPRINT)
         group = known.get(name) or known.get(questions)
         if group is None:
             groups.append(group := [])
-        group.append(each)
+        group.append(exports)
         known[name] = known[questions] = group
-    return tuple(map(_timeline, groups))
+    return tuple(_timeline(group, measure) for group in groups)
 
 
-def _each_run_once(entries: Iterable[Entry]) -> Iterator[Entry]:
-    exports: dict[str, list[Entry]] = {}
-    for each in entries:
-        exports.setdefault(each.calls, []).append(each)
-    for same_run in exports.values():
-        latest = max(same_run, key=lambda each: each.recency)
-        yield latest.model_copy(update={"run": latest.run.model_copy(update={"exports": len(same_run)})})
+def _exports_by_run(archives: Iterable[tuple[Archive, str]], order: Sequence[str]) -> list[list[Archive]]:
+    """Runs as they first appeared, each with its latest export last. Unlisted ones go by the clock."""
+    by_id = {archive.name: (archive, calls) for archive, calls in archives}
+    unlisted = sorted(
+        by_id.keys() - set(order),
+        key=lambda name: (by_id[name][0].called_at, by_id[name][0].export.finished_at),
+    )
+    runs: dict[str, dict[str, Archive]] = {}
+    for name in filter(by_id.__contains__, [*order, *unlisted]):
+        archive, calls = by_id[name]
+        exports = runs.setdefault(calls, {})
+        exports[name] = exports.pop(name, archive)
+    return [list(exports.values()) for exports in runs.values()]
 
 
-def _timeline(entries: Sequence[Entry]) -> Timeline:
-    measure = entries[-1].measure
-    figures = [each.figures[measure] for each in entries]
+def _timeline(runs: Sequence[Sequence[Archive]], chosen: str | None) -> Timeline:
+    latest = [exports[-1] for exports in runs]
+    measure = chosen or latest[-1].summary.headline
+    figures = [_figures(archive.summary, measure) for archive in latest]
     series = []
     for target in dict.fromkeys(target for run in reversed(figures) for target in run):
         segments = dict.fromkeys(segment for run in reversed(figures) for segment in run.get(target, ()))
@@ -163,17 +110,39 @@ def _timeline(entries: Sequence[Entry]) -> Timeline:
             )
             for segment in sorted(segments, key=lambda segment: segment == TOTAL)
         ]
-    return Timeline(
-        name=entries[-1].name, measure=measure, runs=tuple(_marked(entries)), series=tuple(series)
-    )
+    described = [
+        HistoryRun(
+            archive_id=archive.name,
+            digest=archive.digest,
+            ran_at=archive.called_at,
+            cases=archive.summary.cases,
+            exports=len(exports),
+            marks=marks,
+        )
+        for archive, exports, marks in zip(latest, runs, _marks(latest), strict=True)
+    ]
+    return Timeline(name=latest[-1].export.name, measure=measure, runs=tuple(described), series=tuple(series))
 
 
-def _marked(entries: Sequence[Entry]) -> Iterator[HistoryRun]:
-    last: dict[Mark, str] = {}
-    for each in entries:
-        marks = [mark for mark, identity in each.identities if last.get(mark, identity) != identity]
-        last.update(each.identities)
-        # The keys' fingerprint covers the questions too, so it says nothing more when they changed.
-        if any(mark.kind == "questions" for mark in marks):
-            marks = [mark for mark in marks if mark.kind != "answer keys"]
-        yield each.run.model_copy(update={"marks": tuple(marks)})
+def _figures(summary: Summary, measure: str) -> dict[str, dict[str, Figure]]:
+    """By target, then by segment."""
+    return {
+        name: {s.name: s.figures[name][measure] for s in summary.segments if measure in s.figures[name]}
+        for name in (target.name for target in summary.targets)
+    }
+
+
+def _marks(runs: Sequence[Archive]) -> Iterator[tuple[Mark, ...]]:
+    """A target is held against the last run in which it answered, since a failed call names no model."""
+    answered_in: dict[str, Archive] = {}
+    for before, run in zip([None, *runs], runs, strict=False):
+        found = causes(before, run, []) if before else []
+        for target in run.summary.targets:
+            if last := answered_in.get(target.name):
+                found += [cause for cause in causes(last, run, [(target.name, target.name)]) if cause.target]
+            if not last or sum(target.errors.values()) < target.calls:
+                answered_in[target.name] = run
+        marks = (
+            Mark(kind=c.kind, target=c.target) for c in found if c.is_certain and c.kind != "other versions"
+        )
+        yield tuple(dict.fromkeys(marks))

@@ -6,9 +6,9 @@ from itertools import combinations
 from typing import Literal, NamedTuple, TypeVar
 
 from fineval_repro.analysis.statistics import agreement, fisher_test, mean, rounded, sign_test, wilson
-from fineval_repro.format.calls import Slot
-from fineval_repro.format.grades import Grade, Judgement, Pair, Side
-from fineval_repro.format.run import Results
+from fineval_repro.format.calls import CallId
+from fineval_repro.format.grades import GRADES, JUDGEMENTS, PREFERENCES, REVIEWS, Grade, Judgement, Pair, Side
+from fineval_repro.format.run import Run
 from fineval_repro.format.scores import Score
 from fineval_repro.format.summary import SIGNIFICANCE, Figure, JudgedTargets, LengthLean, People
 
@@ -16,12 +16,12 @@ HumanVerdict = Literal["correct", "incorrect", "refused"]
 Vote = TypeVar("Vote")
 
 
-def grades_by_slot(grades: Iterable[Grade]) -> dict[Slot, dict[int, HumanVerdict]]:
+def grades_by_call(grades: Iterable[Grade]) -> dict[CallId, dict[int, HumanVerdict]]:
     """For each graded answer, each grader's verdict."""
-    by_slot: dict[Slot, dict[int, HumanVerdict]] = defaultdict(dict)
+    by_call: dict[CallId, dict[int, HumanVerdict]] = defaultdict(dict)
     for grade in grades:
-        by_slot[grade.slot][grade.grader] = grade.verdict
-    return dict(by_slot)
+        by_call[grade.call_id][grade.grader] = grade.verdict
+    return dict(by_call)
 
 
 def majority(votes: Iterable[Vote]) -> Vote | None:
@@ -35,18 +35,18 @@ def as_scorer_would_say(verdict: HumanVerdict, score: Score) -> HumanVerdict:
     return "refused" if score.should_decline and verdict == "correct" else verdict
 
 
-def summarize_people(results: Results) -> People | None:
-    if not results.grades and not results.reviews:
+def summarize_people(run: Run) -> People | None:
+    if not run.rows(GRADES) and not run.rows(REVIEWS):
         return None
-    grades = grades_by_slot(results.grades)
-    reviews = {(review.slot, review.grader) for review in results.reviews}
+    grades = grades_by_call(run.rows(GRADES))
+    reviews = {(review.call_id, review.grader) for review in run.rows(REVIEWS)}
     scorer, certain, between = (Counter[tuple[Hashable, Hashable]]() for _ in range(3))
     disputed = 0
-    for place, slot in enumerate(results.roster.slots()):
-        if slot not in grades:
+    for place, call_id in enumerate(run.roster.calls()):
+        if call_id not in grades:
             continue
-        score = results.scores[place]
-        votes = [as_scorer_would_say(verdict, score) for _, verdict in sorted(grades[slot].items())]
+        score = run.scores[place]
+        votes = [as_scorer_would_say(verdict, score) for _, verdict in sorted(grades[call_id].items())]
         between.update(combinations(votes, 2))
         verdict = majority(votes)
         disputed += verdict is None
@@ -56,9 +56,9 @@ def summarize_people(results: Results) -> People | None:
     return People(
         graders=len({grader for votes in grades.values() for grader in votes} | {g for _, g in reviews}),
         graded=len(grades),
-        reviewed=len({slot for slot, _ in reviews}),
+        reviewed=len({call_id for call_id, _ in reviews}),
         disputed=disputed,
-        both_passes=len({slot for slot, grader in reviews if grader in grades.get(slot, ())}),
+        both_passes=len({call_id for call_id, grader in reviews if grader in grades.get(call_id, ())}),
         with_scorer=agreement(scorer),
         with_certain_scorer=agreement(certain),
         between_graders=agreement(between),
@@ -87,22 +87,22 @@ class _Verdict(NamedTuple):
         return (self.in_order + self.swapped) / 2
 
 
-def preferences_by_slot(judgements: Iterable[Judgement]) -> dict[Slot, list[float]]:
+def preferences_by_call(judgements: Iterable[Judgement]) -> dict[CallId, list[float]]:
     """For each judged answer, its share of the preference in each pair that it was in."""
-    shares: dict[Slot, list[float]] = defaultdict(list)
+    shares: dict[CallId, list[float]] = defaultdict(list)
     for judged in judgements:
         if verdict := _read(judged, None):
-            shares[Slot(judged.case_id, judged.first, judged.repeat)].append((1 - verdict.lean) / 2)
-            shares[Slot(judged.case_id, judged.second, judged.repeat)].append((1 + verdict.lean) / 2)
+            shares[CallId(judged.case_id, judged.first, judged.repeat)].append((1 - verdict.lean) / 2)
+            shares[CallId(judged.case_id, judged.second, judged.repeat)].append((1 + verdict.lean) / 2)
     return dict(shares)
 
 
-def summarize_judge(results: Results) -> tuple[JudgedTargets, ...]:
+def summarize_judge(run: Run) -> tuple[JudgedTargets, ...]:
     votes: dict[Hashable, list[Side]] = defaultdict(list)
-    for preference in results.preferences:
+    for preference in run.rows(PREFERENCES):
         votes[_key(preference)].append(preference.preferred)
     by_targets: dict[tuple[str, str], list[_Verdict | None]] = defaultdict(list)
-    for judged in results.judgements:
+    for judged in run.rows(JUDGEMENTS):
         people = majority(votes[_key(judged)]) if _key(judged) in votes else None
         by_targets[judged.first, judged.second].append(_read(judged, people))
     return tuple(_judged_targets(*targets, verdicts) for targets, verdicts in by_targets.items())

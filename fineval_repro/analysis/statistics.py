@@ -1,6 +1,6 @@
 """Intervals and exact tests.
 
-Only +, -, *, / and sqrt are used. IEEE 754 fixes their results, so every machine gets the same figures.
+Only +, -, *, / and sqrt are used. IEEE 754 fixes their run, so every machine gets the same figures.
 """
 
 from collections import Counter

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
 from fineval_repro.analysis.measures import MEASURES
@@ -11,7 +11,8 @@ from fineval_repro.analysis.people import summarize_judge, summarize_people
 from fineval_repro.analysis.statistics import holm, sign_test
 from fineval_repro.analysis.table import Segment, Table, reported_segments, weakest_first, whole
 from fineval_repro.format.calls import TargetFacts
-from fineval_repro.format.run import Results
+from fineval_repro.format.grades import GRADES
+from fineval_repro.format.run import Archive, Run
 from fineval_repro.format.summary import (
     Figure,
     PairedTargets,
@@ -26,14 +27,14 @@ MOST_TARGETS_ALL_PAIRED = 5
 MOST_MODELS = 10
 
 
-def summarize(results: Results) -> Summary:
-    table = Table(results)
+def summarize(run: Run, measures: Collection[str] = MEASURES) -> Summary:
+    table = Table.of(run).only(measures)
     segments = _segments(table)
-    facts = {target.name: target for target in results.targets}
-    k = results.manifests["score"].settings.get("k")
+    facts = {target.name: target for target in run.targets}
+    k = run.manifests["score"].settings.get("k")
     return Summary(
         headline=table.headline.name,
-        verdicts="scorer_beside_people" if results.grades else "scorer",
+        verdicts="scorer_beside_people" if run.rows(GRADES) else "scorer",
         cases=len(table.labels),
         repeats=table.roster.repeats,
         k=k if type(k) is int and k > 0 else None,
@@ -42,8 +43,8 @@ def summarize(results: Results) -> Summary:
         targets=tuple(_target(facts[name], table) for name in table.roster.targets),
         segments=tuple(_segment_summaries([*segments, whole(len(table.labels))], table)),
         pairs=tuple(_pairs(segments, table)),
-        people=summarize_people(results),
-        judge=summarize_judge(results),
+        people=summarize_people(run),
+        judge=summarize_judge(run),
     )
 
 
@@ -113,6 +114,10 @@ def _pairs(segments: Sequence[Segment], table: Table) -> Iterator[PairedTargets]
     many = len(sides) > MOST_TARGETS_ALL_PAIRED
     for base, other in ((sides[0], side) for side in sides[1:]) if many else combinations(sides, 2):
         yield pair_targets(base, other, table.headline, segments)
+
+
+def summary_of(run: Run) -> Summary:
+    return run.summary if isinstance(run, Archive) else run.derived(summarize)
 
 
 def metrics_file(summary: Summary) -> bytes:

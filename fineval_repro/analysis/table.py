@@ -1,7 +1,8 @@
 """The value of every measure for every call, kept as bare numbers, and the segments that group the cases."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -11,7 +12,8 @@ from typing import NamedTuple
 from fineval_repro.analysis.calls import Call, calls
 from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
 from fineval_repro.analysis.statistics import mean, percentile, rounded, wilson
-from fineval_repro.format.run import Results
+from fineval_repro.format.grades import GRADES
+from fineval_repro.format.run import Run
 from fineval_repro.format.scores import Verdict
 from fineval_repro.format.summary import TOTAL, Figure
 
@@ -124,9 +126,9 @@ class Column:
 
 
 class Table:
-    def __init__(self, results: Results) -> None:
-        self.roster = results.roster
-        self.labels, self.newer_documents = _case_facts(results)
+    def __init__(self, run: Run) -> None:
+        self.roster = run.roster
+        self.labels, self.newer_documents = _case_facts(run)
         """Each with a place for every case."""
         self.seen: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
         """By target: how often each verdict, kind of error, model and system occurred."""
@@ -136,12 +138,21 @@ class Table:
         self.cited: list[int] = []
         """For telling whether two calls cite the same pages. It leaves out the IDs that a target invents."""
         self._citing: set[str] = set()
-        has_people = bool(results.grades)
+        has_people = bool(run.rows(GRADES))
         measures = [m for m in MEASURES.values() if has_people or m.topic != "people"]
-        rows, done = calls(results), 0
+        rows, done = calls(run), 0
         while batch := list(islice(rows, _BATCH)):
             self._add(batch, measures, done)
             done += len(batch)
+
+    @staticmethod
+    def of(run: Run) -> "Table":
+        return run.derived(Table)
+
+    def only(self, measures: Collection[str]) -> "Table":
+        narrowed = copy(self)
+        narrowed.values = {name: values for name, values in self.values.items() if name in measures}
+        return narrowed
 
     def _add(self, batch: Sequence[Call], measures: Iterable[Measure], done: int) -> None:
         for measure in measures:
@@ -189,12 +200,12 @@ class Table:
         return [self.values[measure][start + repeat :: stride] for repeat in range(self.roster.repeats)]
 
 
-def _case_facts(results: Results) -> tuple[list[Mapping[str, str]], list[int | None]]:
+def _case_facts(run: Run) -> tuple[list[Mapping[str, str]], list[int | None]]:
     """Cases with equal labels share one mapping, which is most of the memory of a large suite."""
     shared: dict[tuple[tuple[str, str], ...], Mapping[str, str]] = {}
     facts = {
         case.case_id: (shared.setdefault(tuple(case.labels.items()), case.labels), case.newer_documents)
-        for case in results.cases
+        for case in run.cases
     }
-    in_order = [facts[case_id] for case_id in results.roster.cases]
+    in_order = [facts[case_id] for case_id in run.roster.cases]
     return [labels for labels, _ in in_order], [newer for _, newer in in_order]

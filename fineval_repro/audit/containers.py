@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -47,6 +47,8 @@ class Container(Protocol):
 
     def hashes(self, names: Sequence[str]) -> list[str | OSError]: ...
 
+    def close(self) -> None: ...
+
 
 class Folder:
     def __init__(self, root: Path) -> None:
@@ -64,6 +66,9 @@ class Folder:
                 self.refused[prefix.removesuffix("/")] = f"cannot be listed: {error.strerror}"
             if len(self.names) > limits.ARCHIVE_FILES:
                 raise InputError(f"{root} holds more than the limit of {limits.ARCHIVE_FILES:,} files.")
+
+    def close(self) -> None:
+        pass
 
     def _list(self, prefix: str) -> list[str]:
         folders = []
@@ -143,6 +148,9 @@ class Zip:
     def hashes(self, names: Sequence[str]) -> list[str | OSError]:
         return [self._hash(name) for name in names]
 
+    def close(self) -> None:
+        self._file.close()
+
     def _hash(self, name: str) -> str | OSError:
         state = hashlib.sha256()
         try:
@@ -154,8 +162,7 @@ class Zip:
         return state.hexdigest()
 
 
-@contextmanager
-def open_zip(path: Path) -> Iterator[Zip]:
+def open_zip(path: Path) -> Zip:
     try:
         # Info-ZIP and macOS write names as UTF-8 without saying so.
         file = zipfile.ZipFile(path, metadata_encoding="utf-8")
@@ -164,7 +171,8 @@ def open_zip(path: Path) -> Iterator[Zip]:
             f"{path} is neither a folder nor a readable zip: {error}.",
             hint="Give the archive's folder, or a .zip of it.",
         ) from error
-    with file:
+    with ExitStack() as on_error:
+        on_error.enter_context(file)
         if len(file.infolist()) > limits.ARCHIVE_FILES:
             raise InputError(f"{path} holds more than the limit of {limits.ARCHIVE_FILES:,} files.")
         # zipfile yields no more of an entry than the size that it declares.
@@ -175,7 +183,8 @@ def open_zip(path: Path) -> Iterator[Zip]:
                 f"{limits.ZIP_RATIO} times a zip's size, or {limits.ZIP_BYTES // limits.MIB} MiB.",
                 hint="If you trust it, unpack it and verify the folder.",
             )
-        yield Zip(file)
+        on_error.pop_all()
+    return Zip(file)
 
 
 def _top_folder(names: list[str]) -> str:

@@ -10,7 +10,7 @@ from fineval_repro.errors import CheckFailedError, FinevalError
 from fineval_repro.messages import printable
 
 if TYPE_CHECKING:
-    from fineval_repro.audit.records import Archive
+    from fineval_repro.format.run import Archive
 
 MOST_FINDINGS_PER_CHECK = 1000
 

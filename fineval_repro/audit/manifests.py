@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.records import Contents
+from fineval_repro.audit.records import Records
 from fineval_repro.format.base import StageName
 from fineval_repro.format.layout import INPUTS, PRIVATE_FILES, PUBLIC_FILES
 from fineval_repro.format.manifest import Manifest, PublicExport
@@ -23,8 +23,8 @@ PAGES = (REPORT, SUMMARY_PAGE)
 _MADE_BY_EXPORT = {ORIGINAL_INVENTORY, PUBLIC_EXPORT, SUMMARY, *PAGES}
 
 
-def check_inventories(listed: Mapping[str, str], contents: Contents, audit: Audit) -> None:
-    original, export = contents.original, contents.export
+def check_inventories(listed: Mapping[str, str], records: Records, audit: Audit) -> None:
+    original, export = records.original, records.export
     if original is None or export is None:
         return
     known = {f"{stage}/{MANIFEST}" for stage in INPUTS} | PUBLIC_FILES.keys() | PRIVATE_FILES.keys()
@@ -55,10 +55,10 @@ def _check_policy(listed: Mapping[str, str], absent: set[str], export: PublicExp
             audit.fail(Check.INVENTORIES, path, f"is {state} by the policy in {PUBLIC_EXPORT}")
 
 
-def check_chain(listed: Mapping[str, str], contents: Contents, audit: Audit) -> None:
+def check_chain(listed: Mapping[str, str], records: Records, audit: Audit) -> None:
     """That each digest follows from its manifest's files and inputs was checked as it was loaded."""
-    original, export, manifests = contents.original, contents.export, contents.manifests
-    if original is None or export is None or len(manifests) < len(contents.stages):
+    original, export, manifests = records.original, records.export, records.manifests
+    if original is None or export is None or len(manifests) < len(records.stages):
         return
     digests = {stage: manifest.digest for stage, manifest in manifests.items()}
     for stage, manifest in manifests.items():

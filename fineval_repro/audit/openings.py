@@ -3,42 +3,43 @@
 import codecs
 import hashlib
 import heapq
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from itertools import product
 from math import comb
 from pathlib import Path
+from typing import Any
 
+from fineval_repro import limits
 from fineval_repro.audit.files import bounded_lines, load_json
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.records import MOST_BAD_ROWS, Archive
+from fineval_repro.audit.records import MOST_BAD_ROWS
 from fineval_repro.audit.rescoring import CaseLines, Rescorer
 from fineval_repro.audit.rows import describe
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
-from fineval_repro.format.base import Address, StageName
+from fineval_repro.format.base import Address, PrivateFile
 from fineval_repro.format.calls import ANSWERS, EXCHANGES
 from fineval_repro.format.hashing import sha256, sha256_file
 from fineval_repro.format.keys import KEYS
-from fineval_repro.format.names import MANIFEST
 from fineval_repro.format.queries import QUESTIONS
+from fineval_repro.format.run import Archive, Run
 from fineval_repro.parsing import read_user_file
 from fineval_repro.store import Store
-from fineval_repro.store.results import StageResult
+from fineval_repro.store.runs import StoredRun
 
-# Fixed beforehand: a publisher who chose the size could stop just short of a false case.
-SAMPLE_CASES = 20
 _FALSE_CASES = (1, 5, 10)
 
 
 def pick_cases(cases: Iterable[str], digest: str, nonce: str, size: int | None) -> set[str]:
+    """Those that a nonce picks. The digest goes in too, so that an archive cannot be fitted to them."""
     if not nonce.strip():
         raise InputError("The nonce is empty.", hint="Use text that the publisher could not have guessed.")
 
     def rank(case_id: str) -> bytes:
         return hashlib.sha256(f"{digest}\n{nonce}\n{case_id}".encode(errors="surrogateescape")).digest()
 
-    return set(heapq.nsmallest(size or SAMPLE_CASES, cases, key=rank))
+    return set(heapq.nsmallest(size or limits.SAMPLE_CASES, cases, key=rank))
 
 
 def chances_of_catching(cases: int, opened: int) -> dict[int, float]:
@@ -51,7 +52,7 @@ def chances_of_catching(cases: int, opened: int) -> dict[int, float]:
 
 
 def check_openings(archive: Archive, path: Path, nonce: str | None, sample: int | None, audit: Audit) -> None:
-    roster = archive.results.roster
+    roster = archive.roster
     lines = _read_openings(path, audit)
     cases = list(_by_case(lines, archive))
     for address in lines:
@@ -96,24 +97,20 @@ def _address_of(line: bytes) -> Address:
 
 def _by_case(lines: dict[Address, bytes], archive: Archive) -> Iterator[CaseLines]:
     """Takes from `lines` all that has a place in the roster. Published questions and keys fill gaps."""
-    roster = archive.results.roster
+    roster = archive.roster
     calls = list(product(roster.targets, range(1, roster.repeats + 1)))
     for place, case_id in enumerate(roster.cases):
         question, key = lines.pop(("question", case_id), None), lines.pop(("key", case_id), None)
         answers = [lines.pop(("answer", case_id, *call), None) for call in calls]
         if question or key or any(answers):
-            question = question or _published(archive.published, QUESTIONS.path, place)
-            yield CaseLines(place, question, key or _published(archive.published, KEYS.path, place), answers)
-
-
-def _published(files: Mapping[str, Sequence[bytes]], path: str, place: int) -> bytes | None:
-    return files[path][place] if path in files else None
+            question = question or _published(archive, QUESTIONS, place)
+            yield CaseLines(place, question, key or _published(archive, KEYS, place), answers)
 
 
 def _check_sample(
     cases: list[CaseLines], picked: set[str], archive: Archive, path: Path, audit: Audit
 ) -> None:
-    opened = {archive.results.roster.cases[case.place]: case for case in cases}
+    opened = {archive.roster.cases[case.place]: case for case in cases}
     for case_id in sorted(picked | opened.keys()):
         if case_id not in picked:
             audit.fail(Check.OPENINGS, path.name, f"opens case {case_id}, which the nonce does not pick")
@@ -125,11 +122,11 @@ def _check_sample(
 
 def check_originals(archive: Archive, store: Store, audit: Audit) -> None:
     """A store that lacks the run raises: it is the wrong store, which says nothing against the archive."""
-    stages = {stage: _stored(archive, stage, store) for stage in archive.manifest_bytes}
-    documents = archive.results.documents
+    originals = StoredRun.of(archive, store)
+    documents = archive.documents
     wanted = {
         f"{stage}/{name}": (result.folder / name, digest)
-        for stage, result in stages.items()
+        for stage, result in originals.results.items()
         for name, digest in result.manifest.files.items()
     }
     for document in documents:
@@ -144,36 +141,24 @@ def check_originals(archive: Archive, store: Store, audit: Audit) -> None:
         return
 
     with audit.reading(Check.ORIGINALS, "the originals"):
-        exchanges = stages["run"].lines(EXCHANGES.name)
-        for capture in archive.results.captures:
+        exchanges = iter(originals.lines(EXCHANGES))
+        for capture in archive.captures:
             if sha256(next(exchanges, b"")) != capture.exchange_opening:
-                where = f"the exchange of {describe(capture.slot)}"
+                where = f"the exchange of {describe(capture.call_id)}"
                 audit.fail(Check.ORIGINALS, where, "is not what the archive committed to")
-        Rescorer(archive, Corpus(documents, store.get), Check.ORIGINALS, audit).check(_cases(archive, store))
-
-
-def disclose_cases(archive: Archive, store: Store, chosen: Collection[str]) -> Iterator[bytes]:
-    """The question, the key and the parsed answers of each chosen case, as stored."""
-    cases = archive.results.roster.cases
-    if unknown := sorted(set(chosen) - set(cases)):
-        raise InputError(
-            "The archive has no such case.", problems=map(repr, unknown), hint="See run/roster.json."
+        Rescorer(archive, Corpus(documents, store.get), Check.ORIGINALS, audit).check(
+            case_lines(archive, originals)
         )
-    for case in _cases(archive, store):
-        if cases[case.place] in chosen:
-            yield from filter(None, (case.question, case.key, *case.answers))
 
 
-def _stored(archive: Archive, stage: StageName, store: Store) -> StageResult:
-    return StageResult.described_by(store, archive.manifest_bytes[stage], f"{stage}/{MANIFEST}")
-
-
-def _cases(archive: Archive, store: Store) -> Iterator[CaseLines]:
+def case_lines(archive: Archive, originals: Run) -> Iterator[CaseLines]:
     """A line that a file lacks comes as an empty one, which matches no commitment."""
-    roster = archive.results.roster
-    questions, keys, answers = (
-        _stored(archive, file.stage, store).lines(file.name) for file in (QUESTIONS, KEYS, ANSWERS)
-    )
+    roster = archive.roster
+    questions, keys, answers = (iter(originals.lines(file)) for file in (QUESTIONS, KEYS, ANSWERS))
     calls = range(len(roster.targets) * roster.repeats)
     for place in range(len(roster.cases)):
         yield CaseLines(place, next(questions, b""), next(keys, b""), [next(answers, b"") for _ in calls])
+
+
+def _published(archive: Archive, file: PrivateFile[Any], place: int) -> bytes | None:
+    return archive.lines(file)[place] if archive.has(file) else None

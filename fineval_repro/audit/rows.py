@@ -4,59 +4,65 @@ import json
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 
 from fineval_repro import limits
+from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.records import Contents, open_commitment
+from fineval_repro.audit.records import open_commitment
+from fineval_repro.errors import InputError
 from fineval_repro.format.base import Address, PrivateFile, PublicFile, R
 from fineval_repro.format.calls import (
     ANSWER_HASHES,
     CAPTURES,
     ROSTER,
+    SYSTEMS,
     TARGETS,
+    CallId,
+    CallRecord,
     Capture,
     Roster,
-    Slot,
-    SlotRecord,
 )
 from fineval_repro.format.documents import DOCUMENTS, FETCHED, SOURCE_URLS, Document, DocumentFacts
 from fineval_repro.format.grades import GRADES, JUDGEMENTS, PREFERENCES, REVIEWS, Pair
 from fineval_repro.format.hashing import fingerprint
 from fineval_repro.format.keys import CASES, KEYS, KEYS_FINGERPRINT, Key, suite_fingerprint
-from fineval_repro.format.names import SUMMARY
+from fineval_repro.format.manifest import FORMAT_1_MEASURES
+from fineval_repro.format.names import PUBLIC_EXPORT, SUMMARY
 from fineval_repro.format.queries import QUERIES_FINGERPRINT, QUERY_COMMITMENTS, QUESTIONS, SuiteFingerprint
-from fineval_repro.format.run import Results
+from fineval_repro.format.run import Run
 from fineval_repro.format.scores import ERROR_SIZES, SCORES, Score
 from fineval_repro.format.summary import Summary
-from fineval_repro.messages import counted
+from fineval_repro.messages import counted, some
 
 Entry = TypeVar("Entry", bound=Hashable)
 
 
-def check_roster(contents: Contents, audit: Audit) -> None:
-    [roster] = contents.rows(ROSTER)
-    calls = len(roster.cases) * len(roster.targets) * roster.repeats
+def check_roster(run: Run, audit: Audit) -> None:
+    roster = run.roster
+    calls = roster.size
     if not 0 < calls <= limits.ARCHIVE_CALLS:
         audit.fail(Check.ROSTER, ROSTER.path, f"has {calls:,} entries, not 1 to {limits.ARCHIVE_CALLS:,}")
         return
     for names in (roster.cases, roster.targets):
         _check_distinct(Check.ROSTER, ROSTER.path, names, audit)
-    for file in (CASES, QUERY_COMMITMENTS):
-        check_entries(
-            Check.ROSTER, file.path, [row.case_id for row in contents.records[file.path]], roster.cases, audit
-        )
-    check_entries(
-        Check.ROSTER, TARGETS.path, [row.name for row in contents.rows(TARGETS)], roster.targets, audit
-    )
+    for file, rows in ((CASES, run.cases), (QUERY_COMMITMENTS, run.rows(QUERY_COMMITMENTS))):
+        check_entries(Check.ROSTER, file.path, [row.case_id for row in rows], roster.cases, audit)
+    check_entries(Check.ROSTER, TARGETS.path, [row.name for row in run.rows(TARGETS)], roster.targets, audit)
     for suite in (QUERIES_FINGERPRINT, KEYS_FINGERPRINT):
-        if (cases := contents.rows(suite)[0].cases) != len(roster.cases):
+        if (cases := run.rows(suite)[0].cases) != len(roster.cases):
             audit.fail(Check.ROSTER, suite.path, f"counts {cases} cases, and the roster {len(roster.cases)}")
-    for path in (CAPTURES.path, SCORES.path):
-        _check_calls(path, contents.records[path], roster, calls, audit)
-    for path in (GRADES.path, REVIEWS.path, PREFERENCES.path, JUDGEMENTS.path):
-        _check_opinions(path, contents.records.get(path, ()), roster, audit)
+    if run.has(SYSTEMS):
+        check_entries(
+            Check.ROSTER, SYSTEMS.path, [row.target for row in run.rows(SYSTEMS)], roster.targets, audit
+        )
+    _check_calls(CAPTURES.path, run.captures, roster, calls, audit)
+    _check_calls(SCORES.path, run.scores, roster, calls, audit)
+    opinions: tuple[PublicFile[Any], ...] = (GRADES, REVIEWS, PREFERENCES, JUDGEMENTS)
+    for opinion in opinions:
+        _check_opinions(opinion.path, run.rows(opinion), roster, audit)
     audit.ran[Check.ROSTER] = (
         f"{counted(len(roster.cases), 'case')} x {counted(len(roster.targets), 'target')} "
         f"x {counted(roster.repeats, 'repeat')}"
@@ -64,7 +70,7 @@ def check_roster(contents: Contents, audit: Audit) -> None:
 
 
 def describe(entry: object) -> str:
-    if isinstance(entry, Slot):
+    if isinstance(entry, CallId):
         return f"case {entry.case_id}, target {entry.target}, repeat {entry.repeat}"
     return " / ".join(map(str, entry)) if isinstance(entry, tuple) else str(entry)
 
@@ -93,17 +99,19 @@ def _check_distinct(check: Check, path: str, entries: Iterable[Entry], audit: Au
             audit.fail(check, path, f"has {describe(entry)} {uses} times")
 
 
-def _check_calls(path: str, rows: Sequence[SlotRecord], roster: Roster, calls: int, audit: Audit) -> None:
-    if len(rows) == calls and all(row.slot == slot for row, slot in zip(rows, roster.slots(), strict=True)):
+def _check_calls(path: str, rows: Sequence[CallRecord], roster: Roster, calls: int, audit: Audit) -> None:
+    if len(rows) == calls and all(
+        row.call_id == call_id for row, call_id in zip(rows, roster.calls(), strict=True)
+    ):
         return
     # A short roster can owe millions of calls; naming each would cost far more than the archive did.
     if calls > 2 * len(rows) + 1000:
         audit.fail(Check.ROSTER, path, f"has {counted(len(rows), 'row')} for {calls:,} roster entries")
     else:
-        check_entries(Check.ROSTER, path, [row.slot for row in rows], list(roster.slots()), audit)
+        check_entries(Check.ROSTER, path, [row.call_id for row in rows], list(roster.calls()), audit)
 
 
-def _check_opinions(path: str, rows: Sequence[SlotRecord | Pair], roster: Roster, audit: Audit) -> None:
+def _check_opinions(path: str, rows: Sequence[CallRecord | Pair], roster: Roster, audit: Audit) -> None:
     """Grades and judgements need not cover the roster, but each is of a call in it, and counts once."""
     if not rows:
         return
@@ -120,33 +128,38 @@ def _check_opinions(path: str, rows: Sequence[SlotRecord | Pair], roster: Roster
     _check_distinct(Check.ROSTER, path, subjects, audit)
 
 
-def check_rows(contents: Contents, audit: Audit) -> None:
+def check_rows(run: Run, audit: Audit) -> None:
     """Needs check 6 to have passed, so that captures and scores pair off."""
-    documents = _check_documents(contents, audit)
-    keyed = {case.case_id for case in contents.rows(CASES) if case.grades_answers}
-    answering = {target.name for target in contents.rows(TARGETS) if target.gives_answers}
+    documents = _check_documents(run, audit)
+    keyed = {case.case_id for case in run.rows(CASES) if case.grades_answers}
+    answering = {target.name for target in run.rows(TARGETS) if target.gives_answers}
     declines: dict[str, bool] = {}
-    for capture, score in zip(contents.rows(CAPTURES), contents.rows(SCORES), strict=True):
+    times: dict[str, tuple[datetime, datetime]] = {}
+    for capture, score in zip(run.rows(CAPTURES), run.rows(SCORES), strict=True):
+        seen = (capture.captured_at, *times.get(capture.target, ()))
+        times[capture.target] = min(seen), max(seen)
         graded = capture.case_id in keyed and capture.target in answering
         for message in _capture_problems(capture, documents):
-            audit.fail(Check.ROWS, f"{CAPTURES.path} {describe(capture.slot)}", message)
+            audit.fail(Check.ROWS, f"{CAPTURES.path} {describe(capture.call_id)}", message)
         for message in _score_problems(score, capture, graded):
-            audit.fail(Check.ROWS, f"{SCORES.path} {describe(score.slot)}", message)
+            audit.fail(Check.ROWS, f"{SCORES.path} {describe(score.call_id)}", message)
         if declines.setdefault(score.case_id, score.should_decline) != score.should_decline:
             audit.fail(
                 Check.ROWS, f"{SCORES.path} case {score.case_id}", "should_decline differs between rows"
             )
-    if contents.published:
-        check_published(contents, audit)
-    audit.ran[Check.ROWS] = counted(len(contents.rows(SCORES)), "call")
+    for target, system in run.systems.items():
+        if (system.first_call_at, system.last_call_at) != times[target]:
+            audit.fail(Check.ROWS, f"{SYSTEMS.path} {target}", "has other times than the target's captures")
+    _check_published(run, audit)
+    audit.ran[Check.ROWS] = counted(len(run.rows(SCORES)), "call")
 
 
-def _check_documents(contents: Contents, audit: Audit) -> dict[str, Document]:
-    documents = {document.document_id: document for document in contents.rows(DOCUMENTS)}
+def _check_documents(run: Run, audit: Audit) -> dict[str, Document]:
+    documents = {document.document_id: document for document in run.rows(DOCUMENTS)}
     shared = {*DocumentFacts.model_fields, "sha256"}
-    fetched = {row.document_id: row.model_dump(include=shared) for row in contents.rows(FETCHED)}
+    fetched = {row.document_id: row.model_dump(include=shared) for row in run.rows(FETCHED)}
     for file, distinct in ((DOCUMENTS, documents), (FETCHED, fetched)):
-        if len(distinct) < len(contents.records[file.path]):
+        if len(distinct) < len(run.lines(file)):
             audit.fail(Check.ROWS, file.path, "has two rows with one document ID")
     for name in sorted(documents.keys() | fetched.keys()):
         if name not in documents or documents[name].model_dump(include=shared) != fetched.get(name):
@@ -178,42 +191,38 @@ def _score_problems(score: Score, capture: Capture, graded: bool) -> Iterator[st
         yield "quotes_found is more than quotes"
 
 
-def check_published(contents: Contents, audit: Audit) -> None:
-    [roster] = contents.rows(ROSTER)
-    commitments = (row.question_opening for row in contents.rows(QUERY_COMMITMENTS))
-    queries = _opened(QUESTIONS, "question", commitments, contents, audit)
-    keys = _opened(KEYS, "key", (case.key_opening for case in contents.rows(CASES)), contents, audit)
+def _check_published(run: Run, audit: Audit) -> None:
+    roster = run.roster
+    commitments = (row.question_opening for row in run.rows(QUERY_COMMITMENTS))
+    queries = _opened(QUESTIONS, "question", commitments, run, audit)
+    keys = _opened(KEYS, "key", (case.key_opening for case in run.rows(CASES)), run, audit)
     if queries:
-        _check_fingerprint(QUERIES_FINGERPRINT, zip(roster.cases, queries, strict=True), contents, audit)
+        _check_fingerprint(QUERIES_FINGERPRINT, zip(roster.cases, queries, strict=True), run, audit)
     if queries and keys:
-        _check_fingerprint(KEYS_FINGERPRINT, zip(roster.cases, queries, keys, strict=True), contents, audit)
+        _check_fingerprint(KEYS_FINGERPRINT, zip(roster.cases, queries, keys, strict=True), run, audit)
     if keys:
-        _check_keys(keys, contents, audit)
+        _check_keys(keys, run, audit)
 
-    if ANSWER_HASHES.path in contents.published:
-        found = [row.address[1:] for row in contents.openings(ANSWER_HASHES)]
-        check_entries(Check.ROWS, ANSWER_HASHES.path, found, list(roster.slots()), audit)
-    _check_subjects(ERROR_SIZES, roster.slots(), contents, audit)
-    _check_subjects(SOURCE_URLS, ((row.document_id,) for row in contents.rows(FETCHED)), contents, audit)
+    if run.has(ANSWER_HASHES):
+        found = [row.address[1:] for row in run.openings(ANSWER_HASHES)]
+        check_entries(Check.ROWS, ANSWER_HASHES.path, found, list(roster.calls()), audit)
+    _check_subjects(ERROR_SIZES, roster.calls(), run, audit)
+    _check_subjects(SOURCE_URLS, ((row.document_id,) for row in run.rows(FETCHED)), run, audit)
 
 
-def _check_subjects(
-    file: PrivateFile[R], subjects: Iterator[Address], contents: Contents, audit: Audit
-) -> None:
+def _check_subjects(file: PrivateFile[R], subjects: Iterator[Address], run: Run, audit: Audit) -> None:
     # Each `in` uses up the subjects before it, so this also holds the rows to their order.
-    for row in contents.openings(file):
+    for row in run.openings(file):
         if row.address[1:] not in subjects:
             audit.fail(Check.ROWS, file.path, f"{describe(row.address)} is unknown, doubled or out of order")
             return
 
 
-def _opened(
-    file: PrivateFile[R], kind: str, commitments: Iterator[str], contents: Contents, audit: Audit
-) -> list[R]:
+def _opened(file: PrivateFile[R], kind: str, commitments: Iterator[str], run: Run, audit: Audit) -> list[R]:
     """A value for each case, or none at all if the file is withheld or has a finding."""
-    if (lines := contents.published.get(file.path)) is None:
+    if not run.has(file):
         return []
-    cases, values = contents.rows(ROSTER)[0].cases, []
+    lines, cases, values = run.lines(file), run.roster.cases, []
     if len(lines) != len(cases):
         audit.fail(Check.ROWS, file.path, f"has {len(lines):,} rows for {len(cases):,} cases")
         return []
@@ -224,20 +233,20 @@ def _opened(
 
 
 def _check_fingerprint(
-    file: PublicFile[SuiteFingerprint], cases: Iterator[Any], contents: Contents, audit: Audit
+    file: PublicFile[SuiteFingerprint], cases: Iterator[Any], run: Run, audit: Audit
 ) -> None:
     try:
-        agrees = suite_fingerprint(cases) == contents.rows(file)[0]
+        agrees = suite_fingerprint(cases) == run.rows(file)[0]
     except ValueError:  # A number that RFC 8785 cannot write.
         agrees = False
     if not agrees:
         audit.fail(Check.ROWS, file.path, "is not the fingerprint of the published suite")
 
 
-def _check_keys(keys: Sequence[Key], contents: Contents, audit: Audit) -> None:
-    scores = contents.rows(SCORES)
+def _check_keys(keys: Sequence[Key], run: Run, audit: Audit) -> None:
+    scores = run.rows(SCORES)
     firsts = (scores[row] for row in range(0, len(scores), len(scores) // len(keys)))
-    for key, case, score in zip(keys, contents.rows(CASES), firsts, strict=True):
+    for key, case, score in zip(keys, run.rows(CASES), firsts, strict=True):
         if key.grades_answers != case.grades_answers:
             audit.fail(
                 Check.ROWS, f"{CASES.path} case {case.case_id}", "grades_answers is not as its key has it"
@@ -252,19 +261,41 @@ def _check_keys(keys: Sequence[Key], contents: Contents, audit: Audit) -> None:
 _TOLERANCE = 1e-9
 
 
-def check_summary(results: Results, claimed: Summary | None, audit: Audit) -> Summary | None:
+def check_summary(run: Run, declared: Sequence[str], claimed: Summary | None, audit: Audit) -> Summary | None:
+    """The summary as the rows give it, in those of the declared measures that this version knows."""
+    for name in (name for name in FORMAT_1_MEASURES if name not in declared):
+        audit.fail(Check.SUMMARY, PUBLIC_EXPORT, f"does not declare {name}, which every archive has")
+    later = [name for name in declared if name not in MEASURES]
+    if claimed and claimed.headline in later:
+        raise InputError(
+            f"The archive leads with the measure {claimed.headline!r}, which this version could not check.",
+            hint="Use the version of fineval-repro that wrote it, or a later one.",
+        )
     try:
-        summary = summarize(results)
+        summary = summarize(run, {*declared, *FORMAT_1_MEASURES})
     except (ArithmeticError, ValueError) as error:
         audit.fail(Check.SUMMARY, SUMMARY, f"no summary follows from these rows: {error!s:.200}")
         return None
+    if later:
+        audit.not_checked.append(f"could not check the measures that a later version added: {some(later)}")
     if claimed is not None:
-        for field, said, found in differences(
-            claimed.model_dump(mode="json"), summary.model_dump(mode="json")
-        ):
+        for field, said, found in differences(_without(later, claimed), _without(later, summary)):
             audit.fail(Check.SUMMARY, f"{SUMMARY} {field}", f"says {said}, and the rows give {found}")
         audit.ran[Check.SUMMARY] = ""
     return summary
+
+
+def _without(measures: Sequence[str], summary: Summary) -> Any:
+    """As JSON, less these measures and the p-values that are adjusted for their number."""
+    plain = summary.model_dump(mode="json")
+    for segment in plain["segments"] if measures else ():
+        for target, figures in segment["figures"].items():
+            segment["figures"][target] = {name: figures[name] for name in figures if name not in measures}
+    for pair in plain["pairs"] if measures else ():
+        pair["by_measure"] = [each for each in pair["by_measure"] if each["measure"] not in measures]
+        for each in pair["by_measure"]:
+            del each["test"]["p_adjusted"]
+    return plain
 
 
 def differences(said: Any, found: Any, field: str = "") -> Iterator[tuple[str, str, str]]:

@@ -5,19 +5,20 @@ ones before it allow. Each is imported when it is reached, since importing the m
 hashing thousands of files.
 """
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fineval_repro.audit.containers import Container, Folder
-from fineval_repro.audit.files import SHA256, Files, check_files
+from fineval_repro.audit.containers import Container, Folder, open_zip
+from fineval_repro.audit.files import SHA256, Files, check_files, parse_inventory
 from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.origin import check_origin, read_public_key
-from fineval_repro.audit.records import Archive
 from fineval_repro.errors import InputError
+from fineval_repro.format.names import INVENTORY, MANIFEST, PUBLIC_EXPORT, SUMMARY
 
 if TYPE_CHECKING:
-    from fineval_repro.audit.records import Archive
+    from fineval_repro.format.run import Archive
 
 
 def verify(
@@ -42,7 +43,7 @@ def verify(
     noted = None if digest is None else _plain_digest(digest)
 
     audit = Audit()
-    with _open(path) as container:
+    with closing(_open(path)) as container:
         # 1. Paths are safe. 2. Every file is listed and unchanged.
         files = check_files(container, audit)
         if audit.level == "full" and files.listed:
@@ -53,7 +54,7 @@ def verify(
     if audit.level == "bytes" and (openings or originals):
         raise InputError(f"{path} is not a fineval-repro archive, so it has no openings or originals.")
     # Both take published rows by their place, which check 7 vouches for.
-    if (archive := audit.archive) and not (archive.published and audit.failures[Check.ROWS]):
+    if (archive := audit.archive) and not (archive.export.published and audit.failures[Check.ROWS]):
         # 10. Openings match their commitments and scores.
         if openings:
             from fineval_repro.audit.openings import check_openings
@@ -71,40 +72,31 @@ def verify(
 
 def _check_records(files: Files, audit: Audit) -> "Archive | None":
     from fineval_repro.audit.manifests import check_chain, check_inventories
-    from fineval_repro.audit.records import Archive, read_contents
+    from fineval_repro.audit.records import read_records
     from fineval_repro.audit.rows import check_roster, check_rows, check_summary
-    from fineval_repro.format.queries import QUERY_COMMITMENTS
-    from fineval_repro.format.run import gather_results
+    from fineval_repro.format.manifest import FORMAT_1_MEASURES
+    from fineval_repro.format.run import Run
 
     # 4. Records match their schemas. This reads them, so it comes before 3.
-    contents = read_contents(files, audit)
+    records = read_records(files, audit)
     # 3. Export changed nothing and withheld only what it says.
-    check_inventories(files.listed, contents, audit)
+    check_inventories(files.listed, records, audit)
     # 5. Stage digests form one chain.
-    check_chain(files.listed, contents, audit)
-    if not contents.has_all_rows:
+    check_chain(files.listed, records, audit)
+    if not records.is_whole_run:
         return None
+    run, export = Run(records.manifests, records.read), records.export
     # 6. Each roster entry has one capture and one score.
-    check_roster(contents, audit)
+    check_roster(run, audit)
     if audit.failures[Check.ROSTER]:
         return None
     # 7. Rows agree with each other.
-    check_rows(contents, audit)
+    check_rows(run, audit)
     # 8. The summary follows from the rows.
-    results = gather_results(contents.manifests, contents.rows)
-    summary = check_summary(results, contents.summary, audit)
-    if summary is None or contents.export is None or audit.digest is None:
+    summary = check_summary(run, export.measures if export else FORMAT_1_MEASURES, records.summary, audit)
+    if summary is None or export is None or audit.digest is None:
         return None
-    questions = contents.rows(QUERY_COMMITMENTS)
-    return Archive(
-        contents.published,
-        audit.digest,
-        contents.export,
-        results,
-        summary,
-        questions,
-        contents.manifest_bytes,
-    )
+    return run.as_archive(export, summary, audit.digest, files.listed)
 
 
 def _note_what_is_left(files: Files, audit: Audit) -> None:
@@ -117,7 +109,7 @@ def _note_what_is_left(files: Files, audit: Audit) -> None:
         return
     from fineval_repro.audit.manifests import PAGES
 
-    if audit.scored_again < (calls := len(audit.archive.results.scores)):
+    if audit.scored_again < (calls := len(audit.archive.scores)):
         note(f"{audit.scored_again:,} of {calls:,} answers scored again; other verdicts are taken as given")
     if Check.ORIGINALS not in audit.ran:
         if audit.scored_again:
@@ -128,14 +120,10 @@ def _note_what_is_left(files: Files, audit: Audit) -> None:
     note("that a target really gave these answers, that no other run was discarded, and when it was made")
 
 
-def _open(path: Path) -> AbstractContextManager[Container]:
-    if path.is_dir():
-        return nullcontext(Folder(path))
-    if not path.is_file():
+def _open(path: Path) -> Container:
+    if not path.is_dir() and not path.is_file():
         raise InputError(f"There is no folder or zip at {path}.", hint="Give an archive, such as runs/<id>.")
-    from fineval_repro.audit.containers import open_zip
-
-    return open_zip(path)
+    return Folder(path) if path.is_dir() else open_zip(path)
 
 
 def _plain_digest(text: str) -> str:
@@ -145,10 +133,7 @@ def _plain_digest(text: str) -> str:
     return digest
 
 
-__all__ = ["Archive", "open_archive"]
-
-
-def open_archive(path: Path) -> Archive:
+def open_archive(path: Path) -> "Archive":
     """A folder or zip that has passed every check that needs no key, opening or store."""
     audit = verify(path)
     if audit.level == "bytes":
@@ -156,3 +141,35 @@ def open_archive(path: Path) -> Archive:
     audit.require_ok(f"The archive {path} does not verify.")
     assert audit.archive is not None  # Whatever keeps it from being built is a finding.
     return audit.archive
+
+
+def intact_digest(path: Path) -> str:
+    """The archive's digest, once checks 1 and 2 have passed."""
+    audit = Audit()
+    with closing(_open(path)) as container:
+        check_files(container, audit)
+    audit.require_ok(f"The archive {path} does not verify.")
+    return audit.digest or ""
+
+
+def reopen_archive(path: Path, digest: str) -> "Archive":
+    """One that passed the audit under this digest. A file is read when it is used, and hashed then."""
+    from fineval_repro.audit.records import stages_in
+    from fineval_repro.format.manifest import Manifest, PublicExport
+    from fineval_repro.format.run import Lines, Run
+    from fineval_repro.format.summary import Summary
+
+    def read(name: str, hashes: dict[str, str]) -> Sequence[bytes]:
+        with closing(_open(path)) as container:
+            files = Files(container)
+            files.hashed[name] = hashes[name]
+            return Lines.copy_of(files.lines(name)) if name.endswith(".jsonl") else [files.read(name)]
+
+    listed = parse_inventory(INVENTORY, read(INVENTORY, {INVENTORY: digest})[0])
+    manifests = {
+        stage: Manifest.model_validate_json(read(f"{stage}/{MANIFEST}", listed)[0])
+        for stage in stages_in(listed)
+    }
+    run = Run(manifests, lambda file: read(file.path, listed) if file.path in listed else None)
+    export = PublicExport.model_validate_json(read(PUBLIC_EXPORT, listed)[0])
+    return run.as_archive(export, Summary.model_validate_json(read(SUMMARY, listed)[0]), digest, listed)

@@ -4,17 +4,24 @@ import atexit
 import gc
 import os
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from io import TextIOWrapper
 from pathlib import Path
+from typing import Annotated
 
-from fineval_repro.errors import FinevalError, InputError
+from fineval_repro import __version__
+from fineval_repro.api.projects import EXIT_CODE_FILE, STAGES, run_stage
+from fineval_repro.errors import FinevalError
 from fineval_repro.messages import say
 
-STAGES = ("plan", "fetch", "normalize", "suite", "ingest", "run", "score", "export", "check")
-# DVC turns every failure into 255, so a stage leaves its own code in this file for `repro` to exit with.
-EXIT_CODE_FILE = "FINEVAL_EXIT_CODE_FILE"
 INTERRUPTED = 130
+# Each command is the function of its name, in the module under which it is listed.
+_COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
+    "Run an evaluation": {"projects": ("init", "pin", "repro", "stage")},
+    "Read and grade": {"runs": ("report", "compare", "history"), "grading": ("grade", "review", "judge")},
+    "Publish and audit": {"auditing": ("export", "keygen", "sign", "disclose", "verify")},
+}
 
 
 def main() -> None:
@@ -26,13 +33,11 @@ def main() -> None:
     arguments = sys.argv[1:]
     is_stage = len(arguments) == 2 and arguments[0] == "stage" and arguments[1] in STAGES
     try:
-        # The parser takes 0.1 s to load: too much for each of nine stages, or for a plain audit.
+        # The parser takes 0.1 s to load: too much for each of nine stages.
         if is_stage:
             run_stage(arguments[1])
-        elif len(arguments) == 2 and arguments[0] == "verify" and not arguments[1].startswith("-"):
-            _verify(Path(arguments[1]))
         else:
-            import_module("fineval_repro.cli.app").build_app(arguments)(prog_name="fineval-repro")
+            _app(arguments)(prog_name="fineval-repro")
         return
     except FinevalError as error:
         code = _report(error)
@@ -50,19 +55,34 @@ def main() -> None:
     sys.exit(code)
 
 
-def run_stage(name: str) -> None:
-    from fineval_repro.pipeline.project import Project
+def _app(arguments: list[str]) -> Callable[..., object]:
+    """Only the command that was asked for is imported, unless the list of all is needed."""
+    import typer
 
-    if name not in STAGES:
-        raise InputError(f"There is no stage {name!r}.", hint=f"The stages are {', '.join(STAGES)}.")
-    import_module(f"fineval_repro.pipeline.{name}").main(Project.here())
+    def print_version(asked: bool) -> None:
+        if asked:
+            print(f"fineval-repro {__version__}")
+            raise typer.Exit
 
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    version = typer.Option("--version", callback=print_version, is_eager=True, help="Print the version.")
 
-def _verify(path: Path) -> None:
-    from fineval_repro.audit.verify import verify
-    from fineval_repro.cli.audit_output import finish_audit
+    @app.callback()
+    def options(_: Annotated[bool, version] = False) -> None:
+        """Reproducible, auditable evaluations of question answering and retrieval on financial documents."""
 
-    finish_audit(path, verify(path))
+    homes = {
+        name: (panel, module)
+        for panel, modules in _COMMANDS.items()
+        for module, names in modules.items()
+        for name in names
+    }
+    for name in arguments[:1] if arguments and arguments[0] in homes else homes:
+        panel, module = homes[name]
+        context = dict.fromkeys(("allow_extra_args", "ignore_unknown_options"), name == "repro")
+        command = getattr(import_module(f"fineval_repro.cli.{module}"), name)
+        app.command(name, rich_help_panel=panel, context_settings=context)(command)
+    return app
 
 
 def _report(error: FinevalError) -> int:

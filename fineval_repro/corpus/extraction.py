@@ -29,7 +29,7 @@ _FIRST_WORKER_SECONDS = 120
 
 class Workers(NamedTuple):
     executor: Executor
-    slots: int
+    call_ids: int
     """How many tasks run at once."""
 
 
@@ -132,9 +132,9 @@ def _run(tasks: list[Task], store: Store) -> Iterator[tuple[Task, _Outcome]]:
     """Only a few documents are in memory at a time: those that run, and as many that wait."""
     queue = iter(tasks)
     running: dict[Future[_Outcome], Task] = {}
-    with open_workers() as (executor, slots):
+    with open_workers() as (executor, call_ids):
         while True:
-            for task in islice(queue, 2 * slots - len(running)):
+            for task in islice(queue, 2 * call_ids - len(running)):
                 seconds = SECONDS_PER_DOCUMENT + SECONDS_PER_MIB * (task.size // limits.MIB)
                 running[executor.submit(_work, store.get(task.sha256), task.job, task.versions, seconds)] = (
                     task

@@ -26,9 +26,11 @@ class Corpus:
 
     @cached_property
     def identity(self) -> str:
-        """Of all that a target can learn. A new attribution, URL or text pin leaves it as it is."""
-        rows = (document.model_dump_json(exclude=_UNSEEN_BY_TARGETS) for document in self.documents.values())
-        return sha256("\n".join(rows).encode())
+        """Of all that a target can learn. A new attribution, URL, text pin or order leaves it as it is."""
+        return sha256("\n".join(sorted(self.as_targets_see_it())).encode())
+
+    def as_targets_see_it(self) -> list[str]:
+        return [document.model_dump_json(exclude=_UNSEEN_BY_TARGETS) for document in self.documents.values()]
 
     def _text(self, document_id: str) -> str:
         return self._read(self.documents[document_id].text_sha256).decode()

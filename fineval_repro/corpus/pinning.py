@@ -16,7 +16,7 @@ from fineval_repro.corpus.media import SUFFIXES, document_media
 from fineval_repro.corpus.sources import Source, file_name
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
 from fineval_repro.files import write_file
-from fineval_repro.format.hashing import sha256
+from fineval_repro.format.hashing import keyed_hash, sha256
 from fineval_repro.messages import counted, say, track
 from fineval_repro.store import Store
 
@@ -75,7 +75,7 @@ class Places(NamedTuple):
             if spelling.is_relative_to(self.root):
                 return Place(path, self._relative(spelling))
         # The same folder always gets the same name, which tells nothing of where it is.
-        alias = self.store.repeatable_salt(os.fsencode(os.path.realpath(path.parent)))[:8]
+        alias = keyed_hash(self.store.secret(), os.fsencode(os.path.realpath(path.parent)))[:8]
         copy = self.root / COPIES / alias / path.name
         return Place(path, self._relative(copy), copy=copy)
 

@@ -1,5 +1,6 @@
 """What all records share, and how a stage's files are declared."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Generic, Literal, TypeVar
@@ -8,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 # max_length too, because `$` lets a trailing newline through in JSON Schema validators.
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$", max_length=64)]
+GitId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$", max_length=64)]
 # An ID or label that the publisher chose, on one line.
 Label = Annotated[str, StringConstraints(pattern=r"^[^\x00-\x1f\x7f]+$", max_length=200)]
 # RFC 8785 has no integers from 2^53.
@@ -60,10 +62,17 @@ class StageFile(Generic[R]):
         """Where it stands in an archive."""
         return f"{self.stage}/{self.name}"
 
+    @property
+    def has_rows(self) -> bool:
+        """Whether it has one record a line. Otherwise it is one record."""
+        return self.name.endswith(".jsonl")
+
 
 @dataclass(frozen=True)
 class PublicFile(StageFile[R]):
-    """In every archive: one record if named .json, one record a line if named .jsonl."""
+    """In every archive whose stage has the format `since` or a later one."""
+
+    since: int = 1
 
 
 @dataclass(frozen=True)
@@ -78,3 +87,8 @@ class PrivateFile(StageFile[R]):
     @cached_property
     def _opening(self) -> type[Opening[R]]:
         return Opening.of(self.model)
+
+
+def by_case(openings: Iterable[Opening[R]]) -> dict[str, R]:
+    """The questions or the keys by case ID, in suite order."""
+    return {str(opening.address[1]): opening.value for opening in openings}

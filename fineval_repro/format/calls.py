@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import AwareDatetime, Field, JsonValue, NonNegativeFloat
 
-from fineval_repro.format.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+from fineval_repro.format.base import Count, GitId, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.format.documents import Document
 
 ErrorKind = Literal[
@@ -81,6 +81,25 @@ class TargetFacts(Record):
     """Of what stands behind the settings: a built-in's version, a checkout, a source or answers file."""
 
 
+class SystemFacts(Record):
+    """Which calls of the store stand behind a target in this run."""
+
+    target: Label
+    identified: bool
+    """False if the system could have changed unseen, so that its answers say nothing of it as it is now."""
+    generation: Ordinal
+    first_call_at: AwareDatetime
+    last_call_at: AwareDatetime
+    other_calls: Count
+    """To the same system on the same questions, which the store holds and this run does not use."""
+    commit: GitId | None
+    """Of the project, when an unidentified target was first asked."""
+    system_hmac: Sha256
+    """Of all that the system is known by, under the project's secret."""
+    secret_id: Sha256
+    """Two runs' `system_hmac` can be compared only if this is the same."""
+
+
 class DocumentMap(Record):
     """A target's own document IDs, to ours. Its opening's address is ("documents", target)."""
 
@@ -89,7 +108,7 @@ class DocumentMap(Record):
     """Our name of each company, to the target's ID for it."""
 
 
-class Slot(NamedTuple):
+class CallId(NamedTuple):
     """One entry of the roster."""
 
     case_id: str
@@ -104,22 +123,26 @@ class Roster(Record):
     targets: tuple[Label, ...]
     repeats: Ordinal
 
-    def slots(self) -> Iterator[Slot]:
+    @property
+    def size(self) -> int:
+        return len(self.cases) * len(self.targets) * self.repeats
+
+    def calls(self) -> Iterator[CallId]:
         """In the order of the rows of every per-call file."""
         for case_id in self.cases:
             for target in self.targets:
                 for repeat in range(1, self.repeats + 1):
-                    yield Slot(case_id, target, repeat)
+                    yield CallId(case_id, target, repeat)
 
 
-class SlotRecord(Record):
+class CallRecord(Record):
     case_id: Label
     target: Label
     repeat: Ordinal
 
     @property
-    def slot(self) -> Slot:
-        return Slot(self.case_id, self.target, self.repeat)
+    def call_id(self) -> CallId:
+        return CallId(self.case_id, self.target, self.repeat)
 
 
 class CitedPassage(Record):
@@ -143,7 +166,7 @@ class Usage(Record):
     cost_usd: NonNegativeFloat | None = None
 
 
-class Capture(SlotRecord):
+class Capture(CallRecord):
     captured_at: AwareDatetime
     latency_us: Count | None
     """Of the last attempt. Null for a recorded answer that came without one."""
@@ -168,3 +191,4 @@ TARGETS = PublicFile("ingest", "targets.jsonl", TargetFacts)
 DOCUMENT_MAPS = PrivateFile("ingest", "private/document_maps.jsonl", DocumentMap)
 ROSTER = PublicFile("run", "roster.json", Roster)
 CAPTURES = PublicFile("run", "captures.jsonl", Capture)
+SYSTEMS = PublicFile("run", "systems.jsonl", SystemFacts, since=2)

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from fineval_repro.format.base import Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
-from fineval_repro.format.calls import Exchange, SlotRecord
+from fineval_repro.format.base import Label, Ordinal, PrivateFile, PublicFile, Record
+from fineval_repro.format.calls import CallRecord, Exchange
 
 Side = Literal["first", "second", "tie"]
 # Pass one, pass two and side by side, named after the public rows that they make.
@@ -15,14 +15,14 @@ Choice = Literal["correct", "incorrect", "refused", "accept", "reject", "first",
 NOTE_CHARACTERS = 10_000
 
 
-class Grade(SlotRecord):
+class Grade(CallRecord):
     """Pass one: citations hidden, key shown."""
 
     grader: Ordinal
     verdict: Literal["correct", "incorrect", "refused"]
 
 
-class Review(SlotRecord):
+class Review(CallRecord):
     """Pass two: citations shown, key hidden."""
 
     grader: Ordinal
@@ -51,20 +51,6 @@ class GradeDetails(Record):
     """Null for an imported grade that came without a time."""
     note: str
     imported: bool
-
-
-class LogEntry(GradeDetails):
-    """One line of a run's log of grades, which stays in the store."""
-
-    mode: Mode
-    case_id: Label
-    targets: tuple[Label, ...]
-    """One, or a pair in roster order."""
-    repeat: Ordinal
-    choice: Choice | None
-    """Null undoes this grader's last entry for the same answer, of those made on the page."""
-    key_sha256: Sha256 | None
-    """In pass one, of the key that the grade was given under."""
 
 
 GRADES = PublicFile("grades", "grades.jsonl", Grade)

@@ -1,9 +1,9 @@
 """Hashes of bytes as stored and of JSON values, and the salted lines whose hashes are public."""
 
 import hashlib
+import hmac
 import json
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,14 +30,15 @@ def stage_digest(stage: str, files: Mapping[str, str], inputs: Mapping[Any, str]
     return fingerprint({"stage": stage, "files": dict(files), "inputs": dict(inputs)})
 
 
-SALT_BYTES = 16
+_SALT_DIGITS = 32
 
 
-def fresh_salt(content: bytes) -> str:
-    return os.urandom(SALT_BYTES).hex()
+def keyed_hash(secret: bytes, data: bytes) -> str:
+    """The same for the same bytes, and no help in guessing them to one who lacks the secret."""
+    return hmac.digest(secret, data, "sha256").hex()
 
 
-def opening_line(address: Address, value: Record, salt: Callable[[bytes], str] = fresh_salt) -> bytes:
+def opening_line(address: Address, value: Record, secret: bytes) -> bytes:
     """An `Opening` as one line. Its commitment is the SHA-256 of these bytes, which have no line end."""
     content = b'"address":%s,"value":%s}' % (json.dumps(address).encode(), value.as_line())
-    return b'{"salt":"%s",%s' % (salt(content).encode(), content)
+    return b'{"salt":"%s",%s' % (keyed_hash(secret, content)[:_SALT_DIGITS].encode(), content)

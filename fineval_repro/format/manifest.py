@@ -2,19 +2,31 @@
 
 import json
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Final, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar, get_args
 
-from pydantic import AwareDatetime, StringConstraints, ValidationError
+from pydantic import AwareDatetime, Field, ValidationError
 
 from fineval_repro.errors import InputError
 from fineval_repro.files import bundled
-from fineval_repro.format.base import Label, PublishOption, Record, Sha256, StageName
+from fineval_repro.format.base import GitId, Label, PublishOption, Record, Sha256, StageName
 from fineval_repro.format.hashing import stage_digest
 from fineval_repro.parsing import explain
 
-FORMAT: Final = "fineval-repro/1"
+Format = Literal["fineval-repro/1", "fineval-repro/2"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+FORMAT = FORMATS[-1]
+# Format 1 declared no measures, and always had these.
+FORMAT_1_MEASURES = (
+    "passed", "incorrect", "errors", "uncertain", "sourced_but_wrong", "cite_valid", "page_valid",
+    "quotes_found", "rules_met", "declined_rightly", "declined_wrongly", "too_high", "scale_slips",
+    "page_in_top_k", "recall", "characters", "precision", "mrr", "ndcg", "coverage", "time_leaks",
+    "scope_companies", "scope_periods", "scope_dates", "scope_document_types", "trace_required",
+    "trace_forbidden", "trace_order", "trace_calls", "trace_arguments", "jaccard", "rbo", "quality_range",
+    "steady", "flexible", "unstable", "always_wrong", "human_passed", "scorer_passed", "best_passed",
+    "wrong_caught", "waved_through", "waved_through_sourced", "right_rejected", "judge_preferred",
+    "latency_ms", "latency_p95_ms", "input_tokens", "output_tokens", "cost_usd",
+)  # fmt: skip
 
-GitId = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$", max_length=64)]
 # Free text, such as a URL, a prompt or a command, is recorded only as a fingerprint.
 Setting = bool | int | float | Label | None
 
@@ -28,12 +40,14 @@ class Checkout(Record):
 
 
 class Manifest(Record):
-    format: Literal["fineval-repro/1"]
+    format: Format
     stage: StageName
     digest: Sha256
     """The RFC 8785 fingerprint of `stage`, `files` and `inputs`."""
     files: dict[str, Sha256]
     inputs: dict[StageName, Sha256]
+    input_manifests: dict[StageName, Sha256] = Field(default_factory=dict)
+    """Equal content may be made at several commits. These hashes say which making each input was."""
     settings: dict[Label, Setting]
     versions: dict[Label, Label]
     started_at: AwareDatetime
@@ -41,6 +55,10 @@ class Manifest(Record):
     project: Checkout
     checkouts: dict[Label, Checkout]
     """Of the targets that name one."""
+
+    @property
+    def format_number(self) -> int:
+        return FORMATS.index(self.format) + 1
 
 
 class PublicExport(Manifest):
@@ -51,6 +69,8 @@ class PublicExport(Manifest):
     published: tuple[PublishOption, ...]
     withheld: tuple[str, ...]
     """The paths that are in the original inventory and not in the archive."""
+    measures: tuple[Label, ...] = FORMAT_1_MEASURES
+    """Those that the summary was computed with. A measure's definition never changes under its name."""
 
 
 if TYPE_CHECKING:
@@ -65,16 +85,21 @@ def dump_manifest(manifest: Manifest) -> bytes:
     return data
 
 
+def require_known_format(found: object, where: str) -> None:
+    if found not in FORMATS:
+        raise InputError(
+            f"{where} has the format {found!r:.60}, and this version reads up to {FORMAT!r}.",
+            hint="Use the version of fineval-repro that wrote it, or a later one.",
+        )
+
+
 def load_manifest(data: bytes, model: type[M], where: str) -> M:
     try:
         value = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{where} is not valid JSON: {error}.") from error
-    if isinstance(value, dict) and value.get("format", FORMAT) != FORMAT:
-        raise InputError(
-            f"{where} has the format {value['format']!r:.60}, and this version reads {FORMAT!r}.",
-            hint="Use the version of fineval-repro that wrote it, or a later one.",
-        )
+    if isinstance(value, dict):
+        require_known_format(value.get("format", FORMAT), where)
     schema = _validator("export" if issubclass(model, PublicExport) else "manifest")
     problems = [f"{error.json_path}: {error.message:.200}" for error in schema.iter_errors(value)]
     if problems:

@@ -1,34 +1,206 @@
-"""The rows of a JSON Lines file, held as bytes."""
+"""`Run`, the one reader of a run's records, whether they lie in an archive, a zip or the store."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+import threading
+import weakref
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import cached_property
+from itertools import accumulate
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, TypeVar, cast
 
-from fineval_repro.format.base import PublicFile, R, StageName
-from fineval_repro.format.calls import CAPTURES, ROSTER, TARGETS, Capture, Roster, TargetFacts
-from fineval_repro.format.documents import DOCUMENTS, Document
-from fineval_repro.format.grades import (
-    GRADES,
-    JUDGEMENTS,
-    PREFERENCES,
-    REVIEWS,
-    Grade,
-    Judgement,
-    Preference,
-    Review,
+from fineval_repro import limits
+from fineval_repro.format.base import Opening, PrivateFile, PublicFile, R, StageFile, StageName, by_case
+from fineval_repro.format.calls import (
+    ANSWERS,
+    CAPTURES,
+    ROSTER,
+    SYSTEMS,
+    TARGETS,
+    Answer,
+    CallId,
+    Capture,
+    Roster,
+    SystemFacts,
+    TargetFacts,
 )
-from fineval_repro.format.keys import CASES, KEYS_FINGERPRINT, Case
-from fineval_repro.format.manifest import Manifest
-from fineval_repro.format.queries import QUERIES_FINGERPRINT, SuiteFingerprint
+from fineval_repro.format.documents import DOCUMENTS, Document
+from fineval_repro.format.keys import CASES, KEYS, Case, Key
+from fineval_repro.format.manifest import Manifest, PublicExport
+from fineval_repro.format.queries import QUESTIONS, Query
 from fineval_repro.format.scores import SCORES, Score
+from fineval_repro.format.summary import Summary
+
+T = TypeVar("T")
+# A file's lines, or None if the run lacks or withholds it. A .json file is one line.
+ReadFile = Callable[[StageFile[Any]], Sequence[bytes] | None]
+
+# A parsed row is five times the size of its line, so a longer file is parsed again on each pass.
+_MOST_ROWS_KEPT_PARSED = 5000
+_LINES_PER_READ = 256
 
 
-class Rows(Sequence[R]):
-    """Each access parses anew. A parsed row is five times the size of its line, too much for a large run."""
+class Run:
+    """Each file is read when it is first asked for. One that the run lacks or withholds has no rows."""
 
+    def __init__(self, manifests: Mapping[StageName, Manifest], read: ReadFile) -> None:
+        self.manifests = manifests
+        self._read = read
+        self._lines: dict[str, Sequence[bytes] | None] = {}
+        self._rows: dict[str, Sequence[Any]] = {}
+        self._derived: dict[Callable[..., Any], Any] = {}
+
+    def derived(self, derive: Callable[["Run"], T]) -> T:
+        """What a function makes of this run. It is worked out once."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return cast(T, self._derived[derive])
+
+    def as_archive(
+        self, export: PublicExport, summary: Summary, digest: str, hashes: Mapping[str, str]
+    ) -> "Archive":
+        """It keeps what has been read so far."""
+        archive = Archive(self.manifests, self._read)
+        vars(archive).update(vars(self), export=export, summary=summary, digest=digest, hashes=hashes)
+        return archive
+
+    def has(self, file: StageFile[Any]) -> bool:
+        if file.path not in self._lines:
+            self._lines[file.path] = self._read(file)
+        return self._lines[file.path] is not None
+
+    def lines(self, file: StageFile[Any]) -> Sequence[bytes]:
+        """The bytes as stored, which are what commitments are to."""
+        return (self.has(file) and self._lines[file.path]) or ()
+
+    def rows(self, file: PublicFile[R]) -> Sequence[R]:
+        if file.path not in self._rows:
+            rows = _Rows(file.model, self.lines(file))
+            self._rows[file.path] = list(rows) if len(rows) <= _MOST_ROWS_KEPT_PARSED else rows
+        return self._rows[file.path]
+
+    def openings(self, file: PrivateFile[R]) -> Sequence[Opening[R]]:
+        return _Rows(Opening.of(file.model), self.lines(file))
+
+    def by_case(self, file: PrivateFile[R]) -> dict[str, R]:
+        return by_case(self.openings(file))
+
+    @property
+    def name(self) -> str:
+        return self.manifests["run"].digest[:16]
+
+    @cached_property
+    def roster(self) -> Roster:
+        return self.rows(ROSTER)[0]
+
+    @property
+    def documents(self) -> Sequence[Document]:
+        return self.rows(DOCUMENTS)
+
+    @property
+    def cases(self) -> Sequence[Case]:
+        return self.rows(CASES)
+
+    @property
+    def targets(self) -> Sequence[TargetFacts]:
+        return self.rows(TARGETS)
+
+    @property
+    def captures(self) -> Sequence[Capture]:
+        return self.rows(CAPTURES)
+
+    @property
+    def scores(self) -> Sequence[Score]:
+        return self.rows(SCORES)
+
+    @cached_property
+    def systems(self) -> dict[str, SystemFacts]:
+        """By target. A run of format 1 has none."""
+        return {system.target: system for system in self.rows(SYSTEMS)}
+
+    @property
+    def called_at(self) -> datetime:
+        """When its last call was made."""
+        times = (system.last_call_at for system in self.systems.values())
+        return max(times, default=self.manifests["run"].finished_at)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Each case's row in every per-case file."""
+        return {case_id: place for place, case_id in enumerate(self.roster.cases)}
+
+    def row(self, call: CallId) -> int:
+        """The call's row in every per-call file."""
+        targets, repeats = self.roster.targets, self.roster.repeats
+        trial = self.places[call.case_id] * len(targets) + targets.index(call.target)
+        return trial * repeats + call.repeat - 1
+
+    def query(self, case_id: str) -> Query:
+        return QUESTIONS.open(self.lines(QUESTIONS)[self.places[case_id]]).value
+
+    def key(self, case_id: str) -> Key:
+        return KEYS.open(self.lines(KEYS)[self.places[case_id]]).value
+
+    def answer(self, call: CallId) -> Answer:
+        return ANSWERS.open(self.lines(ANSWERS)[self.row(call)]).value
+
+
+class Archive(Run):
+    """A run as it was exported. `Run.as_archive` makes one."""
+
+    export: PublicExport
+    summary: Summary
+    digest: str
+    hashes: Mapping[str, str]
+    """The inventory, whose own hash is the digest."""
+
+    @property
+    def name(self) -> str:
+        return self.export.archive_id
+
+
+class Lines(Sequence[bytes]):
+    """The lines of an open file, which it owns. Only where they start is kept in memory."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        file.seek(0)
+        self._file, self._turn = file, threading.Lock()
+        self._starts = array("q", accumulate(map(len, file), initial=0))
+        weakref.finalize(self, file.close)
+
+    @classmethod
+    def copy_of(cls, lines: Iterable[bytes]) -> "Lines":
+        """Held in a file of our own, so that nothing can change them once they are checked."""
+        file = SpooledTemporaryFile(4 * limits.MIB)  # noqa: SIM115
+        try:
+            for line in lines:
+                file.write(line + b"\n")
+        except BaseException:
+            file.close()
+            raise
+        return cls(file)
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __iter__(self) -> Iterator[bytes]:
+        for first in range(0, len(self), _LINES_PER_READ):
+            yield from self._between(first, min(first + _LINES_PER_READ, len(self)))
+
+    def __getitem__(self, index: Any) -> Any:
+        place = range(len(self))[index]
+        return self._between(place, place + 1)[0]
+
+    def _between(self, first: int, stop: int) -> list[bytes]:
+        with self._turn:
+            self._file.seek(self._starts[first])
+            return self._file.read(self._starts[stop] - self._starts[first]).removesuffix(b"\n").split(b"\n")
+
+
+class _Rows(Sequence[R]):
     def __init__(self, model: type[R], lines: Sequence[bytes]) -> None:
-        self._model = model
-        self._lines = lines
+        self._model, self._lines = model, lines
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -36,50 +208,5 @@ class Rows(Sequence[R]):
     def __iter__(self) -> Iterator[R]:
         return map(self._model.model_validate_json, self._lines)
 
-    def __getitem__(self, index: int | slice) -> Any:
-        if isinstance(index, slice):
-            return Rows(self._model, self._lines[index])
+    def __getitem__(self, index: Any) -> Any:
         return self._model.model_validate_json(self._lines[index])
-
-
-@dataclass(frozen=True)
-class Results:
-    """Every published figure is a function of this."""
-
-    manifests: Mapping[StageName, Manifest]
-    documents: Sequence[Document]
-    queries_fingerprint: SuiteFingerprint
-    keys_fingerprint: SuiteFingerprint
-    cases: Sequence[Case]
-    targets: Sequence[TargetFacts]
-    roster: Roster
-    captures: Sequence[Capture]
-    scores: Sequence[Score]
-    grades: Sequence[Grade] = ()
-    reviews: Sequence[Review] = ()
-    preferences: Sequence[Preference] = ()
-    judgements: Sequence[Judgement] = ()
-
-
-class ReadRecords(Protocol):
-    def __call__(self, file: PublicFile[R], /) -> Sequence[R]:
-        """The rows of a .jsonl file, or the one record of a .json file."""
-
-
-def gather_results(manifests: Mapping[StageName, Manifest], read: ReadRecords) -> Results:
-    graded = "grades" in manifests
-    return Results(
-        manifests=manifests,
-        documents=read(DOCUMENTS),
-        queries_fingerprint=read(QUERIES_FINGERPRINT)[0],
-        keys_fingerprint=read(KEYS_FINGERPRINT)[0],
-        cases=read(CASES),
-        targets=read(TARGETS),
-        roster=read(ROSTER)[0],
-        captures=read(CAPTURES),
-        scores=read(SCORES),
-        grades=read(GRADES) if graded else (),
-        reviews=read(REVIEWS) if graded else (),
-        preferences=read(PREFERENCES) if graded else (),
-        judgements=read(JUDGEMENTS) if "judge" in manifests else (),
-    )

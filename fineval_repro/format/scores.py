@@ -3,7 +3,7 @@
 from typing import Literal
 
 from fineval_repro.format.base import Count, PrivateFile, PublicFile, Record, Share
-from fineval_repro.format.calls import SlotRecord
+from fineval_repro.format.calls import CallRecord
 
 Verdict = Literal["correct", "incorrect", "refused", "error", "ungraded"]
 Method = Literal["number", "yes_no", "text", "refusal"]
@@ -38,7 +38,7 @@ class TraceChecks(Record):
     arguments: bool | None
 
 
-class Score(SlotRecord):
+class Score(CallRecord):
     verdict: Verdict
     passed: bool
     """Correct, or refused where it should."""

@@ -77,10 +77,6 @@ class RunSettings(Record):
     max_calls: Count | None = None
     max_cost: PositiveFloat | None = None
 
-    def identity(self) -> dict[str, Any]:
-        """What makes it another run. Pace and budgets do not, so changing one resumes the run."""
-        return self.model_dump(include={"repeats", "retries", "timeout"})
-
 
 class ScoreSettings(Record):
     k: Ordinal = 3

@@ -16,11 +16,13 @@ from pydantic import (
     model_validator,
 )
 
+from fineval_repro.cleaning import FROM_ENVIRONMENT, NAMES_A_SECRET
 from fineval_repro.format.base import Label, Record
 from fineval_repro.format.documents import Media
 
 PLACEHOLDER = re.compile(r"\{(env\.\w+|[a-z_]+)\}")
-FROM_ENVIRONMENT = "env."
+# Settings that are sent as they are, braces and all.
+NO_TEMPLATES = {"prompt", "options", "sampling"}
 _QUERY_VALUES = ("question", "companies", "company", "company_ids", "as_of", "top_k")
 _DOCUMENT_VALUES = (
     "document_id", "company", "company_id", "companies", "document_type", "period_end", "fiscal_year",
@@ -29,7 +31,6 @@ _DOCUMENT_VALUES = (
 _USUAL_REQUEST: dict[str, JsonValue] = {
     "question": "{question}", "company_ids": "{companies}", "top_k": "{top_k}", "as_of": "{as_of}",
 }  # fmt: skip
-_NAMES_A_SECRET = re.compile(r"(authorization|cookie|key|password|secret|token)$", re.IGNORECASE)
 _SECRET_ADVICE = "params.yaml is published, so write {env.NAME} there and set that environment variable"
 
 
@@ -59,7 +60,7 @@ def _filled_from(*known: str) -> AfterValidator:
 
 def _names_its_secrets(fields: dict[str, str]) -> dict[str, str]:
     for name, value in fields.items():
-        if _NAMES_A_SECRET.search(name) and "{env." not in value:
+        if NAMES_A_SECRET.search(name) and "{env." not in value:
             raise ValueError(f"{name} looks like a secret: {_SECRET_ADVICE}")
     return fields
 
@@ -100,7 +101,7 @@ class OutsideSettings(Record):
 
     name: Label
     keep_going: bool = False
-    """Count every failed call as an error, even when the target seems down. It makes no new run."""
+    """Count every failed call as an error, even when the target seems down."""
     revision: Label | int | None = None
     """Change it to say that the system behind the same settings is now another."""
 
@@ -134,6 +135,13 @@ class Health(Record):
     path: UrlPath
     documents: Expression = "documents"
     companies: Expression | None = None
+
+
+class Version(Record):
+    """A GET whose reply says which build of the system is running."""
+
+    path: Annotated[UrlPath, _filled_from()]
+    field: Expression
 
 
 class Listing(Record):
@@ -205,6 +213,7 @@ class HttpSettings(OutsideSettings):
     response: ResponseMapping = Field(default_factory=ResponseMapping)
     expect: Facts = Field(default_factory=dict)
     checkout: str | None = None
+    version: Version | None = None
     start: Annotated[tuple[str | int, ...], _filled_from("port", "state")] = ()
     start_environment: Annotated[
         dict[str, str], _filled_from("port", "state"), AfterValidator(_names_its_secrets)
@@ -293,7 +302,7 @@ def secret_variables(settings: TargetSettings | ChatEndpoint) -> list[str]:
     """The names of the environment variables whose values must never be stored or shown."""
     names = {
         name.removeprefix(FROM_ENVIRONMENT)
-        for name in placeholders(settings.model_dump(exclude={"prompt", "options", "sampling"}))
+        for name in placeholders(settings.model_dump(exclude=NO_TEMPLATES))
         if name.startswith(FROM_ENVIRONMENT)
     }
     if isinstance(settings, ChatEndpoint) and settings.key_variable:

@@ -15,7 +15,7 @@ from math import log2
 from urllib.parse import quote
 
 from fineval_repro.corpus.library import Corpus, skeleton
-from fineval_repro.format.calls import Slot
+from fineval_repro.format.calls import CallId
 from fineval_repro.format.keys import Evidence
 from fineval_repro.format.scores import Retrieval
 from fineval_repro.graders.citations import Passage
@@ -233,19 +233,19 @@ def _discounted(gains: Sequence[int]) -> float:
     return sum(gain / log2(rank + 1) for rank, gain in enumerate(gains, 1))
 
 
-def qrels_lines(slot: Slot, ranking: Ranking, salt: str) -> bytes:
+def qrels_lines(call_id: CallId, ranking: Ranking, salt: str) -> bytes:
     """The salt stands in the iteration column, which no measure reads."""
     judged = [(f"passage-{rank}", gain) for rank, gain in enumerate(ranking.gains, 1)]
     judged += [(f"missed-{number + 1}", 1) for number in range(ranking.missed)]
-    query = _query_id(slot)
+    query = _query_id(call_id)
     return "".join(f"{query} {salt} {name} {gain}\n" for name, gain in judged).encode()
 
 
-def run_lines(slot: Slot, ranking: Ranking, salt: str) -> bytes:
+def run_lines(call_id: CallId, ranking: Ranking, salt: str) -> bytes:
     """The salt is the run's tag."""
-    query, ranks = _query_id(slot), range(1, len(ranking.gains) + 1)
+    query, ranks = _query_id(call_id), range(1, len(ranking.gains) + 1)
     return "".join(f"{query} Q0 passage-{rank} {rank} {-rank} {salt}\n" for rank in ranks).encode()
 
 
-def _query_id(slot: Slot) -> str:
-    return f"{quote(slot.target, safe='')}/{quote(slot.case_id, safe='')}/{slot.repeat}"
+def _query_id(call_id: CallId) -> str:
+    return f"{quote(call_id.target, safe='')}/{quote(call_id.case_id, safe='')}/{call_id.repeat}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.format.calls import Answer, Slot
+from fineval_repro.format.calls import Answer, CallId
 from fineval_repro.format.documents import Document
 from fineval_repro.format.keys import Key
 from fineval_repro.format.queries import Query
@@ -26,19 +26,19 @@ class ScoredCall:
     ranking: Ranking | None
 
 
-def score_call(slot: Slot, query: Query, key: Key, answer: Answer, corpus: Corpus, k: int) -> ScoredCall:
-    return _score(slot, query, key, answer, corpus.documents, texts_of(corpus), k)
+def score_call(call_id: CallId, query: Query, key: Key, answer: Answer, corpus: Corpus, k: int) -> ScoredCall:
+    return _score(call_id, query, key, answer, corpus.documents, texts_of(corpus), k)
 
 
 def score_without_text(
-    slot: Slot, query: Query, key: Key, answer: Answer, documents: Mapping[str, Document], k: int
+    call_id: CallId, query: Query, key: Key, answer: Answer, documents: Mapping[str, Document], k: int
 ) -> ScoredCall:
     """For one who has only an archive's public rows. All but FIELDS_NEEDING_TEXT is as `score_call` gives."""
-    return _score(slot, query, key, answer, documents, None, k)
+    return _score(call_id, query, key, answer, documents, None, k)
 
 
 def _score(
-    slot: Slot,
+    call_id: CallId,
     query: Query,
     key: Key,
     answer: Answer,
@@ -53,7 +53,7 @@ def _score(
     quoting = [passage for passage in passages if passage.quote]
     ranking = None if texts is None else rank_passages(passages[:k], gold, texts)
     score = Score(
-        **slot._asdict(),
+        **call_id._asdict(),
         verdict=grading.verdict,
         passed=grading.passed,
         certain=grading.certain,

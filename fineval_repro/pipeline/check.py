@@ -1,24 +1,27 @@
 """Stage `check`: write the metrics, print the result, apply the gates and compare with the published run."""
 
 import json
+import shlex
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from fineval_repro.analysis.summary import metrics_file
-from fineval_repro.errors import CheckFailedError, InputError
-from fineval_repro.files import write_file
+from fineval_repro.errors import CheckFailedError, FinevalError, InputError
+from fineval_repro.files import ASKED, write_file
 from fineval_repro.format.calls import ANSWER_HASHES
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.names import MANIFEST, SUMMARY
 from fineval_repro.format.summary import Summary
-from fineval_repro.messages import counted
+from fineval_repro.format.target_settings import TargetSettings
+from fineval_repro.messages import counted, some
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 from fineval_repro.report.document import Section
 from fineval_repro.report.spreadsheets import plot_csv
 from fineval_repro.report.terminal import print_sections, print_summary
 
 if TYPE_CHECKING:
-    from fineval_repro.analysis.run import Run
+    from fineval_repro.format.run import Archive
 
 
 def main(project: Project) -> None:
@@ -26,13 +29,12 @@ def main(project: Project) -> None:
     write_file(project.root / "metrics.json", metrics_file(summary))
     write_file(project.work("check") / "segments.csv", plot_csv(summary))
     print_summary(summary)
-    failures = (
-        _hold_against_settings(project, path) if project.settings.gates or project.settings.reproduces else []
-    )
+    settings = project.settings
+    error = _hold_against_settings(project, path) if settings.gates or settings.reproduces else None
     digest = project.digest("export")
     print_sections([Section("archive", "Archive", commands=[path, f"digest {digest}"])])
-    if failures:
-        raise CheckFailedError(" ".join(failures), hint=f"The archive is written all the same: {path}")
+    if error:
+        raise error
 
 
 def _exported(project: Project) -> tuple[str, Summary]:
@@ -50,34 +52,53 @@ def _exported(project: Project) -> tuple[str, Summary]:
     return path, Summary.model_validate_json(data)
 
 
-def _hold_against_settings(project: Project, path: str) -> list[str]:
-    """Print the gates and the reproduction, and return what failed."""
+def _hold_against_settings(project: Project, path: str) -> FinevalError | None:
+    """Print the gates and the reproduction, and return what is to be raised."""
     from fineval_repro.analysis.gates import apply_gates, check_gate_settings
-    from fineval_repro.api.runs import open_run
+    from fineval_repro.audit.verify import open_archive
     from fineval_repro.report.comparison import gates_section
 
     settings = project.settings
     check_gate_settings(settings)
     names = {path, settings.reproduces, *(gate.against for gate in settings.gates)}
-    runs = {name: open_run(project.root / name) for name in names if name}
+    runs = {name: open_archive(project.root / name) for name in names if name}
+    asked = json.loads((project.root / ASKED).read_bytes()) if (project.root / ASKED).exists() else []
+    stale = [name for name, system in runs[path].systems.items() if not (system.identified or name in asked)]
     failures = []
-    if gates := list(apply_gates(settings.gates, runs[path], runs)):
+    if gates := list(apply_gates(settings.gates, runs[path], runs, stale)):
         print_sections([gates_section(gates)])
-        if failed := sum(not gate.passed for gate in gates):
+        if failed := sum(not gate.passed and not gate.is_stale for gate in gates):
             failures.append(f"{counted(failed, 'gate')} failed.")
     if settings.reproduces and not _reproduces(project, runs[settings.reproduces], runs[path]):
         failures.append(f"The result differs from {settings.reproduces}, which `reproduces:` names.")
-    return failures
+    if failures:
+        return CheckFailedError(" ".join(failures), hint=f"The archive is written all the same: {path}")
+    unjudged = [
+        target for target in settings.targets if any(g.is_stale and g.target == target.name for g in gates)
+    ]
+    return _cannot_judge(unjudged) if unjudged else None
 
 
-def _reproduces(project: Project, published: "Run", run: "Run") -> bool:
+def _cannot_judge(targets: Sequence[TargetSettings]) -> FinevalError:
+    from fineval_repro.targets.systems import ways_to_identify
+
+    fresh = " ".join(f"--fresh {shlex.quote(target.name)}" for target in targets)
+    return FinevalError(
+        f"A gate on {some([target.name for target in targets])} cannot be judged: the answers are "
+        "stored ones, and nothing shows that the system is still the same.",
+        hint=f"Ask again with `fineval-repro repro {fresh}` (or `--force`, for all targets).\n"
+        f"Or give the target a {ways_to_identify(targets[0])}, which identifies it.",
+    )
+
+
+def _reproduces(project: Project, published: "Archive", run: "Archive") -> bool:
     from fineval_repro.analysis.comparison import reproduction
     from fineval_repro.report.comparison import reproduction_section
+    from fineval_repro.store.runs import StoredRun
 
-    if published.answers and not run.answers:
-        # From the store, since this run need not publish its own hashes to be held against those.
-        run.add_answers(project.result("run").openings(ANSWER_HASHES))
-    found = reproduction(published, run)
+    # From the store, since this run need not publish its own hashes to be held against those.
+    lacks_hashes = published.has(ANSWER_HASHES) and not run.has(ANSWER_HASHES)
+    found = reproduction(published, StoredRun.behind(project.current_score()) if lacks_hashes else run)
     lines = "".join(json.dumps(call._asdict()) + "\n" for call in found.outcomes.changed)
     write_file(project.work("check") / "differences.jsonl", lines.encode())
     print_sections([reproduction_section(found)])

@@ -30,7 +30,7 @@ def main(project: Project) -> None:
         if failures:
             raise _refusal(failures, len(sources))
         result = out.commit()
-    project.write_receipt(result)
+    project.set_result(result)
     where = ", ".join(f"{number:,} {origin}" for origin, number in origins.most_common())
     say(f"fetch: {counted(len(sources), 'document')} as pinned ({where})")
 

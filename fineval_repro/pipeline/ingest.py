@@ -1,34 +1,42 @@
 """Stage `ingest`: load the whole corpus into each target."""
 
-from fineval_repro.corpus.library import Corpus
-from fineval_repro.format.calls import DOCUMENT_MAPS, TARGETS
+from fineval_repro.format.calls import DOCUMENT_MAPS, TARGETS, TargetFacts
 from fineval_repro.messages import counted, say
+from fineval_repro.pipeline import upgrade
 from fineval_repro.pipeline.project import Project
-from fineval_repro.store.results import StageResult
-from fineval_repro.targets.base import Workbench, make_target, sole_use
-from fineval_repro.targets.systems import checkouts, describe_target
+from fineval_repro.targets.checkouts import target_checkouts
+from fineval_repro.targets.kinds import Target, make_target
+from fineval_repro.targets.systems import code_behind, describe_target
 from fineval_repro.versions import BUILT_IN_TARGETS
 
 
 def main(project: Project) -> None:
     chosen, normalized = project.settings.targets, project.result("normalize")
-    with sole_use(project.root, project.store), project.writing("ingest") as out:
-        bench = workbench(project, normalized)
+    with project.sole_use(), project.writing("ingest") as out:
         # A fault in the last target's settings is found before the first is loaded.
-        targets = [make_target(settings, bench) for settings in chosen]
-        project.drop_receipt("ingest")
-        for settings, target in zip(chosen, targets, strict=True):
-            out.add(TARGETS, describe_target(settings, project.root))
-            out.add_private(DOCUMENT_MAPS, ("documents", settings.name), target.ingest())
+        targets = make_targets(project)
+        project.forget_result("ingest")
+        for facts in target_facts(project):
+            out.add(TARGETS, facts)
+            out.add_private(DOCUMENT_MAPS, ("documents", facts.name), targets[facts.name].ingest())
         result = out.commit(
             [normalized],
             versions={t.kind: BUILT_IN_TARGETS[t.kind] for t in chosen if t.kind in BUILT_IN_TARGETS},
-            checkouts=checkouts(chosen, project.root),
+            checkouts=target_checkouts(chosen, project.root),
         )
-        project.write_receipt(result)
-    documents = counted(len(bench.corpus.documents), "document")
+        project.set_result(result)
+    documents = counted(len(project.context.corpus.documents), "document")
     say(f"ingest: {counted(len(chosen), 'target')} ready for {documents}")
 
 
-def workbench(project: Project, normalized: StageResult) -> Workbench:
-    return Workbench(project.root, project.store, Corpus.of(normalized))
+def make_targets(project: Project) -> dict[str, Target]:
+    targets = {settings.name: make_target(settings, project.context) for settings in project.settings.targets}
+    for settings in project.settings.targets:
+        upgrade.take_over_uploads(settings, project.context)
+    return targets
+
+
+def target_facts(project: Project) -> list[TargetFacts]:
+    return [
+        describe_target(target, code_behind(target, project.context)) for target in project.settings.targets
+    ]

@@ -43,7 +43,7 @@ def main(project: Project) -> None:
                 broken += [f"{source.document_id}: {reason}" for reason in reasons]
         _refuse(unread, broken, name)
         result = out.commit([fetched], versions=versions.extraction())
-    project.write_receipt(result)
+    project.set_result(result)
     _say_notes(rows, (done[task].measures.empty_pages for task in tasks))
     checked = sum(row.pins_checked for row in rows)
     say(

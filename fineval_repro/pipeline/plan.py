@@ -1,4 +1,8 @@
-"""Stage `plan`: check the settings, and fingerprint for each later stage what DVC cannot see."""
+"""Stage `plan`: check the settings, and tell DVC of the changes that it cannot see.
+
+Most are told by a fingerprint in work/plan/, on which a stage depends. Where the cause shows only against a
+stage's last result, that result is forgotten, so that DVC finds it missing.
+"""
 
 import json
 from pathlib import Path
@@ -7,16 +11,18 @@ from typing import Any
 from fineval_repro import __version__, versions
 from fineval_repro.corpus.sources import local_documents
 from fineval_repro.errors import InputError, StoreError
-from fineval_repro.files import write_file
-from fineval_repro.format.hashing import fingerprint, sha256, sha256_file
+from fineval_repro.files import ASKED, write_file
+from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256, sha256_file
 from fineval_repro.format.names import INVENTORY, MANIFEST
 from fineval_repro.format.settings import Location, Settings
+from fineval_repro.format.target_settings import TargetSettings
 from fineval_repro.messages import say
 from fineval_repro.parsing import read_user_file
+from fineval_repro.pipeline import run
 from fineval_repro.pipeline.project import PLAN, Project
-from fineval_repro.store.grades import grades_log
-from fineval_repro.store.results import latest_folder, stage_folder
-from fineval_repro.targets.systems import describe_target
+from fineval_repro.store.grades import Grades
+from fineval_repro.store.results import stage_folder
+from fineval_repro.targets.systems import code_behind, describe_target, system_variables
 
 
 def main(project: Project) -> None:
@@ -25,11 +31,17 @@ def main(project: Project) -> None:
         from fineval_repro.analysis.gates import check_gate_settings
 
         check_gate_settings(plan.settings)
-    _check_store_is_outside(project)
-    _check_receipts(project)
+    write_file(project.root / PLAN, plan.as_file())
     for stage, inputs in _unseen_inputs(project, plan.settings).items():
         write_file(project.work("plan") / stage, f"{fingerprint(inputs)}\n".encode())
-    write_file(project.root / PLAN, plan.as_file())
+    _check_results_are_there(project)
+    (project.root / ASKED).unlink(missing_ok=True)
+    generations = run.generations_if_current(project)
+    if generations is None:
+        project.forget_result("run")
+    # Whether a gate on an unidentified target can be judged depends on this very command.
+    if plan.settings.gates and (generations is None or any(each.unidentified for each in generations)):
+        project.forget_result("check")
     if plan.checkout.state == "unavailable":
         say("note: this folder has no commit that git can read, so manifests will record none.")
 
@@ -39,15 +51,27 @@ def _unseen_inputs(project: Project, settings: Settings) -> dict[str, Any]:
     sources = _content(root, settings.sources)
     chosen = settings.model_dump(mode="json")
     baselines = [settings.reproduces, *(gate.against for gate in settings.gates)]
+    scoring = [versions.SCORER, chosen["score"]]
     return {
         "fetch": [__version__, sources, [_stamp(path) for path in local_documents(settings.sources, root)]],
         "normalize": [__version__, sources, versions.extraction()],
-        "suite": [__version__, _content(root, settings.suite), chosen["suite"], chosen["labels"]],
-        # The tool's version is left out of these two, so that an upgrade alone calls no target.
-        "ingest": [describe_target(target, root).model_dump(mode="json") for target in settings.targets],
-        "run": settings.run.identity(),
-        "score": [__version__, versions.SCORER, chosen["score"]],
-        "export": [__version__, chosen["name"], sorted(set(settings.export.publish)), _later_work(project)],
+        "suite": [
+            __version__,
+            project.stored.id,
+            _content(root, settings.suite),
+            chosen["suite"],
+            chosen["labels"],
+        ],
+        "ingest": [_target(project, target) for target in settings.targets],
+        "run": [__version__, settings.run.model_dump(include={"repeats", "timeout"})],
+        "score": [__version__, scoring],
+        "export": [
+            __version__,
+            chosen["name"],
+            sorted(set(settings.export.publish)),
+            scoring,
+            _grades(project),
+        ],
         "check": [__version__, chosen["gates"], [_archive_digest(root, path) for path in baselines if path]],
     }
 
@@ -61,12 +85,22 @@ def _stamp(path: Path) -> str | None:
     return f"{path.stat().st_size} {path.stat().st_mtime_ns}" if path.is_file() else None
 
 
-def _later_work(project: Project) -> list[str]:
-    """The human grades and the judge's verdicts that the current run has gained."""
-    if not (run := project.digest("run")):
-        return []
-    grades, judged = grades_log(project.store, run), latest_folder(project.store, run, "judge")
-    return [*([sha256_file(grades)] if grades.is_file() else []), *([judged.parent.name] if judged else [])]
+def _target(project: Project, settings: TargetSettings) -> list[Any]:
+    facts = describe_target(settings, code_behind(settings, project.context)).model_dump(mode="json")
+    # Keyed, since dvc.lock is published.
+    values = system_variables(settings).values()
+    return [facts, *(keyed_hash(project.stored.secret, value.encode()) for value in values)]
+
+
+def _grades(project: Project) -> list[Any]:
+    """People's and the judge's. Logs only grow, so their sizes tell of any change."""
+    sizes: list[Any] = [Grades(project.stored).log.size]
+    if project.settings.judge:
+        from fineval_repro.pipeline.export import stored_judge
+
+        judge = stored_judge(project)
+        sizes += [project.settings.judge.model_dump(mode="json"), judge and judge.calls.log.size]
+    return sizes
 
 
 def _archive_digest(root: Path, archive: str) -> str:
@@ -79,22 +113,14 @@ def _archive_digest(root: Path, archive: str) -> str:
     return sha256_file(path if path.is_file() else path / INVENTORY)
 
 
-def _check_store_is_outside(project: Project) -> None:
-    if project.store.root.is_relative_to(project.root.resolve()):
-        raise InputError(
-            f"The store {project.store.root} is inside the project, where git could publish or delete it.",
-            hint="Set FINEVAL_STORE to a folder outside the project.",
-        )
-
-
-def _check_receipts(project: Project) -> None:
-    """DVC skips a stage whose receipt is intact, even if what the receipt stands for is gone."""
-    for receipt in sorted(project.work("").glob(f"*/{MANIFEST}")):
-        data = receipt.read_bytes()
+def _check_results_are_there(project: Project) -> None:
+    """DVC skips a stage whose manifest in work/ is intact, even if what that stands for is gone."""
+    for path in sorted(project.work("").glob(f"*/{MANIFEST}")):
+        data = path.read_bytes()
         manifest = json.loads(data)
         if manifest["stage"] == "export":
             if not (project.root / "runs" / manifest["archive_id"]).is_dir():
-                project.drop_receipt("export")
+                project.forget_result("export")
         elif not stage_folder(project.store, manifest["stage"], manifest["digest"], sha256(data)).is_dir():
             raise StoreError(
                 f"work/{manifest['stage']} stands for a result that the store {project.store.root} lacks.",

@@ -1,25 +1,34 @@
-"""A project as its stages see it: the plan, the store, and the receipts in work/."""
+"""A project as its stages see it: the plan, its part of the store, and each stage's last result in work/."""
 
+import os
+import re
 import shutil
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cached_property
-from hashlib import md5
+from functools import cache, cached_property
 from pathlib import Path
 
+from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
-from fineval_repro.files import PARAMS, project_root, write_file
+from fineval_repro.files import PARAMS, PIPELINE_OUTPUTS, project_root, write_file
 from fineval_repro.format.base import Record, Sha256, StageName
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.manifest import Checkout
 from fineval_repro.format.names import MANIFEST
-from fineval_repro.format.settings import Settings
+from fineval_repro.format.settings import Settings, parse_settings
+from fineval_repro.format.target_settings import RecordedSettings
+from fineval_repro.messages import say
 from fineval_repro.parsing import read_user_file
 from fineval_repro.store import Store
-from fineval_repro.store.results import StageResult, StageWriter, writing
+from fineval_repro.store.projects import StoredProject
+from fineval_repro.store.results import StageResult, StageWriter
+from fineval_repro.targets.base import Context
+from fineval_repro.targets.checkouts import describe_checkout, git
 
 PLAN = "work/plan/plan.json"
+PROJECT_ID = ".fineval/project"
 RUN_AGAIN = "Run `dvc repro` (or `fineval-repro repro`)."
+_BOOKKEEPING = (PARAMS, "dvc.yaml", "dvc_plots", ".dvc", ".dvcignore", ".gitattributes", ".gitignore")
 
 
 class Plan(Record):
@@ -50,22 +59,50 @@ class Project:
         return self.new_plan()
 
     def new_plan(self) -> Plan:
-        from fineval_repro.format.settings import parse_settings
-        from fineval_repro.targets.checkouts import describe_checkout
-
         params = read_user_file(self.root / PARAMS)
-        return Plan(
-            params_sha256=sha256(params),
-            settings=parse_settings(params),
-            checkout=describe_checkout(self.root),
-        )
+        settings = parse_settings(params)
+        return Plan(params_sha256=sha256(params), settings=settings, checkout=describe_checkout(self.root))
 
     @property
     def settings(self) -> Settings:
         return self.plan.settings
 
-    def writing(self, stage: StageName) -> AbstractContextManager[StageWriter]:
-        return writing(self.store, stage, self.plan.checkout)
+    @cached_property
+    def stored(self) -> StoredProject:
+        """Its part of the store. The first use gives it an ID, and takes over what 0.1.0 stored for it."""
+        if self.store.root.is_relative_to(self.root.resolve()):
+            raise InputError(
+                f"The store {self.store.root} is inside the project, where git could publish or delete it.",
+                hint="Set FINEVAL_STORE to a folder outside the project.",
+            )
+        known = _read_id(self.root)
+        stored = StoredProject(self.store, known or _id_to_give(self.root))
+        if not stored.place("secret").exists():
+            from fineval_repro.pipeline.upgrade import take_over
+
+            take_over(self.root, stored, has_id=known is not None)
+        if not known:
+            write_id(self.root, stored.id)
+            # Staged, so that `git clean` spares it and `dvc exp run` sees it.
+            git(self.root, "add", "--", ".fineval")
+            say(f"note: {PROJECT_ID} now names this project in the store. Commit it with the rest.")
+        return stored
+
+    @cached_property
+    def context(self) -> Context:
+        settings = self.settings
+        recorded = [target.path for target in settings.targets if isinstance(target, RecordedSettings)]
+        own = [*_BOOKKEEPING, *PIPELINE_OUTPUTS, settings.suite.path, settings.sources.path, *recorded]
+        root = self.root.resolve()
+        own_files = frozenset((root / name).resolve() for name in own if name)
+        corpus = cache(lambda: Corpus.of(self.result("normalize")))
+        return Context(root, self.stored.id, self.stored.secret, self.store, settings.run, own_files, corpus)
+
+    def sole_use(self) -> AbstractContextManager[None]:
+        return self.store.locked(str(self.root.resolve()), "loading or calling this project's targets")
+
+    def writing(self, stage: StageName) -> StageWriter:
+        return StageWriter(self.store, stage, self.plan.checkout, self.stored.secret)
 
     def work(self, name: str) -> Path:
         return self.root / "work" / name
@@ -76,36 +113,55 @@ class Project:
     def digest(self, stage: StageName) -> str | None:
         return (self.work(stage) / "digest").read_text().strip() if self.has_result(stage) else None
 
-    def current_score(self) -> StageResult:
-        score = self.result("score")
-        if self.digest("run") not in (None, score.manifest.inputs["run"]):
-            raise InputError("The last run has not been scored yet.", hint=RUN_AGAIN)
-        return score
-
     def result(self, stage: StageName) -> StageResult:
         """What the stage last made for this project."""
         if not self.has_result(stage):
             raise InputError(f"This project has no {stage} result yet.", hint=RUN_AGAIN)
-        receipt = self.work(stage) / MANIFEST
-        return StageResult.described_by(self.store, receipt.read_bytes(), str(receipt))
+        return StageResult.described_by(self.store, self.work(stage) / MANIFEST)
 
-    def lock_has_lost(self, result: StageResult) -> bool:
-        """Whether dvc.lock no longer knows this result, as after a checkout. DVC hashes with MD5."""
-        lock = self.root / "dvc.lock"
-        noted = md5(_digest_file(result.digest), usedforsecurity=False).hexdigest()
-        return lock.is_file() and noted.encode() not in lock.read_bytes()
+    def current_score(self) -> StageResult:
+        score = self.result("score")
+        if any(self.digest(stage) not in (None, digest) for stage, digest in score.manifest.inputs.items()):
+            raise InputError("The project's last run or keys have not been scored yet.", hint=RUN_AGAIN)
+        return score
 
-    def write_receipt(self, result: StageResult) -> None:
-        self.write_manifest(result.manifest.stage, result.manifest_bytes, result.digest)
+    def set_result(self, result: StageResult) -> None:
+        self.set_manifest(result.manifest.stage, result.manifest_bytes, result.digest)
 
-    def write_manifest(self, stage: StageName, manifest: bytes, digest: str) -> None:
+    def set_manifest(self, stage: StageName, manifest: bytes, digest: str) -> None:
         write_file(self.work(stage) / MANIFEST, manifest)
-        write_file(self.work(stage) / "digest", _digest_file(digest))
+        write_file(self.work(stage) / "digest", f"{digest}\n".encode())
 
-    def drop_receipt(self, stage: StageName) -> None:
+    def forget_result(self, stage: str) -> None:
         """Make DVC run the stage again, however this process ends."""
         shutil.rmtree(self.work(stage), ignore_errors=True)
 
 
-def _digest_file(digest: str) -> bytes:
-    return f"{digest}\n".encode()
+def new_id() -> str:
+    return os.urandom(16).hex()
+
+
+def write_id(root: Path, project_id: str) -> None:
+    # Two branches' archives are all in runs/ after a merge, so both lists are kept.
+    write_file(root / ".fineval/.gitattributes", b"archives merge=union\n")
+    write_file(root / PROJECT_ID, f"{project_id}\n".encode())
+
+
+def _read_id(root: Path) -> str | None:
+    if not (root / PROJECT_ID).exists():
+        return None
+    found = (root / PROJECT_ID).read_text(errors="replace").strip()
+    if not re.fullmatch(r"[0-9a-f]{32}", found):
+        raise InputError(
+            f"{PROJECT_ID} should hold one ID of 32 hexadecimal digits.",
+            hint="Restore it from git. After a merge conflict, keep the ID that has the grades.",
+        )
+    return found
+
+
+def _id_to_give(root: Path) -> str:
+    """A repository remembers the ID that it gave, for a branch or a stash that lacks the file."""
+    setting = f"fineval-repro.{git(root, 'rev-parse', '--show-prefix') or '.'}.project"
+    if not (given := git(root, "config", "--local", setting)):
+        git(root, "config", "--local", setting, given := new_id())
+    return given

@@ -1,170 +1,269 @@
-"""Stage `run`: call each target for each case, keep every call as it comes back, then seal them all."""
+"""Stage `run`: select each call from the store, make those that are missing, and write them out as a run."""
 
-from collections.abc import Iterator, Mapping
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from datetime import datetime
-from functools import partial
+from datetime import UTC, datetime
+from functools import cache, partial
 
 from fineval_repro import __version__
 from fineval_repro.errors import InputError, TargetError
-from fineval_repro.format.calls import DOCUMENT_MAPS, ROSTER, TARGETS, Roster
-from fineval_repro.format.hashing import fingerprint
-from fineval_repro.format.manifest import Setting
-from fineval_repro.format.queries import QUERY_COMMITMENTS, QUESTIONS
+from fineval_repro.files import ASKED, FRESH_VARIABLE, write_file
+from fineval_repro.format.calls import DOCUMENT_MAPS, ROSTER, SYSTEMS, TARGETS, CallId, Roster, SystemFacts
+from fineval_repro.format.hashing import keyed_hash
+from fineval_repro.format.queries import QUESTIONS, Query
 from fineval_repro.format.settings import Settings
 from fineval_repro.format.target_settings import OpenAiSettings, OutsideSettings
-from fineval_repro.messages import counted, say
-from fineval_repro.pipeline.ingest import workbench
+from fineval_repro.messages import counted, say, some
+from fineval_repro.pipeline import upgrade
+from fineval_repro.pipeline.ingest import make_targets, target_facts
 from fineval_repro.pipeline.project import Project
+from fineval_repro.store.calls import Generation, query_of
 from fineval_repro.store.results import StageResult
-from fineval_repro.targets.base import Ask, NotLoadedError, make_target, sole_use
-from fineval_repro.targets.calling.log import CallLog, open_call_log
-from fineval_repro.targets.calling.sittings import Sittings, open_sittings
-from fineval_repro.targets.capturing import Capturer
-from fineval_repro.targets.loop import Call, make_calls
-from fineval_repro.targets.systems import checkouts, code_behind, describe_target
+from fineval_repro.store.runs import StoredRun
+from fineval_repro.targets.base import Ask, NotLoadedError
+from fineval_repro.targets.captures import Capturer
+from fineval_repro.targets.checkouts import target_checkouts
+from fineval_repro.targets.kinds import find_systems
+from fineval_repro.targets.loop import Call, Callee, Loop
+from fineval_repro.targets.systems import System, is_given_corpus
+
+_GENERATIONS = "run/generations.json"
 
 
 def main(project: Project) -> None:
-    with sole_use(project.root, project.store):
-        run = _Run(project, project.result("ingest"), project.result("queries"))
-        before = project.result("run") if project.has_result("run") else None
-        with open_sittings(project.store, "run", run.identity()) as sittings:
-            project.drop_receipt("run")
-            try:
-                run.check_targets_are_as_loaded()
-                result = run.without_calling(sittings, before)
-                if result is None:
-                    run.check_is_not_due_to_upgrade(before)
-                    result = run.capture(sittings)
-            except NotLoadedError:
-                project.drop_receipt("ingest")
-                raise
-        project.write_receipt(result)
+    with project.sole_use(), ExitStack() as locks:
+        project.forget_result("run")
+        try:
+            run = _Run(project)
+            # Two projects that ask one system at once would both pay.
+            for system in sorted(run.systems, key=lambda system: system.key):
+                if system.is_outside:
+                    locks.enter_context(
+                        project.store.locked(system.key, f"asking {system.names[0]}", wait=True)
+                    )
+            run.select()
+            run.make_missing_calls()
+        except NotLoadedError:
+            project.forget_result("ingest")
+            raise
+        result = run.write()
+        write_file(
+            project.work(_GENERATIONS), _names([system.generation for system in run.systems], run.systems)
+        )
+        project.set_result(result)
+
+
+def generations_if_current(project: Project) -> list[Generation] | None:
+    """Those of the last run, if a run would take the same ones now."""
+    if _fresh_targets(project.settings) or not project.work(_GENERATIONS).is_file():
+        return None
+    if not all(project.has_result(stage) for stage in ("normalize", "queries")):
+        return None
+    systems = find_systems(project.settings.targets, project.context, cache(partial(_queries, project)))
+    current = [generation for system in systems if (generation := system.current())]
+    is_same = len(current) == len(systems) and project.work(_GENERATIONS).read_bytes() == _names(
+        current, systems
+    )
+    return current if is_same else None
+
+
+def _names(generations: Sequence[Generation], systems: Sequence[System]) -> bytes:
+    pairs = zip(systems, generations, strict=True)
+    return json.dumps([system.public_hash(generation.name) for system, generation in pairs]).encode()
+
+
+def _queries(project: Project) -> dict[str, Query]:
+    return project.result("queries").by_case(QUESTIONS)
+
+
+def _fresh_targets(settings: Settings) -> list[str]:
+    asked = json.loads(os.environ.get(FRESH_VARIABLE, "{}"))
+    names = [target.name for target in settings.targets]
+    fresh: list[str] = asked.get("targets", [])
+    if unknown := [name for name in fresh if name not in names]:
+        raise InputError(
+            f"There is no target {unknown[0]!r} to ask afresh.", hint=f"There are {some(names)}."
+        )
+    return names if asked.get("all") else fresh
 
 
 class _Run:
-    def __init__(self, project: Project, ingested: StageResult, queries: StageResult) -> None:
+    def __init__(self, project: Project) -> None:
         self.project, self.settings = project, project.settings
-        self.ingested, self.queries = ingested, queries
-        self.normalized = ingested.input("normalize")
-        self.bench = workbench(project, self.normalized)
-        self.roster = Roster(
-            cases=tuple(row.case_id for row in queries.rows(QUERY_COMMITMENTS)),
-            targets=tuple(target.name for target in self.settings.targets),
-            repeats=self.settings.run.repeats,
-        )
-        self.total = len(self.roster.cases) * len(self.roster.targets) * self.roster.repeats
-        self.outside = [target for target in self.settings.targets if isinstance(target, OutsideSettings)]
-        self.checkouts = checkouts(self.settings.targets, project.root)
-        self.facts = [describe_target(target, project.root) for target in self.settings.targets]
-        # All of the run's identity that the user decides, and none that this tool's version does.
-        self.choices = fingerprint(
-            [
-                [facts.settings_sha256 for facts in self.facts],
-                [code_behind(target, project.root) for target in self.settings.targets],
-                [self.normalized.manifest.inputs["fetch"], queries.digest, self.settings.run.identity()],
-            ]
-        )
-
-    def identity(self) -> str:
-        """Without the IDs that a target invents, so that a run resumes on a server that was loaded again."""
-        targets = self.ingested.manifest.files[TARGETS.name]
-        return fingerprint(
-            [targets, self.bench.corpus.identity, self.queries.digest, self.settings.run.identity()]
-        )
-
-    def without_calling(self, sittings: Sittings, before: StageResult | None) -> StageResult | None:
-        """The last run of this identity, where DVC came here for another reason than to get a fresh one."""
-        if (sealed := sittings.last_sealed()) is None:
-            return None
-        is_on_this_ingest = sealed.manifest.inputs["ingest"] == self.ingested.digest
-        is_ours = before is not None and before.digest == sealed.digest
-        if is_on_this_ingest and not sealed.latest("score"):
-            # What a kill leaves, just before DVC notes the receipt.
-            say("run: taking up the finished run of these settings, which was never scored.")
-            return sealed
-        if is_on_this_ingest and is_ours and self.project.lock_has_lost(sealed):
-            say("run: keeping the last run, since only dvc.lock has changed.")
-            return sealed
-        if is_ours and sealed.input("ingest").manifest.inputs["normalize"] != self.normalized.digest:
-            say("run: keeping the last run's calls, since the sources changed in nothing that a target sees.")
-            with open_call_log(sittings.calls) as log:
-                return self._seal(log, sittings, sealed.manifest.started_at, sealed.manifest.settings)
-        return None
-
-    def check_targets_are_as_loaded(self) -> None:
+        self.started_at = datetime.now(UTC)
+        self.ingested, self.queries = project.result("ingest"), _queries(project)
+        self.facts = target_facts(project)
         if changed := set(self.facts) ^ set(self.ingested.rows(TARGETS)):
-            name = min(facts.name for facts in changed)
-            raise NotLoadedError(name, "its settings, code or commit have changed")
-
-    def check_is_not_due_to_upgrade(self, before: StageResult | None) -> None:
-        if not before or not self.outside or before.manifest.settings.get("choices_sha256") != self.choices:
-            return
-        version = before.manifest.versions["fineval-repro"]
-        if version != __version__ and before.manifest.inputs["ingest"] != self.ingested.digest:
-            raise TargetError(
-                f"fineval-repro {__version__} extracts or retrieves otherwise than {version}, which made the "
-                f"last run. A new run would call {', '.join(target.name for target in self.outside)} again.",
-                hint="No target was called. If you want that new run, give the same command once more.",
+            raise NotLoadedError(
+                min(facts.name for facts in changed), "its settings, code or commit have changed"
             )
+        if self.ingested.manifest.inputs["normalize"] != project.digest("normalize"):
+            raise NotLoadedError(self.facts[0].name, "the corpus has changed")
+        self.checkouts = target_checkouts(self.settings.targets, project.root)
+        self.targets = make_targets(project)
+        self.roster = Roster(
+            cases=tuple(self.queries), targets=tuple(self.targets), repeats=self.settings.run.repeats
+        )
+        self.systems = find_systems(self.settings.targets, project.context, lambda: self.queries)
+        self.system_of = {name: system for system in self.systems for name in system.names}
+        self.callees: dict[str, Callee] = {}
+        self.missing: dict[str, set[str]] = {}
+        """By target, the addresses of the calls to make."""
+        self.earlier_runs = project.stored.runs()
 
-    def capture(self, sittings: Sittings) -> StageResult:
-        _check_cost_can_be_counted(self.settings)
-        with open_call_log(sittings.begin()) as log:
-            if log.attempts:
-                say(f"run: resuming; {len(log.settled):,} of {counted(self.total, 'call')} are done.")
-            if len(log.settled) < self.total:
-                self._call(log)
-            history = {"sittings": len(sittings.began), "earlier_runs": len(sittings.sealed)}
-            return self._seal(log, sittings, sittings.began[0], self.settings.run.model_dump() | history)
+    def select(self) -> None:
+        fresh = _fresh_targets(self.settings)
+        upgrade.take_over_calls(self.project, self.systems)
+        reasons: dict[str, str | None] = {}
+        for system in self.systems:
+            because = system.begin(fresh=any(name in fresh for name in system.names))
+            reasons |= dict.fromkeys(system.names, because)
+            system.generation.calls.catch_up()
+        for settings in self.settings.targets:
+            name, system = settings.name, self.system_of[settings.name]
+            keep_going = isinstance(settings, OutsideSettings) and settings.keep_going
+            callee = self.callees[name] = Callee(
+                name, system.generation.calls, self.targets[name].read, keep_going
+            )
+            # To ask an unidentified target again for what timed out would mix old answers with new.
+            timeout = 0 if system.generation.unidentified else self.settings.run.timeout
+            needed = list(system.owed(name))
+            self.missing[name] = {address for address in needed if not callee.is_done(address, timeout)}
+            _say_what_is_needed(name, len(needed), len(self.missing[name]), reasons[name], system)
 
-    def _call(self, log: CallLog) -> None:
+    def make_missing_calls(self) -> None:
+        asked = [name for name, addresses in self.missing.items() if addresses]
+        if not asked:
+            return
+        self._refuse_surprises(asked)
         loaded = {opening.address[1]: opening.value for opening in self.ingested.openings(DOCUMENT_MAPS)}
         with ExitStack() as serving:
             asks = {
-                target.name: serving.enter_context(
-                    make_target(target, self.bench).serving(loaded[target.name], self.settings.run)
-                )
-                for target in self.settings.targets
+                name: serving.enter_context(self.targets[name].serving(loaded[name], self.system_of[name]))
+                for name in asked
             }
-            keep_going = {target.name for target in self.outside if target.keep_going}
-            make_calls(self._calls(asks), self.total, log, self.settings.run, keep_going)
+            budget = f"{self.project.stored.id} {len(self.earlier_runs)}"
+            total = sum(map(len, self.missing.values()))
+            Loop(self.callees.values(), self.settings.run, budget).make(self._missing_calls(asks), total)
+        write_file(self.project.root / ASKED, json.dumps(asked).encode())
 
-    def _calls(self, asks: Mapping[str, Ask]) -> Iterator[Call]:
-        queries = self.queries.by_case(QUESTIONS)
-        for slot in self.roster.slots():
-            yield Call(slot, slot.target, partial(asks[slot.target], queries[slot.case_id], slot))
+    def _missing_calls(self, asks: Mapping[str, Ask]) -> Iterator[Call]:
+        for call in self.roster.calls():
+            if (address := self._address(call)) in self.missing[call.target]:
+                ask = partial(asks[call.target], self.queries[call.case_id], call)
+                yield Call(self.callees[call.target], address, ask)
 
-    def _seal(
-        self, log: CallLog, sittings: Sittings, started_at: datetime, settings: Mapping[str, Setting]
-    ) -> StageResult:
-        with self.project.writing("run") as out, log.reading() as attempts_at:
-            out.started_at = started_at
-            out.write(ROSTER, self.roster)
-            capturer = Capturer(out, self.bench.corpus.documents)
-            for slot in self.roster.slots():
-                capturer.add(slot, attempts_at(slot))
-            result = out.commit(
-                [self.ingested, self.queries],
-                settings={**settings, "choices_sha256": self.choices},
-                checkouts=self.checkouts,
+    def _address(self, call: CallId) -> str:
+        return self.system_of[call.target].address(call)
+
+    def _refuse_surprises(self, asked: list[str]) -> None:
+        paid = [t for t in self.settings.targets if t.name in asked and isinstance(t, OutsideSettings)]
+        for target in paid:
+            if self.settings.run.max_cost and isinstance(target, OpenAiSettings) and not target.prices:
+                raise InputError(
+                    f"`run.max_cost` cannot be kept, because {target.name} has no `prices`.",
+                    hint="Give its prices (0 for a free model), or use `run.max_calls`.",
+                )
+        warned = self.project.stored.place(f"warned-by-{__version__}")
+        if not paid or not self.earlier_runs or warned.exists() or _fresh_targets(self.settings):
+            return
+        last = StageResult.at(self.project.store, self.earlier_runs[-1])
+        if (version := last.manifest.versions["fineval-repro"]) == __version__:
+            return
+        if names := [
+            target.name for target in paid if self._is_changed_by_upgrade(target, StoredRun.behind(last))
+        ]:
+            write_file(warned, b"")
+            raise TargetError(
+                f"fineval-repro {__version__} extracts, retrieves or prompts otherwise than {version}, which "
+                f"made the last run. A new run would call {', '.join(names)} again.",
+                hint="No target was called. If you want that new run, give the same command once more.",
             )
-        sittings.seal(result)
-        say(f"run: {counted(self.total, 'call')}, of which {capturer.problems.total():,} failed.")
+
+    def _is_changed_by_upgrade(self, target: OutsideSettings, last: StoredRun) -> bool:
+        before = {facts.settings_sha256: facts for facts in last.targets}
+        [now] = [facts for facts in self.facts if facts.name == target.name]
+        if now.settings_sha256 not in before:
+            return False
+        texts = {document.sha256: document.text_sha256 for document in last.documents}
+        documents = self.project.context.corpus.documents.values()
+        has_other_text = any(
+            texts.get(each.sha256, each.text_sha256) != each.text_sha256 for each in documents
+        )
+        settings = self.system_of[target.name].targets[0]
+        return (has_other_text and (is_given_corpus(settings) or now.kind == "python")) or (
+            now.kind == "openai" and now != before[now.settings_sha256]
+        )
+
+    def write(self) -> StageResult:
+        for system in self.systems:
+            system.generation.calls.catch_up()
+        with self.project.writing("run") as out:
+            out.started_at = self.started_at
+            out.write(ROSTER, self.roster)
+            capturer = Capturer(out, self.project.context.corpus.documents)
+            for call in self.roster.calls():
+                capturer.add(call, self.callees[call.target].outcomes(self._address(call)))
+            for (name, problem), _ in capturer.problems.most_common():
+                if name not in capturer.answering and not self.callees[name].keep_going:
+                    raise TargetError(
+                        f"No stored call to {name} gives an answer: {problem}.",
+                        hint="Correcting `response` or `expect` costs no call. `fineval-repro repro --fresh "
+                        f"{name}` asks again, and `keep_going: true` counts them all as errors.",
+                    )
+            for name in self.roster.targets:
+                out.add(SYSTEMS, self._system_facts(name, capturer))
+            inputs = [self.ingested, self.project.result("queries")]
+            result = out.commit(inputs, settings=self.settings.run.model_dump(), checkouts=self.checkouts)
+        self.project.stored.add_run(result)
+        self._say_how_it_went(capturer)
+        return result
+
+    def _system_facts(self, name: str, capturer: Capturer) -> SystemFacts:
+        system = self.system_of[name]
+        generation, used = system.generation, set(system.owed())
+        queries = set(map(query_of, used))
+        others = sum(
+            query_of(address) in queries and not (each is generation and address in used)
+            for each in {generation, *system.unchanged()}
+            for address in each.calls.catch_up().addresses()
+        )
+        return SystemFacts(
+            target=name,
+            identified=generation.unidentified is None,
+            generation=generation.number,
+            first_call_at=capturer.times[name][0],
+            last_call_at=capturer.times[name][1],
+            other_calls=others,
+            commit=generation.unidentified and generation.unidentified.commit,
+            system_hmac=system.public_hash(system.dependencies.as_text(generation)),
+            secret_id=keyed_hash(self.project.context.secret, b"which secret"),
+        )
+
+    def _say_how_it_went(self, capturer: Capturer) -> None:
+        made = sum(map(len, self.missing.values()))
+        say(
+            f"run: {counted(self.roster.size, 'call')}, of which {made:,} made now and "
+            f"{capturer.problems.total():,} failed."
+        )
         for (target, problem), times in capturer.problems.most_common():
             say(f"  {target}, {counted(times, 'call')}: {problem}")
         for target, strays in (+capturer.strays).items():
             say(f"note: no document of the corpus matches {counted(strays, 'citation')} of {target}.")
-        for name in (t.name for t in self.outside if t.kind != "openai" and t.name not in capturer.citing):
+        for name in (
+            t.name for t in self.facts if t.kind in ("http", "python") and t.name not in capturer.citing
+        ):
             say(f"note: {name} cited nothing. If its replies have citations, set `response.citations`.")
-        return result
+        if not made:
+            say("note: `dvc repro` reuses stored calls, even with -f. `fineval-repro repro -f` asks afresh.")
 
 
-def _check_cost_can_be_counted(settings: Settings) -> None:
-    for target in settings.targets:
-        if settings.run.max_cost and isinstance(target, OpenAiSettings) and not target.prices:
-            raise InputError(
-                f"`run.max_cost` cannot be kept, because {target.name} has no `prices`.",
-                hint="Give its prices (0 for a free model), or use `run.max_calls`.",
-            )
+def _say_what_is_needed(name: str, needed: int, missing: int, because: str | None, system: System) -> None:
+    if because:
+        say(f"run: {name}: asking all {counted(needed, 'call')} afresh, {because}.")
+    elif missing or not (facts := system.generation.unidentified):
+        say(f"run: {name}: {needed - missing:,} of {counted(needed, 'call')} stored, {missing:,} to make.")
+    else:
+        say(f"run: {name}: {counted(needed, 'call')} stored, which may be out of date: {facts.because}.")

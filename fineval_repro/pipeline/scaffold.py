@@ -7,6 +7,7 @@ from fineval_repro.errors import InputError
 from fineval_repro.files import PARAMS, bundled, write_file
 from fineval_repro.format.settings import parse_settings
 from fineval_repro.messages import say
+from fineval_repro.pipeline.project import new_id, write_id
 
 EXAMPLES = ("demo", "financebench", "september-2026")
 BLANK = "blank"
@@ -49,7 +50,8 @@ def make_project(folder: Path, example: str | None) -> None:
         _add_lines(folder / name, lines)
     if not (folder / ".dvc/config").exists():
         write_file(folder / ".dvc/config", _DVC_CONFIG)
-    _start_git(folder, [*files.keys() - taken, *_LINE_FILES, ".dvc/config"])
+    write_id(folder, new_id())
+    _start_git(folder, [*files.keys() - taken, *_LINE_FILES, ".dvc/config", ".fineval"])
 
 
 def _files_of(example: str) -> dict[str, Path]:

@@ -12,8 +12,8 @@ from fineval_repro.cores import map_in_processes
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Address, Record
-from fineval_repro.format.calls import ANSWERS, ROSTER, Roster, Slot
-from fineval_repro.format.hashing import opening_line
+from fineval_repro.format.calls import ANSWERS, ROSTER, CallId, Roster
+from fineval_repro.format.hashing import keyed_hash, opening_line
 from fineval_repro.format.keys import KEYS
 from fineval_repro.format.queries import QUESTIONS
 from fineval_repro.format.scores import ERROR_SIZES, REASONS, SCORES, TREC_QRELS, TREC_RUN
@@ -27,18 +27,17 @@ from fineval_repro.store.results import StageResult
 _CALLS_PER_BATCH = 100
 _BATCHES_TO_REPAY_A_PROCESS = 3
 
-# A slot with the lines of its question, key and answer.
-_Call = tuple[Slot, bytes, bytes, bytes]
+# A call with the lines of its question, key and answer.
+_Call = tuple[CallId, bytes, bytes, bytes]
 
 
 def main(project: Project) -> None:
     keys, run, k = project.result("keys"), project.result("run"), project.settings.score.k
     _check_they_belong_together(keys, run)
-    roster = run.record(ROSTER)
-    total = len(roster.cases) * len(roster.targets) * roster.repeats
-    salt = project.store.repeatable_salt(f"trec {keys.digest} {run.digest}".encode())
-    scorer = _Scorer(project.store, keys.input("normalize").folder, k, salt)
-    count = -(-total // _CALLS_PER_BATCH)
+    [roster], secret = run.rows(ROSTER), project.stored.secret
+    salt = keyed_hash(secret, f"trec {keys.digest} {run.digest}".encode())[:32]
+    scorer = _Scorer(project.store, keys.input("normalize").folder, k, secret, salt)
+    count = -(-roster.size // _CALLS_PER_BATCH)
     scored = map_in_processes(scorer.score, _batches(roster, keys, run), count // _BATCHES_TO_REPAY_A_PROCESS)
     with project.writing("score") as out:
         out.declare(SCORES, REASONS, ERROR_SIZES)
@@ -46,8 +45,9 @@ def main(project: Project) -> None:
             for name, data in files.items():
                 out.stream(name).write(data)
         result = out.commit([keys, run], settings={"k": k}, versions={"scorer": versions.SCORER})
-    project.write_receipt(result)
-    say(f"score: {counted(total, 'call')}")
+    project.stored.add_score(result)
+    project.set_result(result)
+    say(f"score: {counted(roster.size, 'call')}")
 
 
 @dataclass(frozen=True)
@@ -57,26 +57,27 @@ class _Scorer:
     store: Store
     normalized: Path
     k: int
+    secret: bytes
     trec_salt: str
 
     def score(self, batch: list[_Call]) -> dict[str, bytearray]:
         """What to append to each file."""
         corpus = _corpus(self.store.root, self.normalized)
         files: dict[str, bytearray] = defaultdict(bytearray)
-        for slot, question, key, answer in batch:
+        for call_id, question, key, answer in batch:
             opened = QUESTIONS.open(question).value, KEYS.open(key).value, ANSWERS.open(answer).value
-            scored = score_call(slot, *opened, corpus, self.k)
+            scored = score_call(call_id, *opened, corpus, self.k)
             files[SCORES.name] += scored.score.as_line() + b"\n"
-            files[REASONS.name] += self._private(("reason", *slot), scored.reason)
+            files[REASONS.name] += self._private(("reason", *call_id), scored.reason)
             if scored.error_size:
-                files[ERROR_SIZES.name] += self._private(("error_size", *slot), scored.error_size)
+                files[ERROR_SIZES.name] += self._private(("error_size", *call_id), scored.error_size)
             if scored.ranking:
-                files[TREC_QRELS] += qrels_lines(slot, scored.ranking, self.trec_salt)
-                files[TREC_RUN] += run_lines(slot, scored.ranking, self.trec_salt)
+                files[TREC_QRELS] += qrels_lines(call_id, scored.ranking, self.trec_salt)
+                files[TREC_RUN] += run_lines(call_id, scored.ranking, self.trec_salt)
         return files
 
     def _private(self, address: Address, value: Record) -> bytes:
-        return opening_line(address, value, self.store.repeatable_salt) + b"\n"
+        return opening_line(address, value, self.secret) + b"\n"
 
 
 @lru_cache(maxsize=1)
@@ -92,9 +93,9 @@ def _check_they_belong_together(keys: StageResult, run: StageResult) -> None:
 
 def _batches(roster: Roster, keys: StageResult, run: StageResult) -> Iterator[list[_Call]]:
     """All three files are in suite order, so only a few cases are held at a time."""
-    answers = zip(roster.slots(), run.lines(ANSWERS.name), strict=True)
+    answers = zip(roster.calls(), run.lines(ANSWERS.name), strict=True)
     cases = zip(keys.input("queries").lines(QUESTIONS.name), keys.lines(KEYS.name), strict=True)
     per_case = len(roster.targets) * roster.repeats
-    calls = ((slot, *case, answer) for case in cases for slot, answer in islice(answers, per_case))
+    calls = ((call_id, *case, answer) for case in cases for call_id, answer in islice(answers, per_case))
     while batch := list(islice(calls, _CALLS_PER_BATCH)):
         yield batch

@@ -46,8 +46,8 @@ def main(project: Project) -> None:
         say(f"note: {note}")
     queries = _write_queries(project, cases)
     keys = _write_keys(project, cases, coverage, [normalized, queries], left_out)
-    project.write_receipt(queries)
-    project.write_receipt(keys)
+    project.set_result(queries)
+    project.set_result(keys)
     # Constant, so that `ingest` waits for a valid suite and yet no edit to the suite runs it again.
     write_file(project.work("suite-is-valid"), b"valid\n")
     say(f"suite: {counted(len(cases), 'case')}")

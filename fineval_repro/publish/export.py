@@ -4,17 +4,16 @@ import json
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from fineval_repro import __version__
+from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.audit.verify import open_archive
 from fineval_repro.files import scratch_path
-from fineval_repro.format.base import PrivateFile, PublishOption, R
+from fineval_repro.format.base import PublishOption
 from fineval_repro.format.hashing import fingerprint, sha256, sha256_file
-from fineval_repro.format.keys import KEYS
 from fineval_repro.format.layout import PRIVATE_FILES, PUBLIC_FILES
 from fineval_repro.format.manifest import Checkout, PublicExport, dump_manifest
 from fineval_repro.format.names import (
@@ -28,9 +27,9 @@ from fineval_repro.format.names import (
     SUMMARY,
     SUMMARY_PAGE,
 )
-from fineval_repro.format.queries import QUESTIONS
+from fineval_repro.format.run import Run
 from fineval_repro.publish.leaks import refuse_leaks
-from fineval_repro.report.html import Prose, report_page
+from fineval_repro.report.html import report_page
 from fineval_repro.report.markdown import summary_page
 from fineval_repro.store.results import new_manifest
 from fineval_repro.store.runs import StoredRun
@@ -49,7 +48,7 @@ class Policy:
         return path in PUBLIC_FILES or (optional is not None and optional.published_by in self.publish)
 
 
-def export_run(run: StoredRun, policy: Policy, runs: Path, project: Checkout) -> Path:
+def write_archive(run: StoredRun, policy: Policy, runs: Path, project: Checkout) -> Path:
     """The run's archive in the folder `runs`. One that is already there is checked and left as it is."""
     home = runs / _archive_id(run, policy)
     if home.exists():
@@ -66,39 +65,44 @@ def export_run(run: StoredRun, policy: Policy, runs: Path, project: Checkout) ->
 
 
 def _archive_id(run: StoredRun, policy: Policy) -> str:
-    digests = {stage: result.digest for stage, result in run.stages.items()}
-    identity = fingerprint([digests, policy.publish, __version__])
-    return f"{run.stages['run'].manifest.finished_at:%Y-%m-%d}-{policy.name}-{identity[:12]}"
+    digests = {stage: result.digest for stage, result in run.results.items()}
+    score = run.manifests["score"]
+    identity = fingerprint([digests, score.settings, score.versions["scorer"], policy.publish, __version__])
+    return f"{run.called_at:%Y-%m-%d}-{policy.name}-{identity[:12]}"
 
 
 def _write_records(
     run: StoredRun, policy: Policy, folder: Path, archive_id: str, project: Checkout
 ) -> PublicExport:
-    started_at = datetime.now(UTC)
     withheld = _copy_stages(run, policy, folder)
-    results = run.results()
-    summary = summarize(results)
+    # The pages are drawn from this, so that they cannot show what the archive withholds.
+    public = Run(
+        run.manifests, lambda file: run.lines(file) if policy.allows(file.path) and run.has(file) else None
+    )
+    summary = summarize(public)
     (folder / SUMMARY).write_bytes(summary.as_file())
     files = {name: sha256_file(folder / name) for name in (ORIGINAL_INVENTORY, SUMMARY)}
-    manifest = new_manifest("export", files, run.stages.values(), project, started_at)
+    manifest = new_manifest("export", files, run.results.values(), project, run.called_at)
+    # Its times are those of its stages, so that exporting the same run again gives the same bytes.
+    made = max(each.finished_at for each in run.manifests.values())
     export = PublicExport(
-        **dict(manifest), archive_id=archive_id, name=policy.name, published=policy.publish, withheld=withheld
+        **dict(manifest) | {"started_at": made, "finished_at": made},
+        archive_id=archive_id,
+        name=policy.name,
+        published=policy.publish,
+        withheld=withheld,
+        measures=tuple(MEASURES),
     )
     (folder / PUBLIC_EXPORT).write_bytes(dump_manifest(export))
-    (folder / SUMMARY_PAGE).write_bytes(summary_page(results, summary, export).encode())
-    prose = Prose(_if_published(QUESTIONS, run, policy), _if_published(KEYS, run, policy))
-    (folder / REPORT).write_bytes(report_page(results, summary, export, prose).encode())
+    (folder / SUMMARY_PAGE).write_bytes(summary_page(public, summary, export).encode())
+    (folder / REPORT).write_bytes(report_page(public, summary, export).encode())
     return export
-
-
-def _if_published(file: PrivateFile[R], run: StoredRun, policy: Policy) -> dict[str, R]:
-    return run.stages[file.stage].by_case(file) if policy.allows(file.path) else {}
 
 
 def _copy_stages(run: StoredRun, policy: Policy, folder: Path) -> tuple[str, ...]:
     """Copy what the policy allows, list everything in the original inventory, and name what was withheld."""
     originals, withheld = {}, []
-    for stage, result in run.stages.items():
+    for stage, result in run.results.items():
         (folder / stage).mkdir(parents=True)
         (folder / stage / MANIFEST).write_bytes(result.manifest_bytes)
         originals[f"{stage}/{MANIFEST}"] = sha256(result.manifest_bytes)

@@ -120,7 +120,7 @@ def _prose(texts: Mapping[str, str], published: str, run: StoredRun, withheld: C
 
 
 def _private_prose(run: StoredRun, withheld: Collection[str]) -> Iterator[tuple[str, str]]:
-    corpus = Corpus.of(run.stages["normalize"])
+    corpus = Corpus.of(run.results["normalize"])
     for document_id in corpus.documents:
         yield f"the document {document_id}", corpus.text(document_id)
     origins = {file.path: origin for origin, file in _PROSE.items() if file.path in withheld}
@@ -130,7 +130,7 @@ def _private_prose(run: StoredRun, withheld: Collection[str]) -> Iterator[tuple[
 
 def _private_batches(run: StoredRun, paths: Collection[str]) -> Iterator[tuple[str, str]]:
     for file in (PRIVATE_FILES[path] for path in paths if path in PRIVATE_FILES):
-        yield from ((file.path, batch) for batch in _batches(run.stages[file.stage].checked_path(file.name)))
+        yield from ((file.path, batch) for batch in _batches(run.results[file.stage].checked_path(file.name)))
 
 
 RUN = 8

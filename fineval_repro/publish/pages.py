@@ -3,33 +3,28 @@
 from pathlib import Path
 
 from fineval_repro.analysis.history import History
-from fineval_repro.audit.verify import Archive, open_archive
+from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import InputError
 from fineval_repro.files import PARAMS, write_file
-from fineval_repro.format.calls import ANSWERS
-from fineval_repro.format.keys import KEYS
 from fineval_repro.format.names import INVENTORY, REPORT, SUMMARY_PAGE
-from fineval_repro.format.queries import QUESTIONS
-from fineval_repro.format.scores import REASONS
 from fineval_repro.report.history import history_page
-from fineval_repro.report.html import Prose, report_page
+from fineval_repro.report.html import report_page
 from fineval_repro.report.markdown import summary_page
 from fineval_repro.report.spreadsheets import cases_csv, segments_csv
 from fineval_repro.store import Store
-from fineval_repro.store.results import StageResult
+from fineval_repro.store.runs import StoredRun
 
 
 def redraw(path: Path, out: Path, store: Store | None) -> list[Path]:
     """With a store, the page is private: it shows the text that the archive withholds."""
     _check_destination(out, is_private=store is not None)
     archive = open_archive(path)
-    results, summary, export = archive.results, archive.summary, archive.export
-    prose = _from_store(archive, store) if store else Prose(archive.by_case(QUESTIONS), archive.by_case(KEYS))
+    summary, export = archive.summary, archive.export
     files = {
-        REPORT: report_page(results, summary, export, prose).encode(),
-        SUMMARY_PAGE: summary_page(results, summary, export).encode(),
+        REPORT: report_page(StoredRun.of(archive, store) if store else archive, summary, export).encode(),
+        SUMMARY_PAGE: summary_page(archive, summary, export).encode(),
         "segments.csv": segments_csv(summary),
-        "cases.csv": cases_csv(results),
+        "cases.csv": cases_csv(archive),
     }
     if store and not out.exists():
         write_file(out / ".gitignore", b"*\n")
@@ -57,13 +52,3 @@ def _check_destination(out: Path, *, is_private: bool) -> None:
 
 def _holds_archives(folder: Path) -> bool:
     return (folder.parent / PARAMS).exists() or any(folder.glob(f"*/{INVENTORY}"))
-
-
-def _from_store(archive: Archive, store: Store) -> Prose:
-    queries, keys, run, score = (
-        StageResult.described_by(store, archive.manifest_bytes[file.stage], f"the {file.stage} manifest")
-        for file in (QUESTIONS, KEYS, ANSWERS, REASONS)
-    )
-    pairs = zip(run.openings(ANSWERS), score.openings(REASONS), strict=True)
-    answers = ((answer.value, reason.value.text) for answer, reason in pairs)
-    return Prose(queries.by_case(QUESTIONS), keys.by_case(KEYS), answers)

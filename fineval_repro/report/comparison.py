@@ -82,8 +82,12 @@ MOST_CALLS_NAMED = 12
 
 
 def gates_section(results: Sequence[GateResult]) -> Section:
-    failed = sum(not result.passed for result in results)
-    title = f"Gates: {failed} of {len(results)} failed" if failed else f"Gates: {len(results)} passed"
+    stale = sum(result.is_stale for result in results)
+    failed = sum(not result.passed for result in results) - stale
+    parts = [
+        f"{n} of {len(results)} {what}" for n, what in ((failed, "failed"), (stale, "cannot be judged")) if n
+    ]
+    title = f"Gates: {', '.join(parts) or f'{len(results)} passed'}"
     return Section("gates", title, findings=[_gate(result) for result in results])
 
 
@@ -91,7 +95,8 @@ def _gate(result: GateResult) -> str:
     gate, measure = result.gate, MEASURES[result.gate.measure]
     rule = _regression(gate, measure) if result.is_regression else _limits(gate, measure)
     place = f" in {gate.segment}" if gate.segment else ""
-    head = f"{'ok' if result.passed else 'FAILED':6} {result.target}: {measure.name}{place} {rule}"
+    status = "ok" if result.passed else "STALE" if result.is_stale else "FAILED"
+    head = f"{status:6} {result.target}: {measure.name}{place} {rule}"
     if result.problem:
         return f"{head}: {result.problem}."
     skipped = f"; no data in {some(result.without_data)}" if result.without_data else ""

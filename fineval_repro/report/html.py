@@ -2,8 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -14,11 +13,12 @@ from markupsafe import Markup
 
 from fineval_repro.analysis.calls import Call, calls
 from fineval_repro.analysis.measures import MEASURES, Measure
-from fineval_repro.format.calls import Answer
-from fineval_repro.format.keys import Key
+from fineval_repro.format.calls import ANSWERS
+from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.manifest import PublicExport
-from fineval_repro.format.queries import Query
-from fineval_repro.format.run import Results
+from fineval_repro.format.queries import QUESTIONS, Query
+from fineval_repro.format.run import Run
+from fineval_repro.format.scores import REASONS
 from fineval_repro.format.summary import Summary
 from fineval_repro.report.document import Row, figure_cell
 from fineval_repro.report.provenance import overview, provenance_sections
@@ -57,39 +57,33 @@ def _environment() -> Environment:
 _NOT_PER_CALL = ("incorrect", "errors", "declined_rightly", "declined_wrongly", "latency_p95_ms")
 
 
-@dataclass(frozen=True)
-class Prose:
-    """The text that a report may show: what the archive publishes, or for a private one everything."""
-
-    questions: Mapping[str, Query] = field(default_factory=dict)
-    keys: Mapping[str, Key] = field(default_factory=dict)
-    answers: Iterable[tuple[Answer, str]] | None = None
-    """In roster order, each with the scorer's reason. Only a private report has them."""
-
-
-def case_data(results: Results, summary: Summary, prose: Prose) -> dict[str, Any]:
+def case_data(run: Run, summary: Summary) -> dict[str, Any]:
+    """For the table of cases, with whatever text the run has. Rows are lists, which keeps a page small."""
+    questions, keys = run.by_case(QUESTIONS), run.by_case(KEYS)
     present = {name for figures in summary.total.figures.values() for name in figures}
     measures = [m for name, m in MEASURES.items() if name in present and name not in _NOT_PER_CALL]
-    documents = {document.document_id: place for place, document in enumerate(results.documents)}
+    documents = {document.document_id: place for place, document in enumerate(run.documents)}
     segments: dict[tuple[str, str], int] = {}
     case_segments = {
         case.case_id: [segments.setdefault(segment, len(segments)) for segment in case.labels.items()]
-        for case in results.cases
+        for case in run.cases
     }
     return {
-        "targets": results.roster.targets,
-        "repeats": results.roster.repeats,
+        "targets": run.roster.targets,
+        "repeats": run.roster.repeats,
         "documents": list(documents),
         "segments": list(segments),
         "measures": [[m.name, m.title.removesuffix(", median"), m.unit] for m in measures],
-        "cases": [[case, case_segments[case], *_case_text(case, prose)] for case in results.roster.cases],
-        "calls": [_call(call, measures, documents) for call in calls(results)],
-        "answers": list(_answers(prose)),
+        "cases": [
+            [case, case_segments[case], *_case_text(questions.get(case), keys.get(case))]
+            for case in run.roster.cases
+        ],
+        "calls": [_call(call, measures, documents) for call in calls(run)],
+        "answers": list(_answers(run)),
     }
 
 
-def _case_text(case_id: str, prose: Prose) -> list[Any]:
-    query, key = prose.questions.get(case_id), prose.keys.get(case_id)
+def _case_text(query: Query | None, key: Key | None) -> list[Any]:
     expected = [*filter(None, [key.expected, *key.points])] if key else []
     if key and key.refusal_expected:
         expected.append("(a refusal)")
@@ -107,22 +101,26 @@ def _short(value: float) -> float:
     return float(f"{value:.4g}") if isinstance(value, float) and not value.is_integer() else int(value)
 
 
-def _answers(prose: Prose) -> Iterator[list[Any]]:
-    for answer, reason in prose.answers or ():
-        yield [answer.text, reason, [citation.excerpt for citation in answer.citations]]
+def _answers(run: Run) -> Iterator[list[Any]]:
+    for answer, reason in zip(run.openings(ANSWERS), run.openings(REASONS), strict=True):
+        yield [
+            answer.value.text,
+            reason.value.text,
+            [citation.excerpt for citation in answer.value.citations],
+        ]
 
 
-def report_page(results: Results, summary: Summary, export: PublicExport, prose: Prose) -> str:
+def report_page(run: Run, summary: Summary, export: PublicExport) -> str:
     return render_page(
         "report",
         export=export,
-        overview=overview(results, summary),
-        is_private=prose.answers is not None,
+        overview=overview(run, summary),
+        is_private=run.has(ANSWERS),
         targets=[target.name for target in summary.targets],
         chart=_chart(summary),
         sections=summary_sections(summary),
-        data=case_data(results, summary, prose),
-        provenance=provenance_sections(results, summary, export),
+        data=case_data(run, summary),
+        provenance=provenance_sections(run, summary, export),
     )
 
 

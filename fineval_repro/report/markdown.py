@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from fineval_repro.format.manifest import PublicExport
-from fineval_repro.format.run import Results
+from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Summary
 from fineval_repro.report.document import Grid, Section
 from fineval_repro.report.provenance import overview, provenance_sections
@@ -15,9 +15,9 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=w
 _BLOCK_START = re.compile(r"^(\d*)([-+.)])(?=\s)")
 
 
-def summary_page(results: Results, summary: Summary, export: PublicExport) -> str:
-    sections = [*summary_sections(summary), *provenance_sections(results, summary, export)]
-    blocks = [f"# {escape(export.name)}", escape(overview(results, summary))]
+def summary_page(run: Run, summary: Summary, export: PublicExport) -> str:
+    sections = [*summary_sections(summary), *provenance_sections(run, summary, export)]
+    blocks = [f"# {escape(export.name)}", escape(overview(run, summary))]
     blocks += [block for section in sections for block in _blocks(section)]
     return "\n\n".join(blocks) + "\n"
 

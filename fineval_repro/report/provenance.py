@@ -1,37 +1,38 @@
 """Where an archive came from, what it withholds, and how to check it."""
 
+from fineval_repro.format.calls import SystemFacts
 from fineval_repro.format.layout import INPUTS
 from fineval_repro.format.manifest import Checkout, PublicExport
-from fineval_repro.format.run import Results
+from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Summary
 from fineval_repro.messages import counted, some
 from fineval_repro.report.document import Cell, Grid, Row, Section
 
 _TIMINGS = {
-    "in_process": "a call within this process, with no network",
+    "in_process": "a call on this machine, with no network",
     "http": "an HTTP request, from first byte sent to last received",
     "recorded": "not measured here: as recorded",
 }
 
 
-def overview(results: Results, summary: Summary) -> str:
+def overview(run: Run, summary: Summary) -> str:
     """The one line under a report's title."""
     repeats = f", {summary.repeats} repeats" if summary.repeats > 1 else ""
     return (
-        f"{counted(summary.cases, 'case')} on {counted(len(results.documents), 'document')}, "
+        f"{counted(summary.cases, 'case')} on {counted(len(run.documents), 'document')}, "
         f"{counted(len(summary.targets), 'target')}{repeats}. "
-        f"Run on {results.manifests['run'].finished_at:%Y-%m-%d}."
+        f"Run on {run.called_at:%Y-%m-%d}."
     )
 
 
-def provenance_sections(results: Results, summary: Summary, export: PublicExport) -> list[Section]:
+def provenance_sections(run: Run, summary: Summary, export: PublicExport) -> list[Section]:
     stages = [
         Row(
             stage,
             [Cell(manifest.digest[:16]), Cell(", ".join(manifest.inputs) or "-"), _commit(manifest.project)],
         )
         for stage in INPUTS
-        if (manifest := results.manifests.get(stage))
+        if (manifest := run.manifests.get(stage))
     ]
     targets = [
         Row(
@@ -39,14 +40,14 @@ def provenance_sections(results: Results, summary: Summary, export: PublicExport
             [
                 Cell(target.kind),
                 Cell(some([model_name(model) for model in target.models]) or "-"),
-                _commit(results.manifests["run"].checkouts.get(target.name)),
+                _commit(run.manifests["run"].checkouts.get(target.name)),
                 Cell(_TIMINGS[target.timing]),
             ],
         )
         for target in summary.targets
     ]
-    versions = {name: v for manifest in results.manifests.values() for name, v in manifest.versions.items()}
-    credits_due = sorted({document.attribution for document in results.documents if document.attribution})
+    versions = {name: v for manifest in run.manifests.values() for name, v in manifest.versions.items()}
+    credits_due = sorted({document.attribution for document in run.documents if document.attribution})
     return [
         Section(
             "provenance",
@@ -60,7 +61,8 @@ def provenance_sections(results: Results, summary: Summary, export: PublicExport
                 f"Published beyond the default: {', '.join(export.published) or 'nothing'}.",
                 f"Withheld, with their hashes published: {', '.join(export.withheld) or 'nothing'}.",
                 "Timings leave out loading the corpus, and depend on the machine, the network and the load.",
-                *_set_aside(results),
+                *map(_calls_behind, run.systems.values()),
+                *_set_aside(run),
                 *([f"Documents: {some(credits_due, 20)}."] if credits_due else []),
             ],
         ),
@@ -77,8 +79,19 @@ def provenance_sections(results: Results, summary: Summary, export: PublicExport
     ]
 
 
-def _set_aside(results: Results) -> list[str]:
-    grades = results.manifests.get("grades")
+def _calls_behind(system: SystemFacts) -> str:
+    first, last = (f"{moment:%Y-%m-%d %H:%M}" for moment in (system.first_call_at, system.last_call_at))
+    when = f"at {first}" if first == last else f"from {first} to {last}"
+    commit = f", starting at commit {system.commit[:12]}" if system.commit else ""
+    unidentified = (
+        "" if system.identified else " It is unidentified: its answers are of the system as it was then."
+    )
+    others = f"The store held {counted(system.other_calls, 'other call')} to that system on these questions."
+    return f"{system.target} was called {when} UTC{commit}. {others}{unidentified}"
+
+
+def _set_aside(run: Run) -> list[str]:
+    grades = run.manifests.get("grades")
     number = grades.settings.get("set_aside") if grades else 0
     return [f"Human grades left out, since their key was corrected afterwards: {number}."] if number else []
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.statistics import rounded
 from fineval_repro.analysis.table import Table
-from fineval_repro.format.run import Results
+from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Figure, Summary
 
 Field = str | float | None
@@ -24,9 +24,9 @@ def segments_csv(summary: Summary) -> bytes:
     return _csv(["segment", "label", "label_value", "target", "measure", *Figure.model_fields], rows)
 
 
-def cases_csv(results: Results) -> bytes:
+def cases_csv(run: Run) -> bytes:
     """One row for each call. An empty cell is a measure that does not apply or is unknown."""
-    table = Table(results)
+    table = Table.of(run)
     labels = sorted({label for case in table.labels for label in case})
     # One call has one latency, whichever percentile of many is reported.
     measures = [measure.name for measure in table.measures if measure.percentile in (None, 50)]
@@ -34,8 +34,8 @@ def cases_csv(results: Results) -> bytes:
 
     def rows() -> Iterator[list[Field]]:
         columns = zip(*(table.values[name] for name in measures), strict=True)
-        for slot, verdict, values in zip(table.roster.slots(), table.verdicts, columns, strict=True):
-            yield [*slot, *map(by_id[slot.case_id].get, labels), verdict, *values]
+        for call_id, verdict, values in zip(table.roster.calls(), table.verdicts, columns, strict=True):
+            yield [*call_id, *map(by_id[call_id.case_id].get, labels), verdict, *values]
 
     titles = [f"label:{label}" if label in (*_CALL, "verdict", *MEASURES) else label for label in labels]
     return _csv([*_CALL, *titles, "verdict", *measures], rows())

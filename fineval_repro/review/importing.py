@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, time
@@ -13,11 +13,12 @@ from typing import Any, Literal
 from fineval_repro.corpus.library import skeleton
 from fineval_repro.dates import parse_date
 from fineval_repro.errors import InputError
-from fineval_repro.format.grades import NOTE_CHARACTERS, Choice, LogEntry, Mode
+from fineval_repro.format.grades import NOTE_CHARACTERS, Choice, Mode
+from fineval_repro.format.run import Run
 from fineval_repro.messages import counted, some
 from fineval_repro.parsing import read_user_file
-from fineval_repro.review.captured import CapturedRun, Item
-from fineval_repro.store.grades import GradeLog, Subject, grader_name
+from fineval_repro.store.grades import GradeEntry, Grades, Item, Subjects, grader_name, person
+from fineval_repro.store.projects import StoredProject
 from fineval_repro.tables import OTHER_NAMES_OF_ID, Row, read_table
 
 _OTHER_NAMES = {
@@ -53,13 +54,15 @@ _MEANINGS = {
 
 @dataclass(frozen=True)
 class RowReader:
-    run: CapturedRun
+    run: Run
+    subjects: Subjects
     columns: Mapping[Mode, str]
     """Where this file has its choices."""
     defaults: Mapping[str, str]
     """From the options, for the cells that a row leaves empty."""
 
-    def entries(self, cells: Mapping[str, Any]) -> Iterator[LogEntry]:
+    def entries(self, cells: Mapping[str, Any]) -> Iterator[tuple[Item, GradeEntry]]:
+        """A ValueError says what is wrong with the row."""
         cells = {**self.defaults, **cells}
         note = _text(cells, "note", "")
         if len(note) > NOTE_CHARACTERS:
@@ -67,20 +70,24 @@ class RowReader:
         for mode, column in self.columns.items():
             if column in cells:
                 item, choice = self._choice(mode, _text(cells, column), cells)
-                yield LogEntry(
-                    **item._asdict(),
-                    name=grader_name(_text(cells, "grader")),
-                    at=parse_time(_text(cells, "time")) if "time" in cells else None,
-                    note=note,
-                    imported=True,
-                    mode=mode,
-                    choice=choice,
-                    key_sha256=self.run.key_sha256(item.case_id) if mode == "grade" else None,
+                subject = self.subjects.of(mode, item)
+                yield (
+                    item,
+                    GradeEntry(
+                        name=grader_name(_text(cells, "grader")),
+                        at=parse_time(_text(cells, "time")) if "time" in cells else None,
+                        note=note,
+                        imported=True,
+                        mode=mode,
+                        address=subject.address,
+                        key=subject.key,
+                        choice=subject.turned(choice),
+                    ),
                 )
 
     def _choice(self, mode: Mode, word: str, cells: Mapping[str, Any]) -> tuple[Item, Choice]:
         case_id, repeat = _text(cells, "id"), self._repeat(cells)
-        if case_id not in self.run.case_numbers:
+        if case_id not in self.run.places:
             raise ValueError(f"this run has no case {case_id!r:.80} (--skip-unknown leaves such rows out)")
         if mode == "preference":
             pair, choice = self._preference(word, cells)
@@ -123,7 +130,7 @@ class RowReader:
 
     def _check_answer(self, item: Item, answer: Any) -> None:
         """Labels filed under the wrong target or run would look as good as any."""
-        if skeleton(str(answer)) != skeleton(self.run.answers(item)[0].text or ""):
+        if skeleton(str(answer)) != skeleton(item.answers(self.run)[0].text or ""):
             raise ValueError(
                 f"its answer is not the one that {item.targets[0]} gave in this run; check the target, "
                 "or remove the answer column to skip this check"
@@ -168,49 +175,64 @@ class Imported:
     in_both_passes: list[str] = field(default_factory=list)
 
 
-def import_grades(run: CapturedRun, path: Path, defaults: Mapping[str, str], skip_unknown: bool) -> Imported:
+def import_grades(
+    run: Run, project: StoredProject, path: Path, defaults: Mapping[str, str], skip_unknown: bool
+) -> Imported:
     """`defaults` gives the grader, target and time of the rows that have none."""
     imported = Imported()
     lines = _read(run, path, defaults, skip_unknown, imported.outcomes)
-    log, fresh, names = GradeLog.read(run.store, run.digest), [], {}
-    for subject, line in lines.items():
-        entry = LogEntry.model_validate_json(line)
-        outcome = _compare(log, subject, entry)
+    grades, fresh, names = Grades(project), [], {}
+    passes: set[tuple[str, Mode]] = {(person(entry.name), entry.mode) for entry in grades.catch_up()}
+    for entry in map(GradeEntry.model_validate_json, lines):
+        outcome = _compare(grades, entry)
         imported.outcomes[outcome] += 1
-        names[subject.person] = entry.name
+        names[person(entry.name)] = entry.name
+        passes.add((person(entry.name), entry.mode))
         if outcome in ("new", "changed"):
-            fresh.append(line)
+            fresh.append(entry)
     if fresh:
-        log.append(fresh)
-    both = _in_both_passes([*log.subjects(), *lines])
-    imported.in_both_passes = [name for person, name in names.items() if person in both]
+        grades.log.append(*fresh)
+    imported.in_both_passes = [
+        name for who, name in names.items() if {(who, "grade"), (who, "review")} <= passes
+    ]
     return imported
 
 
-def _in_both_passes(subjects: list[Subject]) -> set[str]:
-    graders = {subject.person for subject in subjects if subject.mode == "grade"}
-    return graders & {subject.person for subject in subjects if subject.mode == "review"}
+class _Kept(dict[tuple[str, str | None, str], tuple[Item, bytes]]):
+    """One entry for each subject and person, with the item that it came from."""
+
+    def add(self, item: Item, entry: GradeEntry) -> None:
+        """Raises a ValueError for one that contradicts an earlier one."""
+        line = entry.as_line()
+        first, kept = self.setdefault((entry.address, entry.key, person(entry.name)), (item, line))
+        if first == item and kept != line:
+            raise ValueError("an earlier row has another grade, note or time by the same grader")
+        if first != item and GradeEntry.model_validate_json(kept).choice != entry.choice:
+            raise ValueError(
+                f"the same grader graded the very same answer otherwise for {' and '.join(first.targets)}, "
+                f"case {first.case_id}; a grade follows the answer, so give both rows the same one"
+            )
 
 
 def _read(
-    run: CapturedRun, path: Path, defaults: Mapping[str, str], skip_unknown: bool, outcomes: Counter[Outcome]
-) -> dict[Subject, bytes]:
+    run: Run, path: Path, defaults: Mapping[str, str], skip_unknown: bool, outcomes: Counter[Outcome]
+) -> Iterable[bytes]:
     rows = list(read_table(read_user_file(path), path.name, required=["id"], aliases=ALIASES))
-    reader = RowReader(run, _choice_columns(rows, path.name), defaults)
-    lines: dict[Subject, bytes] = {}
+    reader = RowReader(run, Subjects(run), _choice_columns(rows, path.name), defaults)
+    kept = _Kept()
     places: defaultdict[str, list[str]] = defaultdict(list)
     for row in rows:
         if not any(column in row.cells for column in reader.columns.values()):
             outcomes["blank"] += 1
-        elif skip_unknown and "id" in row.cells and str(row.cells["id"]) not in run.case_numbers:
+        elif skip_unknown and "id" in row.cells and str(row.cells["id"]) not in run.places:
             outcomes["unknown_case"] += 1
         else:
             try:
-                for entry in reader.entries(row.cells):
-                    if any(a.error for a in run.answers(Item(entry.case_id, entry.targets, entry.repeat))):
+                for item, entry in reader.entries(row.cells):
+                    if any(answer.error for answer in item.answers(run)):
                         outcomes["no_answer"] += 1
-                    elif lines.setdefault(Subject.of(entry), line := entry.as_line()) != line:
-                        raise ValueError("an earlier row has another grade, note or time by the same grader")
+                    else:
+                        kept.add(item, entry)
             except ValueError as error:
                 places[str(error)].append(row.where)
     if places:
@@ -218,9 +240,9 @@ def _read(
             f"{path.name} has {counted(sum(map(len, places.values())), 'bad row')}, so nothing was stored.",
             problems=[f"{_listed(where)}: {problem}" for problem, where in places.items()],
         )
-    if not lines:
+    if not kept:
         raise InputError(f"No row of {path.name} is about an answer of this run, so nothing was stored.")
-    return lines
+    return (line for _, line in kept.values())
 
 
 def _listed(places: list[str]) -> str:
@@ -245,11 +267,12 @@ def _choice_columns(rows: list[Row], name: str) -> dict[Mode, str]:
     return {mode: names[0] for mode, names in found.items() if names}
 
 
-def _compare(log: GradeLog, subject: Subject, entry: LogEntry) -> Outcome:
-    def is_same(old: LogEntry) -> bool:
+def _compare(grades: Grades, entry: GradeEntry) -> Outcome:
+    def is_same(old: GradeEntry) -> bool:
         return (old.choice, old.note, old.at) == (entry.choice, entry.note, entry.at)
 
-    if standing := log.standing(subject, entry.key_sha256):
-        return "known" if is_same(standing) else "changed"
+    given = grades.given(entry.address, person(entry.name))
+    if standing := [old for old in given if old.key == entry.key]:
+        return "known" if is_same(standing[-1]) else "changed"
     # Importing an old file again is no sign that anyone has looked at the corrected key.
-    return "set_aside" if any(map(is_same, log.given(subject))) else "new"
+    return "set_aside" if any(map(is_same, given)) else "new"

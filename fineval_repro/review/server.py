@@ -141,14 +141,14 @@ class _Pages:
     def source(self, position: int, index: int) -> Json:
         document_id, citation = self._cited(position, index)
         page, search = request.args.get("page", type=int), request.args.get("search", "")
-        return source_page(self._session.run.corpus, document_id, citation, page, search)
+        return source_page(self._session.corpus, document_id, citation, page, search)
 
     def picture(self, position: int, index: int, page: int) -> Response:
-        pdf = self._session.run.corpus.original(self._cited(position, index)[0])
+        pdf = self._session.corpus.original(self._cited(position, index)[0])
         return Response(page_picture(pdf, page), mimetype="image/png")
 
     def _cited(self, position: int, index: int) -> tuple[str, Citation]:
-        citations = self._session.run.answers(self._session.items[position])[0].citations
+        citations = self._session.items[position].answers(self._session.run)[0].citations
         if index >= len(citations) or (document_id := citations[index].document_id) is None:
             abort(404, "This citation names no document of the corpus.")
         return document_id, citations[index]
@@ -190,7 +190,7 @@ def screen(session: Session, position: int | None) -> Json:
 
 def _item(session: Session, position: int) -> Json:
     run, item = session.run, session.items[position]
-    query, answers = run.query(item.case_id), run.answers(item)
+    query, answers = run.query(item.case_id), item.answers(run)
     if session.is_swapped(position):
         answers.reverse()
     given = session.standing(position)
@@ -202,7 +202,7 @@ def _item(session: Session, position: int) -> Json:
         "note": given.note if given else "",
     }
     if session.mode != "grade":
-        return shown | {"answers": [_with_citations(answer, run.corpus) for answer in answers]}
+        return shown | {"answers": [_with_citations(answer, session.corpus) for answer in answers]}
     return shown | {
         "answers": [{"text": answers[0].text}],
         # The ID can name the trap in a case, so it comes only with the key.

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import combinations
 
+from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
-from fineval_repro.format.grades import Choice, LogEntry, Mode
-from fineval_repro.format.scores import SCORES
-from fineval_repro.review.captured import CapturedRun, Item
-from fineval_repro.store.grades import GradeLog, Subject, person
+from fineval_repro.format.calls import CallId
+from fineval_repro.format.grades import Choice, GradeDetails, Mode
+from fineval_repro.format.hashing import keyed_hash
+from fineval_repro.format.run import Run
+from fineval_repro.store.grades import GradeEntry, Grades, Item, Subjects, opposite, person
+from fineval_repro.store.projects import StoredProject
 
 # Each with the words on its button.
 CHOICES: dict[Mode, dict[Choice, str]] = {
@@ -35,19 +38,19 @@ class Selection:
     only_uncertain: bool = False
 
 
-def shuffled_items(run: CapturedRun, selection: Selection) -> list[Item]:
+def shuffled_items(run: Run, selection: Selection, secret: bytes) -> list[Item]:
     """The order is the same for every grader and every start, so whatever part is done is a shared sample."""
     groups = list(combinations(_targets(run, selection), 2 if selection.mode == "preference" else 1))
     if not groups:
         raise InputError("Side by side needs two targets.", hint="Choose a second, or another --pass.")
     repeats = range(1, run.roster.repeats + 1)
     items = [Item(case_id, group, n) for case_id in run.roster.cases for group in groups for n in repeats]
-    # Seeded from the store's secret, so that the public digest does not tell whose answer comes when.
-    random.Random(run.store.repeatable_salt(run.digest.encode())).shuffle(items)
+    # Seeded from the project's secret, so that the public digest does not tell whose answer comes when.
+    random.Random(keyed_hash(secret, run.name.encode())).shuffle(items)
     unfit, uncertain = _unfit_and_uncertain_calls(run, selection.mode)
 
     def is_offered(item: Item) -> bool:
-        calls = [run.call_number(item.case_id, target, item.repeat) for target in item.targets]
+        calls = [run.row(CallId(item.case_id, target, item.repeat)) for target in item.targets]
         return unfit.isdisjoint(calls) and not (selection.only_uncertain and uncertain.isdisjoint(calls))
 
     if offered := list(filter(is_offered, items)):
@@ -57,7 +60,7 @@ def shuffled_items(run: CapturedRun, selection: Selection) -> list[Item]:
     raise InputError("There is nothing to grade: the calls failed, or their cases have no expected answer.")
 
 
-def _targets(run: CapturedRun, selection: Selection) -> list[str]:
+def _targets(run: Run, selection: Selection) -> list[str]:
     known = run.roster.targets
     for name in selection.targets:
         if name not in known:
@@ -65,11 +68,11 @@ def _targets(run: CapturedRun, selection: Selection) -> list[str]:
     return [name for name in known if name in selection.targets or not selection.targets]
 
 
-def _unfit_and_uncertain_calls(run: CapturedRun, mode: Mode) -> tuple[set[int], set[int]]:
+def _unfit_and_uncertain_calls(run: Run, mode: Mode) -> tuple[set[int], set[int]]:
     # Only pass one needs a key. A failed call has nothing to show in any pass.
     unfit_verdicts = ("error", "ungraded") if mode == "grade" else ("error",)
     unfit, uncertain = set(), set()
-    for call, score in enumerate(run.score.rows(SCORES)):
+    for call, score in enumerate(run.scores):
         if score.verdict in unfit_verdicts:
             unfit.add(call)
         elif not score.certain:
@@ -80,32 +83,36 @@ def _unfit_and_uncertain_calls(run: CapturedRun, mode: Mode) -> tuple[set[int], 
 class Session:
     """A position is an index into `items`, and is all that the browser learns of an item's identity."""
 
-    def __init__(self, run: CapturedRun, selection: Selection, grader: str) -> None:
+    def __init__(self, run: Run, project: StoredProject, selection: Selection, grader: str) -> None:
         self.run, self.mode, self.grader = run, selection.mode, grader
-        self.items = shuffled_items(run, selection)
+        self.corpus = Corpus(run.documents, project.store.get)
+        self.items = shuffled_items(run, selection, project.secret)
         self.done: set[int] = set()
         self.set_aside: set[int] = set()
         """Graded, but under a key that has since changed."""
-        self.undoable: list[LogEntry] = []
+        self.undoable: list[GradeEntry] = []
         self.has_done_other_pass = False
-        self._positions = {item: position for position, item in enumerate(self.items)}
-        self._log = GradeLog(run.store, run.digest)
+        subjects = Subjects(run)
+        self._subjects = [subjects.of(self.mode, item) for item in self.items]
+        self._positions: dict[str, list[int]] = {}
+        for position, subject in enumerate(self._subjects):
+            self._positions.setdefault(subject.address, []).append(position)
+        self._secret, self._grades = project.secret, Grades(project)
         self.catch_up()
 
     def catch_up(self) -> None:
         """Follow the log, to which this grader may be adding from another window too."""
         me = person(self.grader)
-        for entry in self._log.read_new():
+        for entry in self._grades.catch_up():
             if person(entry.name) != me:
                 continue
             if entry.mode != self.mode:
                 self.has_done_other_pass |= "preference" not in (entry.mode, self.mode)
-            elif (position := self._position(entry)) is not None:
-                self._follow(position, entry)
+            else:
+                self._follow(entry)
 
-    def standing(self, position: int) -> LogEntry | None:
-        item = self.items[position]
-        return self._log.standing(Subject(self.mode, *item, person(self.grader)), self._key_sha256(item))
+    def standing(self, position: int) -> GradeEntry | None:
+        return self._grades.standing(self._subjects[position], person(self.grader))
 
     def next_open(self, after: int = -1) -> int | None:
         """The first position without a grade, going round the end."""
@@ -113,67 +120,58 @@ class Session:
         later = ((after + step) % total for step in range(1, total + 1))
         return next((position for position in later if position not in self.done), None)
 
-    def twins(self, position: int) -> list[Item]:
-        """This item, and in pass one those that would put the very same words on the screen."""
-        item = self.items[position]
-        if self.mode != "grade":
-            return [item]
-        text = self.run.answers(item)[0].text
-        offered = (
-            other for other in self.run.items_of(item.case_id) if other != item and other in self._positions
-        )
-        return [item, *(other for other in offered if self.run.answers(other)[0].text == text)]
+    def twins(self, position: int) -> list[int]:
+        """The positions that show the very same, this one included. One choice counts for all."""
+        return self._about(self._subjects[position].address, self._subjects[position].key)
 
     def is_swapped(self, position: int) -> bool:
         """Whether a pair is shown with its second answer on the left: a coin toss that repeats."""
-        toss = self.run.store.repeatable_salt(repr((self.run.digest, *self.items[position])).encode())
+        toss = keyed_hash(self._secret, repr((self.run.name, *self.items[position])).encode())
         return self.mode == "preference" and int(toss, 16) % 2 == 1
 
     def as_shown(self, position: int, choice: Choice) -> Choice:
-        """From roster order to screen order, or back."""
-        opposite: dict[Choice, Choice] = {"first": "second", "second": "first"}
-        return opposite.get(choice, choice) if self.is_swapped(position) else choice
+        """From stored order to screen order, or back."""
+        return self._subjects[position].turned(opposite(choice) if self.is_swapped(position) else choice)
 
     def choose(self, position: int, shown: Choice, note: str) -> None:
         if shown not in CHOICES[self.mode]:
             raise InputError(f"{shown!r} is not one of this pass's choices.")
-        self._append(self.twins(position), self.as_shown(position, shown), note)
+        self._append(position, self.as_shown(position, shown), note)
 
     def undo(self) -> int:
         """Take back the last choice that still stands, and return its position."""
         if not self.undoable:
             raise InputError("There is nothing to undo.")
-        # Twins were written together, with one time.
-        last = [Item(e.case_id, e.targets, e.repeat) for e in self.undoable if e.at == self.undoable[-1].at]
-        self._append(last, None, "")
-        return self._positions[last[0]]
+        position = self._about(self.undoable[-1].address, self.undoable[-1].key)[0]
+        self._append(position, None, "")
+        return position
 
-    def _append(self, items: list[Item], choice: Choice | None, note: str) -> None:
-        shared = {"name": self.grader, "at": datetime.now(UTC), "note": note, "imported": False}
-        shared |= {"mode": self.mode, "choice": choice, "key_sha256": self._key_sha256(items[0])}
-        self._log.append([LogEntry.model_validate(shared | item._asdict()).as_line() for item in items])
+    def _about(self, address: str, key: str | None) -> list[int]:
+        return [
+            position for position in self._positions.get(address, ()) if self._subjects[position].key == key
+        ]
+
+    def _append(self, position: int, choice: Choice | None, note: str) -> None:
+        address, key, _ = self._subjects[position]
+        details = GradeDetails(name=self.grader, at=datetime.now(UTC), note=note, imported=False)
+        self.catch_up()
+        self._grades.log.append(
+            GradeEntry(**dict(details), mode=self.mode, address=address, key=key, choice=choice)
+        )
         self.catch_up()
 
-    def _follow(self, position: int, entry: LogEntry) -> None:
-        if entry.key_sha256 != self._key_sha256(self.items[position]):
-            if position not in self.done:
-                self.set_aside.add(position)
-            return
-        if entry.choice is not None:
-            self.done.add(position)
-            self.set_aside.discard(position)
-            if not entry.imported:
-                self.undoable.append(entry)
-            return
-        for index in reversed(range(len(self.undoable))):
-            if self._position(self.undoable[index]) == position:
-                del self.undoable[index]
-                break
-        if self.standing(position) is None:
-            self.done.discard(position)
-
-    def _position(self, entry: LogEntry) -> int | None:
-        return self._positions.get(Item(entry.case_id, entry.targets, entry.repeat))
-
-    def _key_sha256(self, item: Item) -> str | None:
-        return self.run.key_sha256(item.case_id) if self.mode == "grade" else None
+    def _follow(self, entry: GradeEntry) -> None:
+        positions = self._about(entry.address, entry.key)
+        if not positions:
+            self.set_aside.update(set(self._positions.get(entry.address, ())) - self.done)
+        elif entry.choice is not None:
+            self.done.update(positions)
+            self.set_aside.difference_update(positions)
+            self.undoable += [] if entry.imported else [entry]
+        else:
+            for index in reversed(range(len(self.undoable))):
+                if (self.undoable[index].address, self.undoable[index].key) == (entry.address, entry.key):
+                    del self.undoable[index]
+                    break
+            if self.standing(positions[0]) is None:
+                self.done.difference_update(positions)

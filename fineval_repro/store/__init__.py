@@ -1,23 +1,29 @@
-"""The private store. It only ever grows: nothing here replaces or removes an original.
+"""The private store. It holds facts, addressed by their content, and only ever grows.
 
-blobs/<ab>/<sha256>                        documents and texts
-stages/<stage>/<digest>/<manifest hash>/   original stage folders
-later/<run digest>/<stage>/<time>          names a folder that was built on that run
-journals/<kind>/<key>/                     calls and grades, as they happen
-cache/<kind>/<key>                         what could be made again: extractions, targets' state
+blobs/<ab>/<sha256>                        documents, texts and other bytes
+calls/<system>/generations/                a log: each generation of the system, and what it depends on
+calls/<system>/<generation>/               a log: every attempt at a call
+projects/<project>/secret                  from which the project's salts are made
+projects/<project>/grades/, runs/          logs: people's grades, and the runs that were finished
+stages/<stage>/<digest>/<manifest hash>/   stages' results
+scores/<run digest>/                       a log: each scoring of that run
+journals/servers/<server>/                 a log: what was uploaded to a server that stays up
 received/<sha256>                          the hash of a download before sec.gov's tags were removed
-secret                                     from which repeatable salts are made
+secret                                     hides the folders that `pin` copied from; format 1 salted with it
+cache/, locks/                             what can be made again
+
+Format 1 also has `later/` and more under `journals/`, which are read and never written.
 """
 
-import hmac
 import os
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fineval_repro.errors import StoreError
 from fineval_repro.files import write_file
-from fineval_repro.format.hashing import SALT_BYTES, sha256
+from fineval_repro.format.hashing import sha256
+from fineval_repro.messages import say
 
 WRONG_STORE = "Set FINEVAL_STORE to the store that this was made with, or restore that store from a backup."
 
@@ -64,14 +70,29 @@ class Store:
             )
         return data
 
-    def repeatable_salt(self, content: bytes) -> str:
-        """The same for the same content in this store, and unguessable outside it."""
-        return hmac.digest(self._secret, content, "sha256")[:SALT_BYTES].hex()
-
-    @cached_property
-    def _secret(self) -> bytes:
-        path = self.place("secret")
+    def secret(self, *parts: str, first: bytes | None = None) -> bytes:
+        """The key in the file `secret` of this folder. If there is none, it is `first`, or else random."""
+        path = self.place(*parts, "secret")
         if not path.exists():
             with suppress(FileExistsError):
-                write_file(path, os.urandom(32), mode=0o400, replace=False)
+                write_file(path, first or os.urandom(32), mode=0o400, replace=False)
         return path.read_bytes()
+
+    @contextmanager
+    def locked(self, name: str, doing: str, *, wait: bool = False) -> Iterator[None]:
+        """Keep other processes from `doing` the same. Raises a StoreError if one is at it, or waits."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.place("locks", sha256(os.fsencode(name))))
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            if not wait:
+                hint = "Wait for that process, or stop it and try again."
+                raise StoreError(f"Another process is {doing}.", hint=hint) from None
+            say(f"Waiting, since another process is {doing}.")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()

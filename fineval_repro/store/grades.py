@@ -1,38 +1,110 @@
-"""The log of every grade that people have given to a run. Pages and imports append; nothing is rewritten."""
+"""People's grades. Each follows its question, key and answer into every run of its project that has them."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from collections.abc import Iterator
+from functools import cache, cached_property
+from itertools import combinations, product
+from typing import NamedTuple
 
-from pydantic import ValidationError
-
-from fineval_repro.errors import StoreError
-from fineval_repro.format.grades import LogEntry, Mode
-from fineval_repro.format.hashing import fingerprint
-from fineval_repro.format.keys import Key
-from fineval_repro.store import Store
-from fineval_repro.store.log import Journal
+from fineval_repro.format.base import Label, Sha256
+from fineval_repro.format.calls import Answer, CallId
+from fineval_repro.format.grades import Choice, GradeDetails, Mode
+from fineval_repro.format.hashing import fingerprint, sha256
+from fineval_repro.format.run import Run
+from fineval_repro.store.log import Log
+from fineval_repro.store.projects import StoredProject
 
 # What pass one shows of a key. Correcting anything else, such as a gold page, leaves its grades standing.
 _GRADED_AGAINST = {
     "expected", "points", "refusal_expected", "tolerance", "must_not_include", "required_patterns",
 }  # fmt: skip
 _NAME_CHARACTERS = 200
-_SECONDS_TO_WAIT = 30
+_OPPOSITE: dict[Choice, Choice] = {"first": "second", "second": "first"}
 
 
-def grades_log(store: Store, run_digest: str) -> Path:
-    return store.root / "journals" / "grades" / run_digest / "grades.jsonl"
+class Item(NamedTuple):
+    """What one choice is about in one run: an answer, or a pair of answers in roster order."""
+
+    case_id: str
+    targets: tuple[Label, ...]
+    repeat: int
+
+    def answers(self, run: Run) -> list[Answer]:
+        return [run.answer(CallId(self.case_id, target, self.repeat)) for target in self.targets]
 
 
-def key_sha256(key: Key) -> str:
-    return fingerprint(key.model_dump(mode="json", include=_GRADED_AGAINST, exclude_defaults=True))
+class Subject(NamedTuple):
+    """What a choice is about in any run."""
+
+    address: Sha256
+    """Of the pass, the question, and what the grader was shown of the answers."""
+    key: Sha256 | None
+    """In pass one, of the key."""
+    is_swapped: bool
+    """A pair is stored in the order of its content, which need not be the roster's."""
+
+    def turned(self, choice: Choice) -> Choice:
+        """From roster order to stored order, or back."""
+        return opposite(choice) if self.is_swapped else choice
+
+
+def opposite(choice: Choice) -> Choice:
+    return _OPPOSITE.get(choice, choice)
+
+
+class Subjects:
+    """The subject of each item of one run."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._question = cache(lambda case_id: run.query(case_id).model_dump_json(exclude_defaults=True))
+        self._key = cache(self._hash_key)
+
+    def of(self, mode: Mode, item: Item) -> Subject:
+        address, is_swapped = self.address(mode, item)
+        return Subject(address, self._key(item.case_id) if mode == "grade" else None, is_swapped)
+
+    def address(self, mode: Mode, item: Item) -> tuple[str, bool]:
+        """The parts of a subject that need no key."""
+        shown = [_as_shown(mode, answer) for answer in item.answers(self._run)]
+        address = sha256("\n".join([mode, self._question(item.case_id), *sorted(shown)]).encode())
+        return address, shown != sorted(shown)
+
+    def items(self, mode: Mode) -> Iterator[Item]:
+        """Those with no failed call, in roster order."""
+        roster = self._run.roster
+        groups = list(combinations(roster.targets, 2 if mode == "preference" else 1))
+        for case_id, targets, repeat in product(roster.cases, groups, range(1, roster.repeats + 1)):
+            if not any((case_id, target, repeat) in self._failed for target in targets):
+                yield Item(case_id, targets, repeat)
+
+    @cached_property
+    def _failed(self) -> set[CallId]:
+        return {capture.call_id for capture in self._run.captures if capture.error}
+
+    def _hash_key(self, case_id: str) -> str:
+        key = self._run.key(case_id)
+        return fingerprint(key.model_dump(mode="json", include=_GRADED_AGAINST, exclude_defaults=True))
+
+
+def _as_shown(mode: Mode, answer: Answer) -> str:
+    """Without the IDs that a target invents. Pass one hides citations."""
+    cited = {"citations": {"__all__": {"document_id", "page", "last_page", "excerpt"}}}
+    return answer.model_dump_json(include={"text": True, **({} if mode == "grade" else cited)})
+
+
+class GradeEntry(GradeDetails):
+    """One line of a project's log of grades."""
+
+    mode: Mode
+    address: Sha256
+    key: Sha256 | None
+    choice: Choice | None
+    """Null undoes this grader's last entry on the same subject, of those made on the page."""
 
 
 def grader_name(typed: str) -> str:
-    """Raises a ValueError for a name that the log cannot hold."""
+    """The name as it is stored. Raises a ValueError for one that the log cannot hold."""
     name = " ".join(typed.split())
     if not (0 < len(name) <= _NAME_CHARACTERS) or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
         raise ValueError(f"a grader's name is 1 to {_NAME_CHARACTERS} characters of plain text")
@@ -40,107 +112,55 @@ def grader_name(typed: str) -> str:
 
 
 def person(name: str) -> str:
-    """What spellings of one grader's name have in common."""
+    """What all spellings of one grader's name have in common."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-class Subject(NamedTuple):
-    """What one person has one opinion about."""
+class Grades:
+    """A project's grades. Pages and imports append to them, from any number of processes."""
 
-    mode: Mode
-    case_id: str
-    targets: tuple[str, ...]
-    repeat: int
-    person: str
-
-    @classmethod
-    def of(cls, entry: LogEntry) -> "Subject":
-        return cls(entry.mode, entry.case_id, entry.targets, entry.repeat, person(entry.name))
-
-
-class GradeLog:
-    """Any number of processes may have one: each takes the lock only to read what is new, or to append."""
-
-    def __init__(self, store: Store, run_digest: str) -> None:
-        self.path = grades_log(store, run_digest)
+    def __init__(self, project: StoredProject) -> None:
+        self.log = Log(project.place("grades"))
         self.graders: dict[str, int] = {}
-        """Each person's public number. It follows their first entry, so it never changes."""
-        # Lines, since a parsed entry is five times the size.
-        self._given: dict[Subject, list[bytes]] = {}
-        self._bytes_read = 0
-        self._lines_read = 0
+        """Each person's public number, by their first entry."""
+        self.modes: set[Mode] = set()
+        # By address, then by person. Lines, since a parsed entry is five times the size.
+        self._given: dict[str, dict[str, list[bytes]]] = {}
+
+    def catch_up(self) -> Iterator[GradeEntry]:
+        """Take in the entries that anyone has added since the last call, and give each."""
+        for _, line in sorted(self.log.scan()):
+            entry = GradeEntry.model_validate_json(line)
+            name = person(entry.name)
+            self.graders.setdefault(name, len(self.graders) + 1)
+            self.modes.add(entry.mode)
+            lines = self._given.setdefault(entry.address, {}).setdefault(name, [])
+            if entry.choice is not None:
+                lines.append(line)
+            elif undone := [
+                place
+                for place, old in enumerate(self.given(entry.address, name))
+                if old.key == entry.key and not old.imported
+            ]:
+                del lines[undone[-1]]
+            yield entry
 
     @classmethod
-    def read(cls, store: Store, run_digest: str) -> "GradeLog":
-        log = cls(store, run_digest)
-        for _ in log.read_new():
+    def read(cls, project: StoredProject) -> "Grades":
+        grades = cls(project)
+        for _ in grades.catch_up():
             pass
-        return log
+        return grades
 
-    def read_new(self) -> Iterator[LogEntry]:
-        """Take in the entries that anyone has appended since the last call."""
-        if not self.path.exists():
-            return
-        with self._locked() as file:
-            lines = [line for line in file if line.endswith(b"\n")]
-        for line in lines:
-            yield self._take_in(line)
+    def people(self, address: str) -> list[str]:
+        """Those with an entry that was not undone, by their numbers."""
+        names = (name for name, lines in self._given.get(address, {}).items() if lines)
+        return sorted(names, key=self.graders.__getitem__)
 
-    def append(self, lines: Iterable[bytes]) -> None:
-        """On disk when this returns, and seen by the next `read_new`."""
-        with self._locked() as file:
-            # A writer that was killed may have left part of a line.
-            whole = self._bytes_read + file.read().rfind(b"\n") + 1
-            file.truncate(whole)
-            Journal(file.fileno(), whole).append(*lines)
+    def given(self, address: str, name: str) -> list[GradeEntry]:
+        """One person's entries that were not undone, under any key, oldest first."""
+        return [GradeEntry.model_validate_json(line) for line in self._given.get(address, {}).get(name, ())]
 
-    def subjects(self) -> list[Subject]:
-        return [subject for subject, lines in self._given.items() if lines]
-
-    def given(self, subject: Subject) -> list[LogEntry]:
-        """The entries that were not undone, oldest first."""
-        return [LogEntry.model_validate_json(line) for line in self._given.get(subject, ())]
-
-    def standing(self, subject: Subject, key: str | None) -> LogEntry | None:
-        """The entry that counts: the last, of those given under this key."""
-        return next((entry for entry in reversed(self.given(subject)) if entry.key_sha256 == key), None)
-
-    def _take_in(self, line: bytes) -> LogEntry:
-        try:
-            entry = LogEntry.model_validate_json(line)
-        except ValidationError as error:
-            raise StoreError(
-                f"Line {self._lines_read + 1:,} of {self.path} is damaged.",
-                hint="Restore the file from a backup, or remove that line.",
-            ) from error
-        self._bytes_read += len(line)
-        self._lines_read += 1
-        subject = Subject.of(entry)
-        self.graders.setdefault(subject.person, len(self.graders) + 1)
-        lines = self._given.setdefault(subject, [])
-        if entry.choice is not None:
-            lines.append(line)
-            return entry
-        for index, old in reversed(list(enumerate(self.given(subject)))):
-            if old.key_sha256 == entry.key_sha256 and not old.imported:
-                del lines[index]
-                break
-        return entry
-
-    @contextmanager
-    def _locked(self) -> Iterator[BinaryIO]:
-        """The file, at the first byte that has not been taken in."""
-        from filelock import FileLock, Timeout
-
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(f"{self.path}.lock", timeout=_SECONDS_TO_WAIT), self.path.open("a+b") as file:
-                if file.tell() < self._bytes_read:
-                    raise StoreError(f"{self.path} was cut short while in use.", hint="Start again.")
-                file.seek(self._bytes_read)
-                yield file
-        except Timeout:
-            raise StoreError(
-                f"Another process has held {self.path} for {_SECONDS_TO_WAIT} seconds.",
-                hint="Wait for that process, or stop it and try again.",
-            ) from None
+    def standing(self, subject: Subject, name: str) -> GradeEntry | None:
+        """The entry that counts: the person's last, of those given under this key."""
+        return next((e for e in reversed(self.given(subject.address, name)) if e.key == subject.key), None)

@@ -2,18 +2,27 @@
 
 import os
 import platform
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
 from fineval_repro import __version__
 from fineval_repro.errors import StoreError
 from fineval_repro.files import scratch_path, write_file
-from fineval_repro.format.base import Address, Opening, PrivateFile, PublicFile, R, StageFile, StageName
+from fineval_repro.format.base import (
+    Address,
+    Opening,
+    PrivateFile,
+    PublicFile,
+    R,
+    StageFile,
+    StageName,
+    by_case,
+)
 from fineval_repro.format.hashing import opening_line, sha256, sha256_file, stage_digest
 from fineval_repro.format.manifest import FORMAT, Checkout, Manifest, Setting, dump_manifest, load_manifest
 from fineval_repro.format.names import MANIFEST
@@ -39,31 +48,39 @@ class StageResult:
         return cls(store, folder, manifest, data)
 
     @classmethod
-    def described_by(cls, store: Store, manifest_bytes: bytes, where: str) -> "StageResult":
-        """The folder that a copy of its manifest, in work/ or in an archive, stands for."""
-        manifest = load_manifest(manifest_bytes, Manifest, where)
-        return cls.at(store, stage_folder(store, manifest.stage, manifest.digest, sha256(manifest_bytes)))
+    def described_by(cls, store: Store, copy: Path) -> "StageResult":
+        """The result that a copy of its manifest stands for."""
+        data = copy.read_bytes()
+        manifest = load_manifest(data, Manifest, str(copy))
+        return cls.at(store, stage_folder(store, manifest.stage, manifest.digest, sha256(data)))
 
     @property
     def digest(self) -> str:
         return self.manifest.digest
 
     def input(self, stage: StageName) -> "StageResult":
-        """The result that this one was built on: of several with that digest, the last made before it."""
+        """The result that this one was built on."""
         digest = self.manifest.inputs[stage]
-        folders = (self.store.root / "stages" / stage / digest).glob("*")
-        made = sorted((StageResult.at(self.store, f) for f in folders), key=lambda r: r.manifest.finished_at)
+        if named := self.manifest.input_manifests.get(stage):
+            return StageResult.at(self.store, stage_folder(self.store, stage, digest, named))
+        # Format 1 named only the digest. Take a making of the same commit, and the nearest in time.
+        made = [
+            StageResult.at(self.store, f) for f in (self.store.root / "stages" / stage / digest).glob("*")
+        ]
         if not made:
             raise StoreError(
                 f"The store {self.store.root} lacks the {stage} result {digest}.", hint=WRONG_STORE
             )
-        earlier = [result for result in made if result.manifest.finished_at <= self.manifest.finished_at]
-        return (earlier or made)[-1]
+        ours = self.manifest
+        return min(
+            made,
+            key=lambda r: (r.manifest.project != ours.project, abs(ours.started_at - r.manifest.finished_at)),
+        )
 
-    def latest(self, stage: StageName) -> "StageResult | None":
-        """Of a run: the newest score, grades or judge folder that was built on it."""
-        folder = latest_folder(self.store, self.digest, stage)
-        return StageResult.at(self.store, folder) if folder else None
+    def built_on_in_format_1(self, stage: StageName) -> "StageResult | None":
+        """The last score or judge result that 0.1.0 made of this run."""
+        entries = sorted((self.store.root / "later" / self.digest / stage).glob("[0-9]*"))
+        return StageResult.at(self.store, self.store.root / entries[-1].read_text()) if entries else None
 
     def checked_path(self, name: str) -> Path:
         path = self.folder / name
@@ -76,18 +93,15 @@ class StageResult:
             for line in file:
                 yield line.removesuffix(b"\n")
 
-    def record(self, file: PublicFile[R]) -> R:
-        return file.model.model_validate_json(self.checked_path(file.name).read_bytes())
-
     def rows(self, file: PublicFile[R]) -> Iterator[R]:
-        return map(file.model.model_validate_json, self.lines(file.name))
+        lines = self.lines(file.name) if file.has_rows else [self.checked_path(file.name).read_bytes()]
+        return map(file.model.model_validate_json, lines)
 
     def openings(self, file: PrivateFile[R]) -> Iterator[Opening[R]]:
         return map(file.open, self.lines(file.name))
 
     def by_case(self, file: PrivateFile[R]) -> dict[str, R]:
-        """The questions or the keys, by case ID, in suite order."""
-        return {str(opening.address[1]): opening.value for opening in self.openings(file)}
+        return by_case(self.openings(file))
 
 
 def stage_folder(store: Store, stage: str, digest: str, manifest_sha256: str) -> Path:
@@ -95,19 +109,21 @@ def stage_folder(store: Store, stage: str, digest: str, manifest_sha256: str) ->
     return store.root / "stages" / stage / digest / manifest_sha256[:16]
 
 
-def latest_folder(store: Store, run_digest: str, stage: StageName) -> Path | None:
-    entries = sorted((store.root / "later" / run_digest / stage).glob("[0-9]*"))
-    return store.root / entries[-1].read_text() if entries else None
-
-
 class StageWriter:
-    def __init__(
-        self, store: Store, stage: StageName, project: Checkout, folder: Path, closing: ExitStack
-    ) -> None:
-        self.store, self.stage, self.project, self.folder = store, stage, project, folder
+    """What it has not committed by the end of its block is thrown away."""
+
+    def __init__(self, store: Store, stage: StageName, project: Checkout, secret: bytes) -> None:
+        self.store, self.stage, self.project, self.secret = store, stage, project, secret
         self.started_at = datetime.now(UTC)
-        self._closing = closing
         self._streams: dict[str, BinaryIO] = {}
+
+    def __enter__(self) -> Self:
+        self._closing = ExitStack()
+        self.folder = self._closing.enter_context(scratch_path(self.store.place("stages")))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
 
     def stream(self, name: str) -> BinaryIO:
         """One of the folder's files, open for appending."""
@@ -130,15 +146,13 @@ class StageWriter:
 
     def add_private(self, file: PrivateFile[R], address: Address, value: R) -> str:
         """Add an opening and return its commitment. Its salt repeats, so equal content keeps its digest."""
-        return self.add_opening(file, opening_line(address, value, self.store.repeatable_salt))
-
-    def add_opening(self, file: PrivateFile[Any], line: bytes) -> str:
+        line = opening_line(address, value, self.secret)
         self.stream(file.name).write(line + b"\n")
         return sha256(line)
 
     def commit(
         self,
-        inputs: Iterable[StageResult] = (),
+        inputs: Collection[StageResult] = (),
         *,
         settings: Mapping[str, Setting] | None = None,
         versions: Mapping[str, str] | None = None,
@@ -153,26 +167,25 @@ class StageWriter:
             self.stage, files, inputs, self.project, self.started_at, versions
         ).model_copy(update={"settings": dict(settings or {}), "checkouts": dict(checkouts or {})})
         data = dump_manifest(manifest)
-        write_file(self.folder / MANIFEST, data)
         home = stage_folder(self.store, self.stage, manifest.digest, sha256(data))
+        # What was made before in just the same way is not kept twice.
+        for earlier in sorted(home.parent.glob(f"*/{MANIFEST}")):
+            if _timeless(earlier.read_bytes()) == _timeless(data):
+                return StageResult.at(self.store, earlier.parent)
+        write_file(self.folder / MANIFEST, data)
         home.parent.mkdir(parents=True, exist_ok=True)
         self.folder.rename(home)
-        if run := manifest.inputs.get("run"):
-            entry = self.store.place("later", run, self.stage, str(time.time_ns()))
-            write_file(entry, home.relative_to(self.store.root).as_posix().encode())
         return StageResult(self.store, home, manifest, data)
 
 
-@contextmanager
-def writing(store: Store, stage: StageName, project: Checkout) -> Iterator[StageWriter]:
-    with scratch_path(store.place("stages")) as folder, ExitStack() as closing:
-        yield StageWriter(store, stage, project, folder, closing)
+def _timeless(manifest: bytes) -> bytes:
+    return re.sub(rb'"(started|finished)_at": "[^"]*"', b"", manifest)
 
 
 def new_manifest(
     stage: StageName,
     files: dict[str, str],
-    inputs: Iterable[StageResult],
+    inputs: Collection[StageResult],
     project: Checkout,
     started_at: datetime,
     versions: Mapping[str, str] | None = None,
@@ -184,6 +197,7 @@ def new_manifest(
         digest=stage_digest(stage, files, digests),
         files=files,
         inputs=digests,
+        input_manifests={result.manifest.stage: sha256(result.manifest_bytes) for result in inputs},
         settings={},
         versions={"fineval-repro": __version__, "python": platform.python_version(), **(versions or {})},
         started_at=started_at,

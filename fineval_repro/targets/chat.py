@@ -4,12 +4,13 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from fineval_repro.baselines import open_retriever
-from fineval_repro.format.calls import Citation, DocumentMap, Slot
+from fineval_repro.cleaning import Secrets
+from fineval_repro.format.calls import CallId, Citation, DocumentMap
 from fineval_repro.format.queries import Query
-from fineval_repro.format.settings import RunSettings
 from fineval_repro.format.target_settings import (
     ChatEndpoint,
     Facts,
@@ -17,15 +18,16 @@ from fineval_repro.format.target_settings import (
     ResponseMapping,
     secret_variables,
 )
-from fineval_repro.targets.base import Ask, Outcome, Workbench
+from fineval_repro.store.calls import Attempt
+from fineval_repro.targets.base import Ask, Context, Outcome
 from fineval_repro.targets.built_in import index_folder
-from fineval_repro.targets.cleaning import Secrets
 from fineval_repro.targets.responses import ResponseReader
+from fineval_repro.targets.systems import System
 from fineval_repro.targets.wire import Wire, as_body, fill_url
 from fineval_repro.web import Client
 
 # From the system message and the user's message.
-Complete = Callable[[str, str], Outcome]
+Complete = Callable[[str, str], Attempt]
 
 _COMPLETIONS = "/chat/completions"
 _MAPPING = ResponseMapping(
@@ -42,39 +44,49 @@ _MAPPING = ResponseMapping(
 _THINKING = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
 
 
-class Chat:
+class ChatReader:
+    """Reads stored completions, which needs no key."""
+
     def __init__(self, endpoint: ChatEndpoint, expect: Facts | None = None) -> None:
+        self._prices = endpoint.prices
+        self._reader = ResponseReader(_MAPPING, expect or {}, model=endpoint.model)
+
+    def read(self, attempt: Attempt) -> Outcome:
+        outcome = self._reader.read(attempt)
+        if thinking := _THINKING.match(text := outcome.answer.text or ""):
+            outcome = outcome.with_answer(text=text[thinking.end() :])
+            if not outcome.answer.text and not outcome.answer.error:
+                outcome = outcome.failed("empty", "the answer is blank")
+        usage, prices = outcome.usage, self._prices
+        if prices is None or usage.input_tokens is None or usage.output_tokens is None:
+            return outcome
+        cost = (usage.input_tokens * prices.input + usage.output_tokens * prices.output) / 1_000_000
+        return replace(outcome, usage=usage.model_copy(update={"cost_usd": cost}))
+
+
+class Chat:
+    def __init__(self, endpoint: ChatEndpoint) -> None:
         """Raises if a variable that the endpoint names is not set."""
         self._endpoint = endpoint
         self._secrets = Secrets(secret_variables(endpoint))
-        self._reader = ResponseReader(_MAPPING, expect or {}, model=endpoint.model)
         base, mark, query = fill_url(endpoint.url, self._secrets.values).partition("?")
         self._url = base.rstrip("/").removesuffix(_COMPLETIONS) + _COMPLETIONS + mark + query
 
     @contextmanager
     def connected(self, timeout: float, connections: int) -> Iterator[Complete]:
-        """The way to get one completion, from any thread. Its text is the outcome's `answer.text`."""
+        """The way to get one completion, from any thread."""
         key = self._endpoint.key_variable
         headers = ({"authorization": f"Bearer {{env.{key}}}"} if key else {}) | self._endpoint.headers
         with Client(connections) as client:
             yield partial(self._complete, Wire(client, headers, self._secrets, timeout))
 
-    def _complete(self, wire: Wire, instructions: str, message: str) -> Outcome:
+    def _complete(self, wire: Wire, instructions: str, message: str) -> Attempt:
         request = {
             "model": self._endpoint.model,
             "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": message}],
             **self._endpoint.sampling,
         }
-        outcome = self._reader.read(wire.send("POST", self._url, as_body(request), shown=request))
-        if thinking := _THINKING.match(text := outcome.answer.text or ""):
-            outcome = outcome.with_answer(text=text[thinking.end() :])
-            if not outcome.answer.text and not outcome.answer.error:
-                outcome = outcome.failed("empty", "the answer is blank")
-        usage, prices = outcome.usage, self._endpoint.prices
-        if prices is None or usage.input_tokens is None or usage.output_tokens is None:
-            return outcome
-        cost = (usage.input_tokens * prices.input + usage.output_tokens * prices.output) / 1_000_000
-        return outcome.model_copy(update={"usage": usage.model_copy(update={"cost_usd": cost})})
+        return wire.send("POST", self._url, as_body(request), shown=request)
 
 
 # A change to what the model is asked needs a new versions.TARGET_PROMPTS.
@@ -94,49 +106,63 @@ _RANGES = re.compile(r"(\d+)(?:\s*[–-]\s*(\d+))?")
 
 
 class ModelTarget:
-    def __init__(self, settings: OpenAiSettings, bench: Workbench) -> None:
-        self._settings, self._bench = settings, bench
-        self._chat = Chat(settings, settings.expect)
+    def __init__(self, settings: OpenAiSettings, context: Context) -> None:
+        self._settings, self._context = settings, context
+        self._chat, self._reader = Chat(settings), ChatReader(settings, settings.expect)
 
     def ingest(self) -> DocumentMap:
         if self._settings.retriever:
-            index_folder(self._settings.retriever, self._bench)
+            index_folder(self._settings.retriever, self._context)
         return DocumentMap(ids={})
 
     @contextmanager
-    def serving(self, loaded: DocumentMap, run: RunSettings) -> Iterator[Ask]:
+    def serving(self, loaded: DocumentMap, system: System) -> Iterator[Ask]:
+        run = self._context.run
         with self._chat.connected(run.timeout, run.concurrency) as complete:
             yield self._asking(complete)
+
+    def read(self, attempt: Attempt) -> Outcome:
+        outcome = self._reader.read(attempt)
+        if attempt.context is None:
+            return outcome
+        passages = [Citation.model_validate(passage) for passage in attempt.context]
+        return outcome.with_answer(citations=cited_passages(outcome.answer.text or "", passages))
 
     def _asking(self, complete: Complete) -> Ask:
         kind, prompt = self._settings.retriever, self._settings.prompt
         if kind is None:
             return lambda query, _: complete(prompt or _CLOSED_BOOK, _question(query))
-        retriever = open_retriever(kind, self._bench.corpus, index_folder(kind, self._bench))
+        retriever = open_retriever(kind, self._context.corpus, index_folder(kind, self._context))
 
-        def ask(query: Query, _: Slot) -> Outcome:
+        def ask(query: Query, _: CallId) -> Attempt:
             started = time.perf_counter_ns()
             passages = retriever.search(query, self._settings.top_k)
             searching = (time.perf_counter_ns() - started) // 1000
-            outcome = complete(prompt or _OVER_PASSAGES, f"{_numbered(passages)}\n\n{_question(query)}")
-            outcome = outcome.with_answer(citations=cited_passages(outcome.answer.text or "", passages))
-            return outcome.model_copy(update={"latency_us": searching + (outcome.latency_us or 0)})
+            sent = complete(prompt or _OVER_PASSAGES, f"{_numbered(passages)}\n\n{_question(query)}")
+            shown = [passage.model_dump(mode="json") for passage in passages]
+            return sent.model_copy(
+                update={"latency_us": searching + (sent.latency_us or 0), "context": shown}
+            )
 
         return ask
 
 
 def cited_passages(text: str, passages: Sequence[Citation]) -> tuple[Citation, ...]:
     """In order of first mention. A number that no passage has is a citation of nothing."""
-    numbers = dict.fromkeys(
+    return tuple(
+        passages[number - 1] if 1 <= number <= len(passages) else Citation(document_id=None)
+        for number in cited_numbers(text, len(passages))
+    )
+
+
+def cited_numbers(text: str, passages: int) -> list[int]:
+    numbers = (
         number
         for marker in dict.fromkeys(_MARKERS.findall(text))
         for first, last in _RANGES.findall(marker)
-        for number in (int(first), *range(int(first), min(int(last or 0), len(passages) + 1) + 1))
+        for number in (int(first), *range(int(first), min(int(last or 0), passages + 1) + 1))
     )
-    return tuple(
-        passages[number - 1] if 1 <= number <= len(passages) else Citation(document_id=None)
-        for number in numbers
-    )
+    return list(dict.fromkeys(numbers))
 
 
 def _numbered(passages: Sequence[Citation]) -> str:

@@ -1,31 +1,37 @@
-"""The commit and state of a git checkout."""
+"""A git checkout: its commit and state for a manifest, and its content for telling systems apart."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from fineval_repro.format.hashing import fingerprint, sha256_file
+from fineval_repro.files import PIPELINE_OUTPUTS
+from fineval_repro.format.hashing import fingerprint, sha256, sha256_file
 from fineval_repro.format.manifest import Checkout
+from fineval_repro.format.target_settings import HttpSettings, PythonSettings, TargetSettings
 
-# The pipeline itself writes these, so they never make a project dirty.
-PIPELINE_OUTPUTS = ("dvc.lock", "metrics.json", "runs", "work")
+_FILES_PER_COMMAND = 500
+_SUBMODULE = "160000"
 
 
-def describe_checkout(folder: Path, ignoring: Iterable[str] = PIPELINE_OUTPUTS) -> Checkout:
-    unavailable = Checkout(state="unavailable")
+def git(folder: Path, *arguments: str) -> str | None:
+    """What git prints, or None if it fails or is not installed."""
     try:
         from git import Git, GitError
     except ImportError:  # GitPython's way of saying that git is not installed.
-        return unavailable
-    git = Git(folder)
+        return None
     try:
-        # `HEAD:./` fails for a folder that merely lies inside someone else's repository.
-        top, commit, tree = git.rev_parse("--show-toplevel", "HEAD", "HEAD:./").splitlines()
-        excluded = [f":!{name}" for name in ignoring]
-        status = git.status(
-            "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", ".", *excluded
-        )
+        return str(Git(folder).execute(["git", *arguments])) if folder.is_dir() else None
     except GitError:
-        return unavailable
+        return None
+
+
+def describe_checkout(folder: Path, ignoring: Iterable[str] = PIPELINE_OUTPUTS) -> Checkout:
+    # `HEAD:./` fails for a folder that merely lies inside someone else's repository.
+    found = git(folder, "rev-parse", "--show-toplevel", "HEAD", "HEAD:./")
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    status = found and git(folder, "status", *options, "--", ".", *(f":!{name}" for name in ignoring))
+    if found is None or status is None:
+        return Checkout(state="unavailable")
+    top, commit, tree = found.splitlines()
     changed = [entry[3:] for entry in status.split("\0") if entry]
     if not changed:
         return Checkout(state="clean", commit=commit, tree=tree)
@@ -33,3 +39,39 @@ def describe_checkout(folder: Path, ignoring: Iterable[str] = PIPELINE_OUTPUTS) 
         [ascii(name), sha256_file(Path(top, name)) if Path(top, name).is_file() else None] for name in changed
     ]
     return Checkout(state="dirty", commit=commit, tree=tree, changes_sha256=fingerprint(contents))
+
+
+def target_checkouts(targets: Iterable[TargetSettings], root: Path) -> dict[str, Checkout]:
+    """By name, for the targets that have a `checkout`."""
+    return {
+        target.name: describe_checkout(root / target.checkout, (*PIPELINE_OUTPUTS, "*.pyc"))
+        for target in targets
+        if isinstance(target, HttpSettings | PythonSettings) and target.checkout
+    }
+
+
+def checkout_content(folder: Path, leave_out: Callable[[Path], bool]) -> str | None:
+    """A hash of the files that git does not ignore, whether committed or not. None if there is no commit."""
+    folder = folder.resolve()
+    if not git(folder, "rev-parse", "HEAD:./"):
+        return None
+
+    def listed(*options: str) -> list[str]:
+        return (git(folder, "ls-files", "-z", *options) or "").split("\0")[:-1]
+
+    # Git has hashed what is unchanged, so only the rest is read.
+    staged = {name: facts.split() for facts, name in (line.split("\t", 1) for line in listed("--stage"))}
+    hashes: dict[str, str | None] = {name: facts[1] for name, facts in staged.items()}
+    submodules = [name for name, facts in staged.items() if facts[0] == _SUBMODULE]
+    changed = {*listed("--modified", "--others", "--exclude-standard"), *submodules}
+    hashes = {name: hashes.get(name) for name in sorted({*hashes, *changed}) if not leave_out(folder / name)}
+    files = []
+    for name in changed & hashes.keys():
+        path = folder / name
+        hashes[name] = checkout_content(path, leave_out) if (path / ".git").exists() else None
+        files += [name] if path.is_file() else []
+    for first in range(0, len(files), _FILES_PER_COMMAND):
+        batch = files[first : first + _FILES_PER_COMMAND]
+        hashed = git(folder, "hash-object", "--", *(str(folder / name) for name in batch)) or ""
+        hashes |= zip(batch, hashed.split(), strict=False)
+    return sha256(ascii([entry for entry in hashes.items() if entry[1]]).encode())

@@ -1,160 +1,263 @@
-"""Target `python`: a function of the user's, called in this process."""
+"""Target `python`: a function of the user's, called in worker processes that can be killed and replaced."""
 
-import copy
-import inspect
 import json
+import os
+import signal
+import subprocess
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib import import_module
-from importlib.util import cache_from_source
+from contextlib import contextmanager, suppress
+from multiprocessing import Pipe
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from typing import Any
 
 from fineval_repro import limits
-from fineval_repro.errors import InputError
+from fineval_repro.cleaning import Secrets
+from fineval_repro.errors import InputError, TargetError
 from fineval_repro.format.calls import DocumentMap
 from fineval_repro.format.queries import Query
-from fineval_repro.format.settings import RunSettings
 from fineval_repro.format.target_settings import PythonSettings, secret_variables
-from fineval_repro.targets.base import Ask, Outcome, Workbench
-from fineval_repro.targets.cleaning import Secrets
+from fineval_repro.messages import printable, say
+from fineval_repro.store.calls import Attempt
+from fineval_repro.targets import worker
+from fineval_repro.targets.base import Ask, Context, Outcome
+from fineval_repro.targets.dependencies import counts_as_system, libraries_behind
 from fineval_repro.targets.responses import ResponseReader
-from fineval_repro.targets.systems import source_file
+from fineval_repro.targets.systems import System, is_this_machine
 
-_OFFERED = ("companies", "as_of", "top_k", "corpus")
 _SAME_ENVIRONMENT = (
     "Install what it imports beside this tool: with pip, `pipx inject` or `uv tool install --with`."
 )
-
-
-class _Helper:
-    """A thread for the user's code, which can be left behind at the deadline.
-
-    It is used again and again, since a database connection or an event loop belongs to its thread.
-    """
-
-    def __init__(self) -> None:
-        self._jobs: SimpleQueue[Callable[[], Any] | None] = SimpleQueue()
-        self._results: SimpleQueue[tuple[Any, BaseException | None, int]] = SimpleQueue()
-        self._loop: Any = None
-        threading.Thread(target=self._work, daemon=True).start()
-
-    def do(self, job: Callable[[], Any], timeout: float | None) -> tuple[Any, BaseException | None, int]:
-        """What the job returned, what it raised, and its microseconds. Raises Empty at the deadline."""
-        self._jobs.put(job)
-        return self._results.get(timeout=timeout)
-
-    def dismiss(self) -> None:
-        self._jobs.put(None)
-
-    def _work(self) -> None:
-        for job in iter(self._jobs.get, None):
-            value, raised, started = None, None, time.perf_counter_ns()
-            try:
-                value = self._awaited(job())
-            except BaseException as error:  # Even sys.exit in the user's code only fails its call.
-                raised = error
-            self._results.put((value, raised, (time.perf_counter_ns() - started) // 1000))
-        if self._loop:
-            self._loop.close()
-
-    def _awaited(self, value: Any) -> Any:
-        if not inspect.iscoroutine(value):
-            return value
-        self._loop = self._loop or import_module("asyncio").new_event_loop()
-        return self._loop.run_until_complete(value)
+_SECONDS_TO_EXIT = 5
+_MOST_TRACEBACKS = 3
+_KINDS = {"read": "file", "updates": "file", "looked": "entry", "listed": "folder"}
 
 
 class FunctionTarget:
-    def __init__(self, settings: PythonSettings, bench: Workbench) -> None:
-        self._settings, self._bench = settings, bench
-        self._secrets = Secrets(secret_variables(settings))
-        self._reader = ResponseReader(settings.response, settings.expect, bench.corpus.documents)
-        self._idle: list[_Helper] = []
+    def __init__(self, settings: PythonSettings, context: Context) -> None:
+        self._settings, self._context = settings, context
+        Secrets(secret_variables(settings))  # A missing one is named before any call.
+        self._reader = ResponseReader(settings.response, settings.expect, context.corpus.documents)
+        self._idle: list[_Worker] = []
+        self._workers: list[_Worker] = []
+        self._shown: set[str] = set()
 
     def ingest(self) -> DocumentMap:
         return DocumentMap(ids={})
 
+    def read(self, attempt: Attempt) -> Outcome:
+        return self._reader.read(attempt)
+
     @contextmanager
-    def serving(self, loaded: DocumentMap, run: RunSettings) -> Iterator[Ask]:
-        self._idle.append(_Helper())
-        folder = str(self._bench.root)
-        sys.path.insert(0, folder)
+    def serving(self, loaded: DocumentMap, system: System) -> Iterator[Ask]:
+        recorder = _Recorder(system, self._settings, self._context)
         try:
-            function, error, _ = self._idle[0].do(self._import, None)
-            if error:
-                told = self._secrets.clean_error("".join(traceback.format_exception_only(error)).strip())
-                hint = _SAME_ENVIRONMENT if isinstance(error, ModuleNotFoundError) else None
-                raise InputError(f"{self._settings.function} cannot be loaded: {told}", hint=hint)
-            wanted = self._wanted_by(function)
-            yield lambda query, _: self._reader.read(self._call(function, wanted, query, run.timeout))
+            self._idle.append(self._start(recorder))
+            yield lambda query, _: self._ask(query, recorder)
         finally:
-            sys.path.remove(folder)
-            while self._idle:
-                self._idle.pop().dismiss()
+            for each in self._workers:
+                each.stop(_SECONDS_TO_EXIT if each in self._idle else 0)
+            recorder.finish()
 
-    def _import(self) -> Any:
-        module, _, name = self._settings.function.partition(":")
-        # What runs must be the source that was fingerprinted, not bytecode of an edit from the same second.
-        source = source_file(self._settings, self._bench.root)
-        if source.is_relative_to(self._bench.root):
-            Path(cache_from_source(str(source))).unlink(missing_ok=True)
-            sys.modules.pop(module, None)
-        return getattr(import_module(module), name)
+    def _start(self, recorder: "_Recorder") -> "_Worker":
+        settings, context = self._settings, self._context
+        self._workers.append(started := _Worker(context.root, recorder.take))
+        setup = settings.model_dump(mode="json", include={"function", "options"}) | {
+            "root": str(context.root),
+            "store": str(context.store.root),
+            "secrets": secret_variables(settings),
+            "timeout": context.run.timeout,
+            "documents": [document.model_dump_json() for document in context.corpus.documents.values()],
+        }
+        match started.exchange(setup, None):
+            case ["ready"]:
+                return started
+            case ["uncallable", reason]:
+                raise InputError(
+                    f"{settings.function} cannot be called: {reason}.",
+                    hint=f"It gets the question, then its `options` and any of {', '.join(worker.OFFERED)}.",
+                )
+            case ["unloadable", kind, told]:
+                hint = _SAME_ENVIRONMENT if kind == "ModuleNotFoundError" else None
+                raise InputError(f"{settings.function} cannot be loaded:\n{_indented(told)}", hint=hint)
+        raise InputError(f"{settings.function} cannot be loaded: it ended its process ({started.stop(0)}).")
 
-    def _wanted_by(self, function: Any) -> list[str]:
-        """Those of the offered arguments that it names. `**keywords` gets all but the corpus."""
+    def _ask(self, query: Query, recorder: "_Recorder") -> Attempt:
         try:
-            signature = inspect.signature(function)
-            takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
-            wanted = [n for n in _OFFERED if n in signature.parameters or (takes_any and n != "corpus")]
-            signature.bind("question", **dict.fromkeys(wanted), **self._settings.options)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"{self._settings.function} cannot be called: {error}.",
-                hint=f"It gets the question, then by name its `options` and any of {', '.join(_OFFERED)}.",
-            ) from error
-        return wanted
-
-    def _call(self, function: Any, wanted: list[str], query: Query, timeout: float) -> Outcome:
-        settings = self._settings
-        offered = (list(query.companies), query.as_of, settings.top_k, self._bench.corpus)
-        arguments = {name: value for name, value in zip(_OFFERED, offered, strict=True) if name in wanted}
-        options = copy.deepcopy(settings.options)
-        request = query.model_dump(mode="json") | {"top_k": settings.top_k}
-        try:
-            helper = self._idle.pop()
+            chosen = self._idle.pop()
         except IndexError:
-            helper = _Helper()
-        try:
-            value, error, elapsed = helper.do(
-                lambda: function(query.question, **arguments, **options), timeout
+            chosen = self._start(recorder)
+        request = query.model_dump(mode="json") | {"top_k": self._settings.top_k}
+        timeout, started = self._context.run.timeout, time.perf_counter_ns()
+        outcome, *facts = chosen.exchange(request, timeout)
+        if facts:
+            self._idle.append(chosen)
+            attempt = self._replied(Attempt(request=request, latency_us=facts[0]), outcome, *facts[1:])
+        else:
+            attempt = Attempt(request=request, latency_us=(time.perf_counter_ns() - started) // 1000)
+            ending, problem = chosen.stop(0), f"the function did not return within {timeout:g} s"
+            attempt = (
+                attempt.failed("timeout", problem, timed_out_after=timeout)
+                if outcome == "late"
+                else attempt.failed("exception", f"the function ended its process ({ending})")
             )
-        except Empty:
-            helper.dismiss()
-            late = Outcome(request=request, latency_us=int(timeout * 1e6))
-            return late.failed("timeout", f"the function did not return within {timeout:g} s")
-        self._idle.append(helper)
-        sent = Outcome(request=request, latency_us=elapsed)
-        if error:
-            told = self._secrets.clean_error("".join(traceback.format_exception(error)))
-            return sent.failed("exception", f"the function raised {type(error).__name__}", response=told)
-        return self._returned(sent, value)
+        recorder.save()
+        return attempt
 
-    def _returned(self, sent: Outcome, value: Any) -> Outcome:
-        try:
-            response = self._secrets.clean_answer(value)
-        except Exception:  # Reading the user's objects runs the user's code.
+    def _replied(self, sent: Attempt, outcome: str, value: Any = None, traceback: str = "") -> Attempt:
+        if outcome == "raised":
+            if traceback not in self._shown and len(self._shown) < _MOST_TRACEBACKS:
+                self._shown.add(traceback)
+                say(f"{self._settings.name} raised an exception:\n{_indented(traceback)}")
+            return sent.failed("exception", f"the function raised {value}", response=traceback)
+        if outcome == "unwritable":
             return sent.failed("bad_response", "what it returned cannot be written as JSON")
-        if len(json.dumps(response, ensure_ascii=False)) > limits.RESPONSE_BYTES:
+        if len(json.dumps(value, ensure_ascii=False)) > limits.RESPONSE_BYTES:
             return sent.failed(
                 "too_large", f"it returned more than {limits.RESPONSE_BYTES // limits.MIB} MiB"
             )
-        if not isinstance(response, dict):
-            response = {"citations" if isinstance(response, list) else "answer": response}
-        return sent.model_copy(update={"response": response})
+        if not isinstance(value, dict):
+            value = {"citations" if isinstance(value, list) else "answer": value}
+        return sent.model_copy(update={"response": value})
+
+
+def _indented(text: str) -> str:
+    return "\n".join(f"  {printable(line)}" for line in text.splitlines())
+
+
+class _Worker:
+    """One worker process, which makes one call at a time."""
+
+    def __init__(self, root: Path, report: Callable[..., None]) -> None:
+        self._report = report
+        self._connection, theirs = Pipe()
+        with theirs:
+            # In a session of its own: Ctrl-C lets its call finish, and a kill takes its children too.
+            self._process = subprocess.Popen(
+                [sys.executable, "-u", "-P", "-m", worker.__name__, str(theirs.fileno())],
+                cwd=root,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,
+            )
+
+    def exchange(self, message: Any, timeout: float | None) -> list[Any]:
+        """The reply, or else ["late"] or ["ended"]. Reports that come before it are passed on."""
+        left = timeout
+        with suppress(EOFError, OSError):
+            self._connection.send_bytes(json.dumps(message).encode())
+            while True:
+                began = time.monotonic()
+                if (left is not None and left <= 0) or not self._connection.poll(left):
+                    return ["late"]
+                reply: list[Any] = json.loads(self._connection.recv_bytes())
+                if reply[0] != "saw":
+                    return reply
+                # The time that we take to hash a large file is not the function's.
+                left = left and left - (time.monotonic() - began)
+                self._report(*reply[1:])
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_SECONDS_TO_EXIT)
+        return ["ended"]
+
+    def stop(self, patience: float) -> str:
+        """End it, and say how it ended."""
+        if not self._connection.closed:
+            self._connection.close()
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(patience)
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+        code = self._process.wait()
+        return f"signal {-code}" if code < 0 else f"exit code {code}"
+
+
+class _Recorder:
+    """Turns the workers' reports into the generation's dependencies. Threads may share it."""
+
+    def __init__(self, system: System, settings: PythonSettings, context: Context) -> None:
+        self._system, self._settings, self._context = system, settings, context
+        self._generation, self._dependencies = system.generation, system.dependencies
+        self._turn = threading.Lock()
+        self._uses: dict[str, str] = {}
+        self._wrote = set(self._generation.wrote)
+        self._changed: dict[str, str] = {}
+        self._updated: set[str] = set()
+        self._reads_all_variables = False
+        self._unidentified: str | None = None
+        self._use("python:Python")
+
+    def take(self, action: str, subject: str = "", detail: Any = None) -> None:
+        with self._turn:
+            if action in _KINDS or action == "wrote":
+                self._take_path(action, subject, detail)
+            elif action == "variable":
+                if counts_as_system(subject, self._settings.secrets, is_read_by_user=detail):
+                    self._use(f"variable:{subject}")
+            elif action == "library":
+                for library in libraries_behind(subject):
+                    self._use(f"library:{library}")
+            elif action == "corpus":
+                self._use("corpus:")
+            elif action == "environment":
+                self._reads_all_variables = True
+            elif action == "started":
+                self._unidentified = "it starts a process"
+            elif is_this_machine(subject):
+                self._unidentified = "it connects to this machine"
+
+    def save(self) -> None:
+        """Record what is new. An attempt is stored only after this, so none lacks its dependencies."""
+        with self._turn:
+            if changed := [path for subject, path in self._changed.items() if subject not in self._wrote]:
+                raise TargetError(
+                    f"{printable(changed[0])} changed while {self._settings.name} was being asked.",
+                    hint="Answers from before and after are never mixed. Run the same command again.",
+                )
+            self._note()
+
+    def finish(self) -> None:
+        """A database that the function changed itself counts as it was left."""
+        with self._turn:
+            self._uses |= {name: self._dependencies.states(name)[-1] for name in self._updated}
+            self._note()
+
+    def _note(self) -> None:
+        known = self._generation.uses
+        for name in [*self._uses, *known] if self._reads_all_variables else ():
+            if name.startswith("file:") and name.endswith(".py"):
+                self._use(name.replace("file:", "mentioned:", 1), again=False)
+        uses = {name: state for name, state in self._uses.items() if known.get(name) != state}
+        if uses or len(self._wrote) > len(self._generation.wrote):
+            wrote = tuple(self._wrote - self._generation.wrote)
+            self._generation.note(self._context.project, uses=uses, wrote=wrote)
+        self._uses.clear()
+        if self._unidentified:
+            self._system.found_unidentified(self._unidentified)
+
+    def _take_path(self, action: str, path: str, signature: str | None) -> None:
+        subject, context = self._dependencies.subject(path), self._context
+        is_above = action == "looked" and context.root.is_relative_to(path)
+        if is_above or subject in self._wrote or Path(path).is_relative_to(context.store.root):
+            return
+        if action == "wrote":
+            self._wrote.add(subject)
+            return
+        name = f"{_KINDS[action]}:{subject}"
+        if action == "updates":
+            self._updated.add(name)
+        is_same = self._use(name, again=action in ("read", "listed") and name not in self._updated)
+        if not is_same or (
+            action == "read" and name not in self._updated and signature != worker.signature(path)
+        ):
+            self._changed[subject] = os.path.relpath(path, context.root)
+
+    def _use(self, name: str, *, again: bool = False) -> bool:
+        """Note a dependency. With `again`, one that is known is looked at anew: False if it has changed."""
+        known = self._uses.get(name) or self._generation.uses.get(name)
+        if known is None:
+            self._uses[name] = self._dependencies.states(name)[-1]
+        elif again:
+            return self._dependencies.agree(name, known, self._dependencies.states(name)[-1], self._wrote)
+        return True

@@ -1,20 +1,20 @@
-"""Asking the API, and where its corpus lives: on a server that stays up, or in a started one's state."""
+"""Target `http`: any JSON API. Its corpus lives on a server that stays up, or in a started one's state."""
 
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import TargetError
 from fineval_repro.files import scratch_path, write_file
-from fineval_repro.format.calls import DocumentMap, Slot
+from fineval_repro.format.calls import CallId, DocumentMap
 from fineval_repro.format.hashing import fingerprint
 from fineval_repro.format.queries import Query
-from fineval_repro.format.settings import RunSettings
 from fineval_repro.format.target_settings import (
     PLACEHOLDER,
     HttpSettings,
@@ -22,71 +22,105 @@ from fineval_repro.format.target_settings import (
     placeholders,
     secret_variables,
 )
-from fineval_repro.targets.base import Ask, NotLoadedError, Outcome, Workbench
-from fineval_repro.targets.cleaning import Secrets
-from fineval_repro.targets.loading import Loader
-from fineval_repro.targets.responses import ResponseReader
+from fineval_repro.store.calls import Attempt
+from fineval_repro.targets.base import Ask, Context, NotLoadedError, Outcome
+from fineval_repro.targets.loading import Loader, get
+from fineval_repro.targets.responses import ResponseReader, finder
 from fineval_repro.targets.server import started
-from fineval_repro.targets.systems import code_behind
-from fineval_repro.targets.uploads import Ledger, open_ledger
+from fineval_repro.targets.systems import System, code_behind, system_variables
+from fineval_repro.targets.uploads import UploadLog, open_upload_log
 from fineval_repro.targets.wire import Wire, as_body, as_text, fill, fill_url
 from fineval_repro.web import Client
 
-_LEDGER = "ledger.jsonl"
 # Names the state folder, once the server has been loaded and stopped.
 _LOADED = "loaded"
 
 
-class ApiTarget:
-    def __init__(self, settings: HttpSettings, bench: Workbench) -> None:
-        self._settings, self._bench = settings, bench
+class HttpTarget:
+    def __init__(self, settings: HttpSettings, context: Context) -> None:
+        self._settings, self._context = settings, context
         self._secrets = Secrets(secret_variables(settings))
-        self._code = code_behind(settings, bench.root)
-        self._reader(DocumentMap(ids={}))  # A bad expression is reported before anything is loaded.
+        self._code = code_behind(settings, context)
+        self._reader = cache(self._make_reader)
+        # A bad expression is reported before anything is loaded.
+        self._reader(None)
+        finder(settings.version and settings.version.field)
         self._keeps_state = "state" in placeholders([settings.start, settings.start_environment])
-        self._home = self._find_home()
+        self.home = self._find_home()
 
     def ingest(self) -> DocumentMap:
         settings = self._settings
         if not settings.ingest or (settings.start and not self._keeps_state):
             return DocumentMap(ids={})
-        with open_ledger(self._home / _LEDGER) as ledger:
+        with open_upload_log(self._context.store, self.home) as uploaded:
             if not settings.start:
-                with self._loader(settings.ingest, None, ledger) as loader:
+                with self._loader(settings.ingest, None, uploaded) as loader:
                     return loader.load()
             if not self._loaded_state():
-                self._load_new_state(settings.ingest, ledger)
-            return ledger.document_map()
+                self._load_new_state(settings.ingest, uploaded)
+            return uploaded.document_map()
 
     @contextmanager
-    def serving(self, loaded: DocumentMap, run: RunSettings) -> Iterator[Ask]:
-        settings = self._settings
+    def serving(self, loaded: DocumentMap, system: System) -> Iterator[Ask]:
+        settings, run = self._settings, self._context.run
         with ExitStack() as stack:
             port = None
             if settings.start:
                 state = stack.enter_context(self._working_state())
-                port = stack.enter_context(started(settings, self._bench.root, state, self._secrets))
+                port = stack.enter_context(started(settings, self._context.root, state, self._secrets))
             if settings.ingest and settings.start and not self._keeps_state:
                 # A server that holds its corpus in memory has to be loaded each time that it starts.
-                ledger = stack.enter_context(open_ledger(state.with_name(_LEDGER)))
-                ledger.forget_all()
-                loaded = stack.enter_context(self._loader(settings.ingest, port, ledger)).load()
+                uploaded = stack.enter_context(open_upload_log(self._context.store, state.parent))
+                uploaded.forget_all()
+                loaded = stack.enter_context(self._loader(settings.ingest, port, uploaded)).load()
             elif settings.ingest:
                 self._confirm(settings.ingest, port, loaded)
             client = stack.enter_context(Client(run.concurrency))
             wire = Wire(client, settings.headers, self._secrets, run.timeout)
             companies = {name.casefold(): own_id for name, own_id in loaded.companies.items()}
-            yield partial(self._ask, wire, self._reader(loaded), port, companies)
+            # A server that is loaded again invents other IDs, so each attempt names the ones of its time.
+            ids = self._context.store.put(loaded.as_line()) if loaded.ids else None
+            yield partial(self._ask, wire, ids, port, companies)
+            if settings.version and not settings.start and self.version() != system.version:
+                system.begin(fresh=True)
+                raise TargetError(
+                    f"The version of {settings.name} changed while it was being asked.",
+                    hint="These answers may be of either, and will not be used. Run the command again.",
+                )
+
+    def read(self, attempt: Attempt) -> Outcome:
+        return self._reader(attempt.context).read(attempt)
+
+    def version(self) -> Any:
+        """What the server says of its build, now. One that we start is started for this."""
+        settings, asked = self._settings, self._settings.version
+        assert asked is not None
+        with ExitStack() as stack:
+            port = None
+            if settings.start:
+                state = stack.enter_context(scratch_path(self._working_folder()))
+                port = stack.enter_context(started(settings, self._context.root, state, self._secrets))
+            wire = Wire(
+                stack.enter_context(Client()), settings.headers, self._secrets, self._context.run.timeout
+            )
+            url = self._origin(port) + fill_url(asked.path, self._secrets.values)
+            version = finder(asked.field)(get(settings.name, wire, url, asked.path))
+        if version in (None, "", [], {}):
+            raise TargetError(
+                f"{settings.name}: the reply to {asked.path} has no version at `{asked.field}`.",
+                hint="Set `version.field` to the part of the reply that changes with each build.",
+            )
+        return version
 
     def _ask(
         self,
         wire: Wire,
-        reader: ResponseReader,
+        ids: str | None,
         port: int | None,
         own_ids: dict[str, Any],
         query: Query,
-        _: Slot,
-    ) -> Outcome:
+        _: CallId,
+    ) -> Attempt:
         values = {
             "port": port,
             "question": query.question,
@@ -104,7 +138,7 @@ class ApiTarget:
             None if body is None else as_body(body),
             shown={"url": shown[0], "body": shown[1]},
         )
-        return reader.read(sent)
+        return sent.model_copy(update={"context": ids}) if ids else sent
 
     def _request(self, values: dict[str, Any]) -> tuple[str, Any]:
         url, request = fill_url(self._settings.url, values), fill(self._settings.request, values)
@@ -115,9 +149,10 @@ class ApiTarget:
         ]
         return f"{url}{'&' if '?' in url else '?'}{urlencode(fields)}" if fields else url, None
 
-    def _reader(self, loaded: DocumentMap) -> ResponseReader:
-        settings = self._settings
-        return ResponseReader(settings.response, settings.expect, self._bench.corpus.documents, loaded.ids)
+    def _make_reader(self, ids: str | None) -> ResponseReader:
+        settings, context = self._settings, self._context
+        own_ids = DocumentMap.model_validate_json(context.store.get(ids)).ids if ids else {}
+        return ResponseReader(settings.response, settings.expect, context.corpus.documents, own_ids)
 
     def _origin(self, port: int | None) -> str:
         values = (
@@ -134,43 +169,46 @@ class ApiTarget:
             chosen = settings.model_dump(
                 mode="json", include={"start", "start_environment", "ingest"}, exclude_none=True
             )
-            server = [chosen, self._code, self._bench.corpus.identity]
+            server = [chosen, system_variables(settings), self._code, self._context.corpus.identity]
         else:
             server = [self._origin(None), settings.ingest and settings.ingest.document.path]
         key = fingerprint([server, settings.headers, settings.revision])
-        return self._bench.store.place("cache" if settings.start else "journals", "servers", key)
+        return self._context.store.place("cache" if settings.start else "journals", "servers", key)
 
     @contextmanager
-    def _loader(self, ingestion: Ingestion, port: int | None, ledger: Ledger) -> Iterator[Loader]:
-        name, corpus = self._settings.name, self._bench.corpus
+    def _loader(self, ingestion: Ingestion, port: int | None, uploaded: UploadLog) -> Iterator[Loader]:
+        name, corpus = self._settings.name, self._context.corpus
         with Client() as client:
             wire = Wire(client, self._settings.headers, self._secrets, ingestion.timeout)
             origin = self._origin(port)
             yield Loader(
-                name, port is None, ingestion, self._code, corpus, self._secrets, origin, wire, ledger
+                name, port is None, ingestion, self._code, corpus, self._secrets, origin, wire, uploaded
             )
 
     def _loaded_state(self) -> Path | None:
-        marker = self._home / _LOADED
-        return state if marker.is_file() and (state := self._home / marker.read_text()).is_dir() else None
+        marker = self.home / _LOADED
+        return state if marker.is_file() and (state := self.home / marker.read_text()).is_dir() else None
 
-    def _load_new_state(self, ingestion: Ingestion, ledger: Ledger) -> None:
+    def _load_new_state(self, ingestion: Ingestion, uploaded: UploadLog) -> None:
         """From nothing, since a server that was cut short may have left its state half written."""
-        for unfinished in self._home.glob("state-*"):
+        for unfinished in self.home.glob("state-*"):
             shutil.rmtree(unfinished, ignore_errors=True)
-        ledger.forget_all()
-        state = self._home / f"state-{os.urandom(4).hex()}"
+        uploaded.forget_all()
+        state = self.home / f"state-{os.urandom(4).hex()}"
         with (
-            started(self._settings, self._bench.root, state, self._secrets) as port,
-            self._loader(ingestion, port, ledger) as loader,
+            started(self._settings, self._context.root, state, self._secrets) as port,
+            self._loader(ingestion, port, uploaded) as loader,
         ):
             loader.load()
-        write_file(self._home / _LOADED, state.name.encode())
+        write_file(self.home / _LOADED, state.name.encode())
+
+    def _working_folder(self) -> Path:
+        return self.home / fingerprint([ascii(self._context.root), self._settings.name])[:16]
 
     @contextmanager
     def _working_state(self) -> Iterator[Path]:
         """A copy, so that no run sees what another left behind."""
-        folder = self._home / fingerprint([ascii(self._bench.root), self._settings.name])[:16]
+        folder = self._working_folder()
         for left_by_a_kill in folder.glob(".partial-*"):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
         with scratch_path(folder) as state:
@@ -182,8 +220,11 @@ class ApiTarget:
 
     def _confirm(self, ingestion: Ingestion, port: int | None, loaded: DocumentMap) -> None:
         name = self._settings.name
-        with open_ledger(self._home / _LEDGER) as ledger, self._loader(ingestion, port, ledger) as loader:
-            if ledger.document_map() != loaded:
+        with (
+            open_upload_log(self._context.store, self.home) as uploaded,
+            self._loader(ingestion, port, uploaded) as loader,
+        ):
+            if uploaded.document_map() != loaded:
                 raise NotLoadedError(name, "it has been loaded again since")
             difference = loader.difference()
         if difference and self._settings.start:

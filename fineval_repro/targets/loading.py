@@ -4,21 +4,22 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from fineval_repro.cleaning import Secrets
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import TargetError
 from fineval_repro.format.calls import DocumentMap
-from fineval_repro.format.hashing import fingerprint
 from fineval_repro.format.target_settings import Ingestion, LoadStep, Readiness
 from fineval_repro.messages import counted, say, track
-from fineval_repro.targets.cleaning import Secrets
-from fineval_repro.targets.responses import finder, unmet
+from fineval_repro.targets.responses import failure_of, finder, unmet
 from fineval_repro.targets.uploads import (
     Entry,
     Item,
     Kind,
-    Ledger,
+    UploadLog,
+    content_of,
     document_values,
     items_to_load,
+    step_of,
     upload_body,
 )
 from fineval_repro.targets.wire import JSON, Wire, as_body, fill, fill_url
@@ -38,7 +39,7 @@ class Loader:
     secrets: Secrets
     origin: str
     wire: Wire
-    ledger: Ledger
+    uploaded: UploadLog
 
     def load(self) -> DocumentMap:
         items = items_to_load(self.ingestion, self.corpus)
@@ -46,38 +47,38 @@ class Loader:
         if surplus := self.difference():
             raise self._needs_emptying(f"{surplus}, and it must hold nothing else")
         for item in track(items, f"Loading {self.name}", len(items)):
-            if item not in self.ledger.entries:
+            if item not in self.uploaded.entries:
                 self._send(item)
-            self._check(self.ledger.entries[item])
+            self._check(self.uploaded.entries[item])
         if ready := self.ingestion.document.ready:
-            for entry in self.ledger.held("document"):
+            for entry in self.uploaded.held("document"):
                 self._wait_until(ready, entry)
         if surplus := self.difference():
             raise self._needs_emptying(surplus)
-        return self.ledger.document_map()
+        return self.uploaded.document_map()
 
     def difference(self) -> str | None:
         """How the server's own counts differ from what was loaded."""
         for kind, count in self._counts().items():
-            if count != (loaded := len(self.ledger.held(kind))):
+            if count != (loaded := len(self.uploaded.held(kind))):
                 return f"its {kind} count is {count:,} where we have loaded {loaded:,}"
         return None
 
     def _catch_up(self, items: list[Item]) -> None:
-        """Make the ledger true of the server as it is now."""
+        """Make the upload log true of the server as it is now."""
         counts = self._counts()
-        if not any(counts.values()) and any(self.ledger.held(kind) for kind in counts):
-            self.ledger.forget_all()
+        if not any(counts.values()) and any(self.uploaded.held(kind) for kind in counts):
+            self.uploaded.forget_all()
         wanted = {item: self._content(item) for item in items}
-        for entry in list(self.ledger.entries.values()):
+        for entry in list(self.uploaded.entries.values()):
             if entry.state == "in_doubt":
                 self._resolve(entry, counts, is_wanted=entry.item in wanted)
-            kept = self.ledger.entries.get(entry.item)
+            kept = self.uploaded.entries.get(entry.item)
             if kept and kept.content != wanted.get(entry.item):
                 raise self._needs_emptying(
                     f"it holds {entry.item.name} from another corpus, other settings or another commit"
                 )
-        if not counts and (held := len(self.ledger.held("document"))):
+        if not counts and (held := len(self.uploaded.held("document"))):
             say(
                 f"note: {self.name} has no `ingest.health`, so it is trusted to hold the "
                 f"{counted(held, 'document')} sent before. If it was emptied, change its `revision`."
@@ -92,11 +93,11 @@ class Loader:
                 raise TargetError(f"{self.name}: the reply to `find` has no list at `{step.find.items}`.")
             name = finder(step.find.name)
             found = [row for row in listed if str(name(row)).casefold() == item.name.casefold()]
-            self.ledger.note(self._held(entry, found[0]) if found else absent)
+            self.uploaded.note(self._held(entry, found[0]) if found else absent)
         elif step.method == "PUT" and is_wanted:
             self._send(item)
-        elif counts.get(item.kind) == len(self.ledger.held(item.kind)):
-            self.ledger.note(absent)
+        elif counts.get(item.kind) == len(self.uploaded.held(item.kind)):
+            self.uploaded.note(absent)
         else:
             raise self._needs_emptying(
                 f"{item.name} was sent and no reply came, so sending it again could make a duplicate",
@@ -111,18 +112,19 @@ class Loader:
         else:
             body, content_type = as_body(fill(step.request, values)), JSON
         entry = Entry(item=item, content=self._content(item), state="in_doubt")
-        self.ledger.note(entry)
+        self.uploaded.note(entry)
         sent = self.wire.send(step.method, self._url(step.path, values), body, content_type=content_type)
-        if not sent.answer.error or (sent.answer.error.kind == "bad_response" and step.id is None):
-            self.ledger.note(self._held(entry, sent.response))
+        failed = failure_of(sent)
+        if not failed or (sent.failure == "bad_response" and step.id is None):
+            self.uploaded.note(self._held(entry, sent.response))
             return
         # After a timeout or a 5xx, the server may have stored it all the same.
-        turned_away = sent.down or 0 < (sent.answer.error.status or 0) < 500
+        turned_away = failed.down or 0 < (sent.status or 0) < 500
         state = "absent" if turned_away else "in_doubt"
-        self.ledger.note(entry.model_copy(update={"state": state, "reply": sent.response}))
+        self.uploaded.note(entry.model_copy(update={"state": state, "reply": sent.response}))
         raise TargetError(
-            f"{self.name} did not take the {item.kind} {item.name}: {sent.problem}.",
-            hint=f"Its reply is on the last line of {self.ledger.path}\n"
+            f"{self.name} did not take the {item.kind} {item.name}: {failed.problem}.",
+            hint=f"Its reply is in {self.uploaded.log.folder}\n"
             "Put it right and run the same command: nothing is sent twice.",
         )
 
@@ -135,10 +137,10 @@ class Loader:
     def _check(self, entry: Entry) -> None:
         step = self._step(entry.item)
         if entry.id is None:  # The mapping may have been corrected since.
-            self.ledger.note(entry := self._held(entry, entry.reply))
+            self.uploaded.note(entry := self._held(entry, entry.reply))
         if broken := f"it has no ID at `{step.id}`" if entry.id is None else unmet(step.expect, entry.reply):
             raise self._needs_emptying(
-                f"in its reply to {entry.item.name}, {broken}", f"The reply is in {self.ledger.path}"
+                f"in its reply to {entry.item.name}, {broken}", f"The reply is in {self.uploaded.log.folder}"
             )
 
     def _wait_until(self, ready: Readiness, entry: Entry) -> None:
@@ -169,22 +171,16 @@ class Loader:
         return counts
 
     def _get(self, path: str, values: dict[str, Any]) -> Any:
-        sent = self.wire.send("GET", self._url(path, values))
-        if sent.problem:
-            raise TargetError(
-                f"{self.name} did not answer GET {path}: {sent.problem}.",
-                hint="Check that it is running, and run the same command.",
-            )
-        return sent.response
+        return get(self.name, self.wire, self._url(path, values), path)
 
     def _url(self, path: str, values: dict[str, Any]) -> str:
         return self.origin + fill_url(path, values)
 
     def _step(self, item: Item) -> LoadStep:
-        return (self.ingestion.company if item.kind == "company" else None) or self.ingestion.document
+        return step_of(self.ingestion, item)
 
     def _values(self, item: Item) -> dict[str, Any]:
-        home = self.ledger.entries.get(Item("company", item.company or "", item.company))
+        home = self.uploaded.entries.get(Item("company", item.company or "", item.company))
         values = self.secrets.values | {"company": item.company, "company_id": home and home.id}
         values["document_id"] = item.name
         if item.kind == "document" and item.name in self.corpus.documents:
@@ -192,12 +188,7 @@ class Loader:
         return values
 
     def _content(self, item: Item) -> str:
-        sent = self._step(item).model_dump(mode="json", include={"path", "request", "file", "originals"})
-        if item.kind == "document":
-            document = self.corpus.documents[item.name]
-            sent |= document_values(self.ingestion.document, document)
-            sent["bytes"] = [document.sha256, document.text_sha256]
-        return fingerprint([sent, self.code])
+        return content_of(item, self.ingestion, self.corpus, self.code)
 
     def _needs_emptying(self, reason: str, *more: str) -> TargetError:
         emptying = "Empty the server" if self.ingestion.health else "Empty the server, change its `revision`"
@@ -206,3 +197,14 @@ class Loader:
             f"{self.name} cannot be loaded: {reason}.",
             hint="\n".join([f"{remedy} and run the same command.", *more]),
         )
+
+
+def get(name: str, wire: Wire, url: str, path: str) -> Any:
+    """The response to a GET that a target must answer. `path` is the part of the URL that may be shown."""
+    sent = wire.send("GET", url)
+    if failed := failure_of(sent):
+        raise TargetError(
+            f"{name} did not answer GET {path}: {failed.problem}.",
+            hint="Check that it is running, and run the same command.",
+        )
+    return sent.response

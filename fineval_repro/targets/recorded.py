@@ -5,17 +5,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError
-from fineval_repro.format.calls import Citation, DocumentMap, Slot
+from fineval_repro.format.calls import CallId, Citation, DocumentMap
 from fineval_repro.format.queries import Query
-from fineval_repro.format.settings import RunSettings
 from fineval_repro.format.target_settings import RecordedSettings, ResponseMapping
 from fineval_repro.messages import counted
 from fineval_repro.parsing import read_user_file
+from fineval_repro.store.calls import Attempt
 from fineval_repro.tables import ANSWER_ALIASES, read_table
-from fineval_repro.targets.base import Ask, Outcome, Workbench
-from fineval_repro.targets.cleaning import Secrets
+from fineval_repro.targets.base import Ask, Context, Outcome
 from fineval_repro.targets.responses import ResponseReader, amount
+from fineval_repro.targets.systems import System
 
 _ALIASES = ANSWER_ALIASES | {"model_name": "model"}
 _MAPPING = ResponseMapping()
@@ -27,44 +28,46 @@ _LARGEST_FIGURE = 10**9
 
 
 class RecordedTarget:
-    def __init__(self, settings: RecordedSettings, bench: Workbench) -> None:
+    def __init__(self, settings: RecordedSettings, context: Context) -> None:
         self._settings = settings
-        self._reader = ResponseReader(_MAPPING, {}, bench.corpus.documents)
-        self._responses = _read_responses(read_user_file(bench.root / settings.path), settings.path)
+        self._reader = ResponseReader(_MAPPING, {}, context.corpus.documents)
+        self._responses = _read_responses(read_user_file(context.root / settings.path), settings.path)
+        repeats = context.run.repeats
+        if surplus := [(case, len(rows)) for case, rows in self._responses.items() if len(rows) > repeats]:
+            raise InputError(
+                f"{settings.path} has more answers to a case than the run has repeats ({repeats}).",
+                problems=[f"{case!r} has {counted(number, 'row')}" for case, number in surplus],
+                hint="Remove the rows that should not count, or raise `run.repeats`.",
+            )
 
     def ingest(self) -> DocumentMap:
         return DocumentMap(ids={})
 
     @contextmanager
-    def serving(self, loaded: DocumentMap, run: RunSettings) -> Iterator[Ask]:
-        if surplus := [
-            (case, len(rows)) for case, rows in self._responses.items() if len(rows) > run.repeats
-        ]:
-            raise InputError(
-                f"{self._settings.path} has more answers to a case than the run has repeats ({run.repeats}).",
-                problems=[f"{case!r} has {counted(number, 'row')}" for case, number in surplus],
-                hint="Remove the rows that should not count, or raise `run.repeats`.",
-            )
+    def serving(self, loaded: DocumentMap, system: System) -> Iterator[Ask]:
         yield self._look_up
 
-    def _look_up(self, _: Query, slot: Slot) -> Outcome:
-        rows = self._responses.get(slot.case_id, ())
-        if slot.repeat > len(rows):
-            missing = Outcome(request=None, latency_us=None)
-            return missing.failed("missing", f"{self._settings.path} has no row for it")
-        response = json.loads(rows[slot.repeat - 1])
+    def read(self, attempt: Attempt) -> Outcome:
+        return self._reader.read(attempt)
+
+    def _look_up(self, _: Query, call_id: CallId) -> Attempt:
+        rows = self._responses.get(call_id.case_id, ())
+        if call_id.repeat > len(rows):
+            missing = Attempt(request=None, latency_us=None)
+            return missing.failed("missing", "its file has no row for the case")
+        response = json.loads(rows[call_id.repeat - 1])
         latency = amount(response.get("latency_ms"), _LARGEST_FIGURE)
-        sent = Outcome(
+        sent = Attempt(
             request=None, response=response, latency_us=None if latency is None else round(latency * 1000)
         )
         if response.get("error") and not response["answer"]:
-            return sent.failed("missing", f"{self._settings.path} has an error in place of the answer")
-        return self._reader.read(sent)
+            return sent.failed("missing", "its file has an error in place of the answer")
+        return sent
 
 
 def citations_in(cells: dict[str, Any], documents: Iterable[str]) -> tuple[Citation, ...]:
     """Of one row, for grading with no run."""
-    sent = Outcome(request=None, response=Secrets(()).clean_answer(_response(cells)), latency_us=None)
+    sent = Attempt(request=None, response=Secrets(()).clean_answer(_response(cells)), latency_us=None)
     return ResponseReader(_MAPPING, {}, documents).read(sent).answer.citations
 
 

@@ -13,12 +13,13 @@ import jmespath
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.visitor import TreeInterpreter
 
+from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Answer, Citation, FinishReason, ToolCall, Usage
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.target_settings import Facts, ResponseMapping
+from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.base import Outcome
-from fineval_repro.targets.cleaning import Secrets
 
 # `search` builds an interpreter for each use, which costs more than the search itself.
 _INTERPRETER = TreeInterpreter()
@@ -60,8 +61,28 @@ _LARGEST_COST = 10**6
 _PAGES = re.compile(
     r"(?:^(?=[\d\s–-]+$)|\b(?:pp?\.|pages?)\s*)(\d{1,9})\b(?:\s*[-–]\s*(\d{1,9})\b)?", re.IGNORECASE
 )
-_FINISH_REASONS = get_args(FinishReason)
+_FINISH_REASONS: dict[str, FinishReason] = {reason: reason for reason in get_args(FinishReason)}
 _NO_SECRETS = Secrets(())
+_OUT_OF_CREDIT = re.compile(r"insufficient_quota|credit.balance|(billing_hard|spend|usage)_limit")
+_SETTING_AT_FAULT = {403: "`headers`", 404: "`url`", 405: "`method`", 422: "`request`"}
+
+
+def failure_of(attempt: Attempt) -> Outcome | None:
+    """What an attempt comes to if it has no response to read."""
+    status = attempt.status
+    if attempt.failure:
+        return Outcome(attempt).failed(attempt.failure, attempt.problem or "", down=not attempt.reached)
+    if status is None:
+        return None
+    failed = Outcome(attempt).failed
+    if status == 402 or (status in (400, 403, 429) and _OUT_OF_CREDIT.search(str(attempt.response))):
+        return failed("quota", f"the account is out of credit (HTTP {status})", down=True)
+    if status == 401:
+        return failed("http", "the key is missing or wrong (HTTP 401)", down=True)
+    if status < 400:
+        return failed("http", f"HTTP {status}, a redirect, which is never followed")
+    advice = f"; check {_SETTING_AT_FAULT[status]}" if status in _SETTING_AT_FAULT else ""
+    return failed("http", f"HTTP {status}{advice}")
 
 
 class ResponseReader:
@@ -80,19 +101,16 @@ class ResponseReader:
         self._public_models = (model, expect.get(mapping.model or ""))
         unmet(expect, None)  # A bad expression is reported now, before any call.
 
-    def read(self, sent: Outcome) -> Outcome:
-        """`sent` with the answer and usage that its response holds."""
-        if sent.answer.error:
-            return sent if self._mapping.answer else sent.with_answer(text=None)
-        find, response = self._find, sent.response
+    def read(self, attempt: Attempt) -> Outcome:
+        if failed := failure_of(attempt):
+            return failed if self._mapping.answer else failed.with_answer(text=None)
+        find, response = self._find, attempt.response
         text = _text(find["answer"](response))
         cited = find["citations"](response)
         listed = cited[:MOST_CITATIONS] if isinstance(cited, list) else []
         system, finish = _text(find["system_fingerprint"](response)), _text(find["finish_reason"](response))
         outcome = Outcome(
-            request=sent.request,
-            response=response,
-            latency_us=sent.latency_us,
+            attempt,
             answer=Answer(
                 text=(text or "") if self._mapping.answer else None,
                 citations=tuple(map(self._citation, listed)),
@@ -100,7 +118,7 @@ class ResponseReader:
             ),
             model=self._public_name(_text(find["model"](response))),
             system_sha256=sha256(system.encode()) if system else None,
-            finish_reason=finish if finish is None or finish in _FINISH_REASONS else "other",
+            finish_reason=None if finish is None else _FINISH_REASONS.get(finish, "other"),
             usage=Usage(
                 input_tokens=_count(find["input_tokens"](response)),
                 output_tokens=_count(find["output_tokens"](response)),
@@ -111,7 +129,7 @@ class ResponseReader:
 
     def _checked(self, outcome: Outcome, text: str | None, cited: Any) -> Outcome:
         mapping = self._mapping
-        if broken := unmet(self._expect, outcome.response):
+        if broken := unmet(self._expect, outcome.attempt.response):
             return outcome.failed("unexpected", broken)
         if outcome.finish_reason == "length":
             return outcome.failed("truncated", "the answer was cut off at the token limit")

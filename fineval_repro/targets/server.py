@@ -12,15 +12,15 @@ from pathlib import Path
 from typing import IO
 
 from fineval_repro import limits
+from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import TargetError
 from fineval_repro.files import write_file
 from fineval_repro.format.target_settings import HttpSettings
 from fineval_repro.messages import say
-from fineval_repro.targets.cleaning import Secrets
 from fineval_repro.targets.wire import fill_text
 
 _LOOPBACK = "127.0.0.1"
-_KEEPER = Path(__file__).with_name("keeper.py")
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _LINES_SHOWN = 10
 
 
@@ -37,15 +37,15 @@ def started(settings: HttpSettings, root: Path, state: Path, secrets: Secrets) -
     with tempfile.TemporaryFile(dir=state.parent) as output:
         try:
             with subprocess.Popen(
-                [sys.executable, "-I", "-S", _KEEPER, *command],
+                [sys.executable, "-I", "-S", _SUPERVISOR, *command],
                 cwd=root,
                 env=os.environ | environment,
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
-            ) as keeper:
-                problem = _wait_for(port, keeper, settings.start_timeout)
+            ) as supervisor:
+                problem = _wait_for(port, supervisor, settings.start_timeout)
                 if not problem:
                     yield port
         except TargetError:
@@ -67,9 +67,9 @@ def _free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def _wait_for(port: int, keeper: "subprocess.Popen[bytes]", timeout: float) -> str | None:
+def _wait_for(port: int, supervisor: "subprocess.Popen[bytes]", timeout: float) -> str | None:
     deadline = time.monotonic() + timeout
-    while keeper.poll() is None:
+    while supervisor.poll() is None:
         with socket.socket() as probe:
             if probe.connect_ex((_LOOPBACK, port)) == 0:
                 return None

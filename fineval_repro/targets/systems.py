@@ -1,38 +1,139 @@
-"""What makes a target the same target from one run to the next. `plan` calls this, so it imports little."""
+"""When two calls are to the same system, and which of a system's stored calls a run takes.
 
+A system is all that can change a reply. Its key covers what is known before any call. What a function uses is
+known only afterwards, so that is recorded with each generation and checked again here.
+"""
+
+import ipaddress
+import os
+import re
+import socket
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import urlsplit
 
 from fineval_repro import versions
+from fineval_repro.cleaning import FROM_ENVIRONMENT, NAMES_A_SECRET, read_variable
 from fineval_repro.errors import InputError
-from fineval_repro.format.calls import TargetFacts
-from fineval_repro.format.hashing import fingerprint, sha256, sha256_file
-from fineval_repro.format.manifest import Checkout
+from fineval_repro.format.base import Record
+from fineval_repro.format.calls import CallId, TargetFacts
+from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256, sha256_file
+from fineval_repro.format.queries import Query
 from fineval_repro.format.target_settings import (
+    NO_TEMPLATES,
+    PLACEHOLDER,
+    ChatEndpoint,
     HttpSettings,
     OpenAiSettings,
+    OutsideSettings,
     PythonSettings,
     RecordedSettings,
     TargetSettings,
 )
 from fineval_repro.parsing import read_user_file
-from fineval_repro.targets.checkouts import PIPELINE_OUTPUTS, describe_checkout
-from fineval_repro.targets.wire import address_from_environment
+from fineval_repro.store.calls import Generation, Generations, Unidentified, call_address, query_addresses
+from fineval_repro.targets.base import Context
+from fineval_repro.targets.checkouts import checkout_content, describe_checkout
+from fineval_repro.targets.dependencies import Dependencies
+
+Queries = Callable[[], Mapping[str, Query]]
 
 _TIMING: dict[str, Literal["http", "recorded"]] = {"http": "http", "openai": "http", "recorded": "recorded"}
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
+# They say where something lies, or how a reply is waited for, read or priced. None can change a reply.
+_UPLOAD_CHECKS = dict.fromkeys(("id", "expect", "find", "ready"), True)
+_NOT_THE_SYSTEM: Any = {
+    **dict.fromkeys(("name", "path", "checkout", "version", "key_variable", "secrets"), True),
+    **dict.fromkeys(("keep_going", "start_timeout", "response", "expect", "prices"), True),
+    "ingest": {"health": True, "timeout": True, "company": _UPLOAD_CHECKS, "document": _UPLOAD_CHECKS},
+}
 
 
-def describe_target(settings: TargetSettings, root: Path) -> TargetFacts:
-    # Without the nulls, a later version can add a setting and leave every fingerprint as it is.
+def system_key(settings: TargetSettings, context: Context, version: Any) -> str:
+    corpus = context.corpus.identity if is_given_corpus(settings) else None
+    return fingerprint(
+        [_requesting(settings), system_variables(settings), code_behind(settings, context), corpus, version]
+    )
+
+
+def _requesting(settings: Record) -> dict[str, Any]:
+    # Without the nulls, a later version can add a setting and leave every key as it is.
+    return settings.model_dump(mode="json", exclude=_NOT_THE_SYSTEM, exclude_none=True)
+
+
+def is_given_corpus(settings: TargetSettings) -> bool:
+    """False for a function, which shows only when it is loaded whether it takes the corpus."""
+    if isinstance(settings, HttpSettings):
+        return settings.ingest is not None
+    return (
+        bool(settings.retriever)
+        if isinstance(settings, OpenAiSettings)
+        else settings.kind in versions.BUILT_IN_TARGETS
+    )
+
+
+def system_variables(settings: Record) -> dict[str, str]:
+    """The values of the variables that settings name, but for secrets: another key is not another system."""
+    templates = {name: part for name, part in _requesting(settings).items() if name not in NO_TEMPLATES}
+    return {name: read_variable(name) for name in _plain_variables(templates, "")}
+
+
+def _plain_variables(template: Any, field: str) -> Iterator[str]:
+    if isinstance(template, dict | list):
+        for name, part in template.items() if isinstance(template, dict) else ((field, p) for p in template):
+            yield from _plain_variables(part, name)
+    for match in PLACEHOLDER.finditer(template if isinstance(template, str) else ""):
+        name, before = match[1].removeprefix(FROM_ENVIRONMENT), template[: match.start()].rstrip("=")
+        is_address = field == "url" and not before  # It counts as code, without its query.
+        if name != match[1] and not is_address and not any(map(NAMES_A_SECRET.search, (name, field, before))):
+            yield name
+
+
+def address_from_environment(url: str) -> str | None:
+    """The server's address, where a variable gives it. Its query may hold a key, and is left out."""
+    found = PLACEHOLDER.match(url)
+    return read_variable(found[1].removeprefix(FROM_ENVIRONMENT)).partition("?")[0] if found else None
+
+
+def code_behind(settings: TargetSettings, context: Context) -> dict[str, Any]:
+    """What can change without a change to the settings, and can be seen without a call."""
+    root = context.root
+    code: dict[str, Any] = {}
+    if isinstance(settings, HttpSettings | PythonSettings) and settings.checkout:
+        code["checkout"] = checkout_content(root / settings.checkout, context.is_no_part_of_system)
+        if code["checkout"] is None:
+            raise InputError(
+                f"The checkout {settings.checkout} of {settings.name} is no folder with a git commit.",
+                hint="Clone or commit it there, or remove `checkout:` from params.yaml.",
+            )
+    if isinstance(settings, HttpSettings | OpenAiSettings):
+        code["address"] = address_from_environment(settings.url)
+    if isinstance(settings, HttpSettings):
+        scripts = [root / str(word) for word in settings.start if str(word).endswith(_SCRIPTS)]
+        code["scripts"] = [sha256_file(script) for script in scripts if script.is_file()]
+    elif isinstance(settings, PythonSettings):
+        code["source"] = sha256_file(_source_file(settings, root))
+    elif isinstance(settings, RecordedSettings):
+        code["answers"] = sha256(read_user_file(root / settings.path))
+    elif isinstance(settings, OpenAiSettings):
+        retriever = versions.BUILT_IN_TARGETS.get(settings.retriever or "", "0")
+        code["built_in"] = f"{versions.TARGET_PROMPTS}.{retriever}"
+    else:
+        code["built_in"] = versions.BUILT_IN_TARGETS[settings.kind]
+    return code
+
+
+def describe_target(settings: TargetSettings, code: Mapping[str, Any]) -> TargetFacts:
+    """What an archive says of a target. Unlike a system's key, it covers the name and the reading too."""
     chosen = settings.model_dump(mode="json", exclude={"keep_going", "start_timeout"}, exclude_none=True)
-    code = {name: part for name, part in code_behind(settings, root).items() if part}
-    if version := _built_in_version(settings):
-        code["built_in"] = version
+    code = {name: part for name, part in code.items() if part}
     try:
         settings_sha256 = fingerprint(chosen)
     except ValueError as error:
@@ -48,48 +149,7 @@ def describe_target(settings: TargetSettings, root: Path) -> TargetFacts:
     )
 
 
-def _built_in_version(settings: TargetSettings) -> str | None:
-    """Of the part of the target that this tool provides."""
-    if isinstance(settings, OpenAiSettings):
-        return f"{versions.TARGET_PROMPTS}.{versions.BUILT_IN_TARGETS.get(settings.retriever or '', '0')}"
-    return versions.BUILT_IN_TARGETS.get(settings.kind)
-
-
-def code_behind(settings: TargetSettings, root: Path) -> dict[str, Any]:
-    """What the user can change without changing the settings."""
-    code: dict[str, Any] = {}
-    for checkout in checkouts([settings], root).values():
-        # The tree, not the commit: a target kept inside the project is not changed by a commit beside it.
-        code["checkout"] = [checkout.tree, checkout.changes_sha256]
-    if isinstance(settings, HttpSettings | OpenAiSettings):
-        code["address"] = address_from_environment(settings.url)
-    if isinstance(settings, HttpSettings):
-        scripts = [root / str(word) for word in settings.start if str(word).endswith(_SCRIPTS)]
-        code["scripts"] = [sha256_file(script) for script in scripts if script.is_file()]
-    if isinstance(settings, PythonSettings):
-        code["source"] = sha256_file(source_file(settings, root))
-    if isinstance(settings, RecordedSettings):
-        code["answers"] = sha256(read_user_file(root / settings.path))
-    return code
-
-
-def checkouts(targets: Iterable[TargetSettings], root: Path) -> dict[str, Checkout]:
-    """Of the targets that name one."""
-    found = {}
-    for target in targets:
-        if isinstance(target, HttpSettings | PythonSettings) and target.checkout:
-            folder = root / target.checkout
-            ignored = (*PIPELINE_OUTPUTS, "*.pyc")
-            if not folder.is_dir() or not (checkout := describe_checkout(folder, ignored)).commit:
-                raise InputError(
-                    f"The checkout {target.checkout} of {target.name} is no folder with a git commit.",
-                    hint="Clone or commit it there, or remove `checkout:` from params.yaml.",
-                )
-            found[target.name] = checkout
-    return found
-
-
-def source_file(settings: PythonSettings, root: Path) -> Path:
+def _source_file(settings: PythonSettings, root: Path) -> Path:
     """Found as `import` would find it from the project's folder, but with none of its code run."""
     module = settings.function.partition(":")[0]
     top, *inner = module.split(".")
@@ -103,3 +163,145 @@ def source_file(settings: PythonSettings, root: Path) -> Path:
             hint=f"Put {module.replace('.', '/')}.py beside params.yaml, or install it beside fineval-repro.",
         )
     return Path(spec.origin)
+
+
+def is_this_machine(host: str) -> bool:
+    """No name is looked up."""
+    if (
+        re.fullmatch(r"(.+\.)?localhost\.?|host\.docker\.internal", host)
+        or host == socket.gethostname().lower()
+    ):
+        return True
+    with suppress(ValueError, OSError):
+        address = ipaddress.ip_address(host)
+        if not address.is_loopback:
+            # Only an address of our own can be bound. Nothing is sent.
+            with socket.socket(socket.AF_INET6 if address.version == 6 else socket.AF_INET) as probe:
+                probe.bind((host, 0))
+        return True
+    return False
+
+
+def _is_named_by_user(settings: TargetSettings) -> bool:
+    return any(getattr(settings, name, None) is not None for name in ("checkout", "version", "revision"))
+
+
+def ways_to_identify(settings: TargetSettings) -> str:
+    ways = {"http": "`version`, `checkout` or `revision`", "python": "`checkout` or `revision`"}
+    return ways.get(settings.kind, "`revision`")
+
+
+class System:
+    """One system in one run, with the targets that it stands behind. Mostly that is one."""
+
+    generation: Generation
+    """Set by `begin`."""
+
+    def __init__(
+        self, key: str, version: Any, targets: Sequence[TargetSettings], context: Context, queries: Queries
+    ) -> None:
+        self.key, self.targets, self._context, self._queries = key, targets, context, queries
+        self.version = version
+        self.names = [target.name for target in targets]
+        self.is_outside = isinstance(targets[0], OutsideSettings)
+        secrets = targets[0].secrets if isinstance(targets[0], PythonSettings) else ()
+        self.dependencies = Dependencies(context, key, secrets)
+
+    @cached_property
+    def generations(self) -> Generations:
+        return Generations(self._context.store, self.key)
+
+    @cached_property
+    def query_addresses(self) -> dict[str, str]:
+        """By case ID."""
+        return self.addresses_of(self._queries())
+
+    def addresses_of(self, queries: Mapping[str, Query]) -> dict[str, str]:
+        if isinstance(self.targets[0], RecordedSettings):
+            return query_addresses({case_id: case_id.encode() for case_id in queries})
+        told = {case_id: query.model_dump_json(exclude_defaults=True) for case_id, query in queries.items()}
+        return query_addresses({case_id: text.encode() for case_id, text in told.items()})
+
+    def address(self, call: CallId) -> str:
+        return call_address(
+            self.query_addresses[call.case_id], self.names.index(call.target) + 1, call.repeat
+        )
+
+    def owed(self, *targets: str) -> Iterator[str]:
+        """The address of every call that the run needs of these targets, or else of all."""
+        for case_id, target in product(self.query_addresses, targets or self.names):
+            yield from (
+                self.address(CallId(case_id, target, n + 1)) for n in range(self._context.run.repeats)
+            )
+
+    def public_hash(self, detail: str) -> str:
+        """Of its key and `detail`. It is keyed, since the plain key could confirm a guess at a variable."""
+        return keyed_hash(self._context.secret, f"{self.key} {detail}".encode())
+
+    def unchanged(self) -> list[Generation]:
+        """The generations whose dependencies are all as they were: those of the very same system."""
+        return [each for each in self.generations.values() if not self.dependencies.first_change(each)]
+
+    def current(self) -> Generation | None:
+        """The generation that a run takes: the project's own highest, or else the highest of any."""
+        project = self._context.project
+        ranked = sorted(self.unchanged(), key=lambda each: (project not in each.projects, -each.number))
+        return next(filter(self._may_use, ranked), None)
+
+    def begin(self, *, fresh: bool) -> str | None:
+        """Choose the generation and record that, before any call. Says why, if it had to open a new one."""
+        if not fresh and (current := self.current()):
+            self.generation = current
+            current.note(self._context.project)
+            return None
+        because = "as asked" if fresh else self._why_none_serves()
+        number = 1 + max((each.number for each in self.unchanged()), default=0)
+        unidentified = None if _is_named_by_user(self.targets[0]) else self.why_unidentified()
+        # Where the key says it all, two people's generations of one number are one, and merge.
+        is_shared = not unidentified and not isinstance(self.targets[0], PythonSettings)
+        name = str(number) if is_shared else f"{number}-{os.urandom(6).hex()}"
+        self.generation = self.generations.get_or_add(name, number)
+        self.found_unidentified(unidentified)
+        self.generation.note(self._context.project)
+        return because
+
+    def why_unidentified(self) -> str | None:
+        """As far as the settings show. What a function does is seen only in its calls."""
+        settings = self.targets[0]
+        if isinstance(settings, ChatEndpoint):
+            host = urlsplit(address_from_environment(settings.url) or settings.url).hostname
+            return "it is a model on this machine" if is_this_machine(host or "") else None
+        return "a server can change behind its URL" if isinstance(settings, HttpSettings) else None
+
+    def found_unidentified(self, because: str | None) -> None:
+        """From now on the generation serves this project and run alone, unless the user names the system."""
+        if because and not self.generation.unidentified and not _is_named_by_user(self.targets[0]):
+            commit = describe_checkout(self._context.root).commit
+            facts = self.as_unidentified(because, self.owed(), commit)
+            self.generation.note(self._context.project, unidentified=facts)
+
+    def as_unidentified(
+        self, because: str | None, owed: Iterable[str], commit: str | None
+    ) -> Unidentified | None:
+        if not because or _is_named_by_user(self.targets[0]):
+            return None
+        listed = self._context.store.put("\n".join(sorted(owed)).encode())
+        return Unidentified(because=because, project=self._context.project, commit=commit, owed=listed)
+
+    def _may_use(self, generation: Generation) -> bool:
+        facts = generation.unidentified
+        return facts is None or (
+            facts.project == self._context.project
+            and set(self._context.store.get(facts.owed).decode().split()).issuperset(self.owed())
+        )
+
+    def _why_none_serves(self) -> str | None:
+        own = [each for each in self.generations.values() if self._context.project in each.projects]
+        if not own:
+            return None
+        if change := self.dependencies.first_change(own[-1]):
+            return f"since {change} changed"
+        return (
+            "since there are new calls to make and it is unidentified, so that old and new answers cannot be "
+            f"mixed. A {ways_to_identify(self.targets[0])} in its settings would have spared the rest"
+        )

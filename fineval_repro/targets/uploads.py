@@ -13,8 +13,10 @@ from fineval_repro.errors import InputError
 from fineval_repro.format.base import Record
 from fineval_repro.format.calls import DocumentMap
 from fineval_repro.format.documents import Document, Media
-from fineval_repro.format.target_settings import Ingestion, UploadStep, placeholders
-from fineval_repro.store.log import Journal, open_journal, read_journal
+from fineval_repro.format.hashing import fingerprint
+from fineval_repro.format.target_settings import Ingestion, LoadStep, UploadStep, placeholders
+from fineval_repro.store import Store
+from fineval_repro.store.log import Log
 from fineval_repro.targets.wire import JSON, as_body, as_text, fill
 
 Kind = Literal["company", "document"]
@@ -30,22 +32,23 @@ class Item(NamedTuple):
 class Entry(Record):
     item: Item
     content: str
-    """A fingerprint of what was sent, and to which code."""
     state: Literal["in_doubt", "held", "absent"]
     id: str | int | None = None
     reply: Any = None
 
 
-class Ledger:
-    def __init__(self, path: Path, journal: Journal) -> None:
-        self.path, self._journal = path, journal
+class UploadLog:
+    """What has been sent to one server. An item is noted before it goes, so a lost reply leaves a trace."""
+
+    def __init__(self, log: Log) -> None:
+        self.log = log
         self.entries: dict[Item, Entry] = {}
         """Of what the server holds or may hold."""
-        for line in read_journal(path):
-            self._apply(Entry.model_validate_json(line))
+        for entry in log.read(Entry):
+            self._apply(entry)
 
     def note(self, *entries: Entry) -> None:
-        self._journal.append(*(entry.as_line() for entry in entries))
+        self.log.append(*entries)
         for entry in entries:
             self._apply(entry)
 
@@ -69,10 +72,23 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(path: Path) -> Iterator[Ledger]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with open_journal(path, "Another process is loading the same server.") as journal:
-        yield Ledger(path, journal)
+def open_upload_log(store: Store, folder: Path) -> Iterator[UploadLog]:
+    with store.locked(str(folder), "loading the same server"):
+        yield UploadLog(Log(folder))
+
+
+def step_of(ingestion: Ingestion, item: Item) -> LoadStep:
+    return (ingestion.company if item.kind == "company" else None) or ingestion.document
+
+
+def content_of(item: Item, ingestion: Ingestion, corpus: Corpus, code: Any) -> str:
+    """A fingerprint of what is sent for the item, and to which code."""
+    sent = step_of(ingestion, item).model_dump(mode="json", include={"path", "request", "file", "originals"})
+    if item.kind == "document":
+        document = corpus.documents[item.name]
+        sent |= document_values(ingestion.document, document)
+        sent["bytes"] = [document.sha256, document.text_sha256]
+    return fingerprint([sent, code])
 
 
 _TEXT = (".txt", "text/plain")

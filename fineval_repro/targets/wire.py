@@ -4,17 +4,16 @@ Placeholders are filled in one pass over parsed values, so no value is ever read
 """
 
 import json
-import re
 import time
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
+from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError
-from fineval_repro.format.target_settings import FROM_ENVIRONMENT, PLACEHOLDER
-from fineval_repro.targets.base import Outcome
-from fineval_repro.targets.cleaning import Secrets, read_variable
-from fineval_repro.web import Client, Reply, WebError
+from fineval_repro.format.target_settings import PLACEHOLDER
+from fineval_repro.store.calls import Attempt
+from fineval_repro.web import Client, WebError
 
 
 def fill(template: Any, values: Mapping[str, Any]) -> Any:
@@ -51,16 +50,8 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
-def address_from_environment(url: str) -> str | None:
-    """Another address is another system, whereas another key is not."""
-    found = PLACEHOLDER.match(url)
-    return read_variable(found[1].removeprefix(FROM_ENVIRONMENT)).partition("?")[0] if found else None
-
-
 JSON = "application/json"
-_OUT_OF_CREDIT = re.compile(rb"insufficient_quota|credit.balance|(billing_hard|spend|usage)_limit")
 _LONGEST_ERROR_PAGE = 64 * 1024
-_SETTING_AT_FAULT = {403: "`headers`", 404: "`url`", 405: "`method`", 422: "`request`"}
 
 
 class Wire:
@@ -71,7 +62,7 @@ class Wire:
 
     def send(
         self, method: str, url: str, body: bytes | None = None, *, content_type: str = JSON, shown: Any = None
-    ) -> Outcome:
+    ) -> Attempt:
         """`shown` is the request as it is to be stored. Headers never are."""
         headers = self._headers if body is None else self._headers | {"content-type": content_type}
         started = time.perf_counter_ns()
@@ -80,31 +71,20 @@ class Wire:
         except WebError as error:
             if error.kind == "invalid":
                 raise InputError(f"A request that params.yaml describes is not valid: {error}.") from None
-            sent = Outcome(request=shown, latency_us=(time.perf_counter_ns() - started) // 1000)
-            return sent.failed(error.kind, error.message, down=not error.reached)
+            sent = Attempt(request=shown, latency_us=(time.perf_counter_ns() - started) // 1000)
+            waited = self._timeout if error.kind == "timeout" else None
+            return sent.failed(error.kind, error.message, reached=error.reached, timed_out_after=waited)
         clean = self._secrets.clean_answer if reply.ok else self._secrets.clean_error
         try:
             response, is_json = clean(json.loads(reply.body)), True
         except (ValueError, RecursionError):
             page = self._secrets.clean_error(reply.body.decode(errors="replace"))
             response, is_json = page[:_LONGEST_ERROR_PAGE], False
-        sent = Outcome(request=shown, response=response, latency_us=reply.elapsed_us)
+        sent = Attempt(request=shown, response=response, latency_us=reply.elapsed_us)
         if not reply.ok:
-            return _refused(sent, reply)
+            return sent.model_copy(update={"status": reply.status, "retry_after": reply.retry_after})
         return sent if is_json else sent.failed("bad_response", "the reply cannot be read as JSON")
 
 
 def as_body(value: Any) -> bytes:
     return json.dumps(value).encode()
-
-
-def _refused(sent: Outcome, reply: Reply) -> Outcome:
-    status = reply.status
-    if status == 402 or (status in (400, 403, 429) and _OUT_OF_CREDIT.search(reply.body)):
-        return sent.failed("quota", f"the account is out of credit (HTTP {status})", status, down=True)
-    if status == 401:
-        return sent.failed("http", "the key is missing or wrong (HTTP 401)", status, down=True)
-    if status < 400:
-        return sent.failed("http", f"HTTP {status}, a redirect, which is never followed", status)
-    advice = f"; check {_SETTING_AT_FAULT[status]}" if status in _SETTING_AT_FAULT else ""
-    return sent.failed("http", f"HTTP {status}{advice}", status, retry_after=reply.retry_after)

@@ -2,14 +2,24 @@
 
 from datetime import UTC, datetime
 
-from fineval_repro.analysis.run import Run
-from fineval_repro.format.calls import Capture, CitedPassage, Failure, Roster, TargetFacts, Usage
-from fineval_repro.format.keys import Case
+from fineval_repro.format.calls import (
+    CAPTURES,
+    ROSTER,
+    TARGETS,
+    Capture,
+    CitedPassage,
+    Failure,
+    Roster,
+    TargetFacts,
+    Usage,
+)
+from fineval_repro.format.grades import GRADES, JUDGEMENTS, PREFERENCES, REVIEWS
+from fineval_repro.format.keys import CASES, KEYS_FINGERPRINT, Case
 from fineval_repro.format.layout import INPUTS
 from fineval_repro.format.manifest import FORMAT, Checkout, Manifest, PublicExport
-from fineval_repro.format.queries import SuiteFingerprint
-from fineval_repro.format.run import Results
-from fineval_repro.format.scores import Score
+from fineval_repro.format.queries import QUERIES_FINGERPRINT, SuiteFingerprint
+from fineval_repro.format.run import Run
+from fineval_repro.format.scores import SCORES, Score
 
 HASH = "0" * 64
 WHEN = datetime(2026, 9, 11, tzinfo=UTC)
@@ -33,36 +43,32 @@ def call(mark, passages=(), latency_us=1000, usage=None, model=None, **score):
     return captured, usual | {"verdict": verdict, "passed": passed} | score
 
 
-def results(labels=None, repeats=1, later=None, **targets):
+def results(labels=None, repeats=1, later=None, questions=None, **targets):
     """Each target is its calls in roster order, as marks or from `call`. Cases are c0, c1 and so on."""
     made = {name: [call(c) if isinstance(c, str) else c for c in calls] for name, calls in targets.items()}
     ids = [f"c{number}" for number in range(len(next(iter(made.values()))) // repeats)]
     roster = Roster(cases=ids, targets=list(made), repeats=repeats)
     captures, scores = [], []
-    for slot in roster.slots():
-        captured, scored = made[slot.target][int(slot.case_id[1:]) * repeats + slot.repeat - 1]
-        captures.append(Capture(**slot._asdict(), **captured, **_USUAL_CAPTURE))
-        scores.append(Score(**slot._asdict(), **scored))
+    for call_id in roster.calls():
+        captured, scored = made[call_id.target][int(call_id.case_id[1:]) * repeats + call_id.repeat - 1]
+        captures.append(Capture(**call_id._asdict(), **captured, **_USUAL_CAPTURE))
+        scores.append(Score(**call_id._asdict(), **scored))
     fingerprint = SuiteFingerprint(cases=len(ids), sha256=HASH)
-    return Results(
-        manifests={stage: Manifest(stage=stage, **_USUAL_MANIFEST) for stage in INPUTS},
-        documents=(),
-        queries_fingerprint=fingerprint,
-        keys_fingerprint=fingerprint,
-        cases=[
+    rows = {
+        ROSTER: [roster],
+        QUERIES_FINGERPRINT: [questions or fingerprint],
+        KEYS_FINGERPRINT: [fingerprint],
+        CASES: [
             Case(case_id=name, labels=own, grades_answers=True, newer_documents=None, key_opening=HASH)
             for name, own in zip(ids, labels or [{}] * len(ids), strict=True)
         ],
-        targets=[TargetFacts(name=name, **_USUAL_TARGET) for name in made],
-        roster=roster,
-        captures=captures,
-        scores=scores,
-        **later or {},
-    )
-
-
-def run(**arguments):
-    return Run("a-run", results(**arguments))
+        TARGETS: [TargetFacts(name=name, **_USUAL_TARGET) for name in made],
+        CAPTURES: captures,
+        SCORES: scores,
+        **{_LATER[name]: given for name, given in (later or {}).items()},
+    }
+    manifests = {stage: Manifest(stage=stage, **_USUAL_MANIFEST) for stage in INPUTS}
+    return Run(manifests, lambda file: [row.as_line() for row in rows[file]] if file in rows else None)
 
 
 def kinds(**cases):
@@ -84,3 +90,4 @@ _USUAL_MANIFEST = {
 EXPORT = PublicExport(
     stage="export", archive_id="id", name="name", published=(), withheld=(), **_USUAL_MANIFEST
 )
+_LATER = {"grades": GRADES, "reviews": REVIEWS, "preferences": PREFERENCES, "judgements": JUDGEMENTS}

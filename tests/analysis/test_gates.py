@@ -1,13 +1,10 @@
-from dataclasses import replace
-
 import pytest
 
 from fineval_repro.analysis.gates import apply_gates
-from fineval_repro.analysis.run import Run
 from fineval_repro.errors import InputError
 from fineval_repro.format.queries import SuiteFingerprint
 from fineval_repro.format.settings import Gate
-from tests.analysis.rows import call, kinds, results, run
+from tests.analysis.rows import call, kinds, results
 
 
 def apply(found, baseline=None, **gate):
@@ -20,21 +17,21 @@ def passes(*arguments, **gate):
 
 
 def test_limits_are_inclusive_and_apply_to_every_target():
-    found = run(a="++++-", b="+++--")
+    found = results(a="++++-", b="+++--")
     assert passes(found, at_least=0.8) == [True, False]
     assert passes(found, measure="incorrect", at_most=0.2) == [True, False]
     assert passes(found, target="a", at_least=0.1, at_most=0.7) == [False]
 
 
 def test_a_gate_on_each_segment_fails_where_the_total_would_pass():
-    found = run(a="++++++++--", labels=kinds(easy=8, hard=2))
+    found = results(a="++++++++--", labels=kinds(easy=8, hard=2))
     assert passes(found, at_least=0.75) == passes(found, segment="kind=easy", at_least=0.75) == [True]
     (result,) = apply(found, segment="kind=*", at_least=0.75)
     assert [reading.segment for reading in result.readings if not reading.passed] == ["kind=hard"]
 
 
 def test_a_gate_sees_segments_that_the_summary_pools():
-    found = run(a="+" * 99 + "-", labels=[{"company": f"{number:03}"} for number in range(100)])
+    found = results(a="+" * 99 + "-", labels=[{"company": f"{number:03}"} for number in range(100)])
     assert passes(found, segment="company=*", at_least=1) == [False]
 
 
@@ -48,50 +45,50 @@ def test_a_gate_sees_segments_that_the_summary_pools():
     ],
 )
 def test_a_gate_that_cannot_be_judged_fails(gate, problem):
-    (result,) = apply(run(a="+", labels=kinds(easy=1)), at_most=1, **gate)
+    (result,) = apply(results(a="+", labels=kinds(easy=1)), at_most=1, **gate)
     assert not result.passed
     assert problem in result.problem
 
 
 def test_failed_calls_never_help_a_ceiling():
-    assert passes(run(a="-!!!!!!!!!"), measure="incorrect", at_most=0.2) == [False]
-    assert passes(run(a="!!"), measure="incorrect", at_most=0.2) == [False]
-    one_kind_down = run(a="++!", labels=kinds(up=2, down=1))
+    assert passes(results(a="-!!!!!!!!!"), measure="incorrect", at_most=0.2) == [False]
+    assert passes(results(a="!!"), measure="incorrect", at_most=0.2) == [False]
+    one_kind_down = results(a="++!", labels=kinds(up=2, down=1))
     assert passes(one_kind_down, measure="incorrect", segment="kind=*", at_most=0.2) == [False]
 
 
 def test_a_regression_fails_beyond_its_margin():
-    old, new = run(a="++-"), run(a="+--")
+    old, new = results(a="++-"), results(a="+--")
     assert passes(old, new) == passes(old, old) == [True]
     assert (
         passes(new, old) == passes(new, old, margin=0.33) == passes(new, old, measure="incorrect") == [False]
     )
     assert passes(new, old, margin=0.34) == [True]
-    assert passes(run(a="++++++----"), run(a="++++++++--"), margin=0.2) == [True]
+    assert passes(results(a="++++++----"), results(a="++++++++--"), margin=0.2) == [True]
 
 
 def test_a_regression_in_latency_is_a_rise():
-    slow, quick = run(a=[call("+", latency_us=9000)]), run(a=[call("+", latency_us=2000)])
+    slow, quick = results(a=[call("+", latency_us=9000)]), results(a=[call("+", latency_us=2000)])
     assert passes(slow, quick, measure="latency_ms", margin=5) == [False]
     assert passes(quick, slow, measure="latency_ms") == [True]
 
 
 def test_only_significant_forgives_noise_and_not_a_collapse():
-    old = run(a="+" * 10)
-    assert passes(run(a="--" + "+" * 8), old, only_significant=True) == [True]
-    assert passes(run(a="-" * 8 + "++"), old, only_significant=True) == [False]
+    old = results(a="+" * 10)
+    assert passes(results(a="--" + "+" * 8), old, only_significant=True) == [True]
+    assert passes(results(a="-" * 8 + "++"), old, only_significant=True) == [False]
 
 
 def test_a_regression_against_other_questions_needs_asking_for_and_uses_the_common_cases():
     other = SuiteFingerprint(cases=4, sha256="1" * 64)
-    grown = Run("new", replace(results(a="++--"), queries_fingerprint=other))
-    (result,) = apply(grown, run(a="++"))
+    grown = results(a="++--", questions=other)
+    (result,) = apply(grown, results(a="++"))
     assert "questions: 2 cases added (c2, c3)" in result.problem
-    assert passes(grown, run(a="++"), common=True) == [True]
+    assert passes(grown, results(a="++"), common=True) == [True]
 
 
 def test_a_regression_against_a_run_without_the_target_fails():
-    assert passes(run(a="+"), run(b="+")) == [False]
+    assert passes(results(a="+"), results(b="+")) == [False]
 
 
 @pytest.mark.parametrize(

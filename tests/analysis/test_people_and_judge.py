@@ -1,7 +1,6 @@
 import random
 
 from fineval_repro.analysis.gates import apply_gates
-from fineval_repro.analysis.run import Run
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.format.grades import Grade, Judgement, Preference, Review
 from fineval_repro.format.settings import Gate
@@ -132,7 +131,7 @@ def test_an_unreadable_verdict_is_an_error_and_not_a_tie():
 def test_a_judge_drives_a_gate_only_once_it_is_seen_to_agree_with_people():
     def gate(found):
         gates = [Gate(measure="judge_preferred", target="b", at_least=0.1)]
-        return next(apply_gates(gates, Run("run", found), {}))
+        return next(apply_gates(gates, found, {}))
 
     assert "uncalibrated" in gate(judged(fair)).problem
     assert "uncalibrated" in gate(judged(fair, people=3)).problem

@@ -1,7 +1,7 @@
 import pytest
 
-from fineval_repro.audit.openings import disclose_cases
 from fineval_repro.audit.verify import open_archive
+from fineval_repro.publish.disclosure import disclose_cases
 from fineval_repro.store import Store
 from tests.support.publisher import publish
 
@@ -23,7 +23,7 @@ def open_publication(tmp_path_factory):
 @pytest.fixture(scope="session")
 def all_openings(publication, tmp_path_factory):
     archive, path = open_archive(publication.archive), tmp_path_factory.mktemp("openings") / "openings.jsonl"
-    lines = disclose_cases(archive, Store(publication.project.store), archive.results.roster.cases)
+    lines = disclose_cases(archive, Store(publication.project.store), archive.roster.cases)
     path.write_bytes(b"".join(line + b"\n" for line in lines))
     return path
 

@@ -7,6 +7,7 @@ from tests.support.publisher import CAPTURES, EXPORT, INVENTORY, ORIGINAL, ROSTE
 
 CASES, COMMITMENTS = "keys/cases.jsonl", "queries/cases.jsonl"
 QUESTIONS, KEYS = "queries/private/questions.jsonl", "keys/private/keys.jsonl"
+SYSTEMS = "run/systems.jsonl"
 OTHER_HASH = "0" * 64
 RIGHT = {"verdict": "correct", "passed": True, "direction": None}
 GRADE = {"case_id": "staff", "target": "recorded", "repeat": 1, "grader": 1, "verdict": "correct"}
@@ -72,6 +73,8 @@ def swap_the_targets(f):
         for first, second in zip(rows[::2], rows[1::2], strict=True):
             first["target"], second["target"] = second["target"], first["target"]
         f.write(path, [rows[place ^ 1] for place in range(len(rows))])
+    one, other = f.read(SYSTEMS)
+    f.write(SYSTEMS, [other | {"target": one["target"]}, one | {"target": other["target"]}])
 
 
 def recommit(f, path, old, new):
@@ -130,6 +133,7 @@ INCONSISTENT = {
         ),
     },
     Check.ROSTER: {
+        "say nothing of one system": lambda f: f.edit(SYSTEMS, list.pop),
         "drop a score": lambda f: f.drop(SCORES, "staff"),
         "drop a capture": lambda f: f.drop(CAPTURES, "staff"),
         "drop a failed case": drop_the_failed_case,
@@ -149,6 +153,9 @@ INCONSISTENT = {
         "judge a target against itself": lambda f: add_judgement(f, second="recorded"),
     },
     Check.ROWS: {
+        "pass old calls off as new": lambda f: f.edit(
+            SYSTEMS, lambda rows: rows[0].update(first_call_at="2031-01-01T00:00:00Z")
+        ),
         "pass a wrong answer": lambda f: f.set(SCORES, "staff", passed=True),
         "score a failed call as correct": lambda f: f.set(SCORES, "capex-share", **RIGHT),
         "score a failed call as declined": lambda f: f.set(SCORES, "capex-share", verdict="refused"),
@@ -162,6 +169,7 @@ INCONSISTENT = {
         "backdate a document": lambda f: f.replace("normalize/documents.jsonl", b"2025-03-03", b"2020-03-03"),
     },
     Check.SUMMARY: {
+        "undeclare a measure": lambda f: f.edit(EXPORT, lambda export: export["measures"].remove("errors")),
         "claim 95%": lambda f: f.insist("summary.json", claim_95_percent),
         "hide a weak segment": lambda f: f.insist("summary.json", lambda summary: summary["segments"].pop(0)),
         "hide the errors": lambda f: f.insist("summary.json", lambda s: s["targets"][0].update(errors={})),

@@ -8,9 +8,10 @@ import subprocess
 import pytest
 
 from fineval_repro.audit.findings import CLAIMS
-from fineval_repro.audit.openings import SAMPLE_CASES, chances_of_catching
+from fineval_repro.audit.openings import chances_of_catching
 from fineval_repro.files import bundled
 from fineval_repro.format.layout import PRIVATE_FILES, PUBLIC_FILES
+from fineval_repro.limits import SAMPLE_CASES
 from tests.audit.tamperings import RIGHT
 from tests.support.publisher import SCORES
 

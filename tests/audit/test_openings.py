@@ -196,7 +196,7 @@ def test_another_scorer_version_is_not_checked_and_cannot_hide_a_false_verdict(f
 
 
 @pytest.mark.parametrize(
-    ("pattern", "message"), [("(", "cannot be scored"), ("(.*)*(.*)*(.*)*!", "ran past 0.1 s")]
+    ("pattern", "message"), [("(", "cannot be scored"), (r"(.*)*(.*)*(.*)*\1\2\3\d{9}", "ran past 0.1 s")]
 )
 def test_a_key_with_a_broken_or_endless_pattern_is_a_finding(
     forgery, openings, monkeypatch, pattern, message

@@ -178,8 +178,8 @@ def test_a_vast_roster_is_refused_without_being_listed(forgery, repeats, message
 
 
 def test_an_unknown_format_version_cannot_be_checked(forgery):
-    forgery.edit(EXPORT, lambda export: export.update(format="fineval-repro/2"))
-    assert "has the format 'fineval-repro/2'" in command("verify", forgery.relist(), expect=2).stderr
+    forgery.edit(EXPORT, lambda export: export.update(format="fineval-repro/3"))
+    assert "has the format 'fineval-repro/3'" in command("verify", forgery.relist(), expect=2).stderr
 
 
 def test_a_file_that_changes_after_it_was_hashed_is_not_parsed(forgery):
@@ -199,7 +199,7 @@ def test_labels_stay_text_in_the_terminal(forgery):
 
 
 def test_long_files_are_checked_like_short_ones(forgery, monkeypatch):
-    monkeypatch.setattr("fineval_repro.audit.records._MOST_ROWS_KEPT_PARSED", 2)
+    monkeypatch.setattr("fineval_repro.format.run._MOST_ROWS_KEPT_PARSED", 2)
     assert verify(forgery.root).ok
     forgery.set(SCORES, "capex-share", passed=True)
     assert set(verify(forgery.rehash()).failures) == {Check.ROWS}

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fineval_repro.cli.pin import pin
+from fineval_repro.cli.projects import pin
 from fineval_repro.corpus.filing_facts import filing_facts
 from fineval_repro.corpus.sources import read_sources
 from fineval_repro.corpus.sources_editing import edited

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from fineval_repro.cli.pin import pin
+from fineval_repro.cli.projects import pin
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.corpus.sources import read_sources
 from fineval_repro.errors import CheckFailedError

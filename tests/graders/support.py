@@ -5,14 +5,14 @@ from datetime import date
 from string import ascii_lowercase
 
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.format.calls import Answer, Citation, Failure, Slot
+from fineval_repro.format.calls import Answer, CallId, Citation, Failure
 from fineval_repro.format.documents import Document
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.keys import Key
 from fineval_repro.format.queries import Query
 from fineval_repro.graders.scoring import score_call
 
-SLOT = Slot("case", "target", 1)
+SLOT = CallId("case", "target", 1)
 FAILURE = Failure(kind="timeout")
 _random = random.Random(1)
 # Six pages of 500 letters in which no stretch repeats.

@@ -7,7 +7,9 @@ import pytest
 from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.format.grades import JUDGEMENTS
-from fineval_repro.graders.judge import judge_run, read_verdict
+from fineval_repro.graders.judge import read_verdict
+from fineval_repro.pipeline.export import open_judge, with_verdicts
+from fineval_repro.store.runs import StoredRun
 from tests.support.json_api import json_api
 from tests.support.projects import small_project
 
@@ -76,8 +78,9 @@ def scored(tmp_path_factory):
 
 def judge(project, **settings):
     project.set_params(judge=settings)
-    api = project.api
-    return judge_run(api.result("run"), api.settings.judge, api.plan.checkout)
+    api, run = project.api, StoredRun.behind(project.api.result("score"))
+    open_judge(api, api.settings.judge).ask(run)
+    return with_verdicts(api, run, api.stored).results["judge"]
 
 
 def published_judgement(project):
@@ -138,7 +141,9 @@ def test_the_command_judges_answers_written_from_passages_and_repro_publishes_th
     project.run_until("export")
     planned = (project.root / "work/plan/export").read_text()
     assert "Model judge (uncalibrated)" in project.command("judge").stdout
-    assert sum("passages" in data_in(r) for r in model.requests) == 8
+    # Where both targets return the same passages, one answer is written for both.
+    written = [json.dumps(data_in(r)) for r in model.requests if "passages" in data_in(r)]
+    assert len(written) == len(set(written)) == 6
     assert (project.stages("plan").root / "work/plan/export").read_text() != planned
     assert published_judgement(project).pairs == 4
     assert "judge/private/exchanges.jsonl" in open_archive(project.archive).export.withheld

@@ -77,9 +77,9 @@ def test_rank_measures_agree_with_ir_measures_on_plain_judgements(relevant, rank
 @given(st.lists(SPANS, min_size=1, max_size=4), st.lists(SPANS, max_size=4))
 def test_the_trec_files_give_the_same_measures(wanted, returned):
     call = scored(gold(*wanted), *(passage(*span) for span in returned))
-    slot, found = SLOT._replace(case_id="with space"), call.score.retrieval
-    qrels = ir_measures.read_trec_qrels(io.StringIO(qrels_lines(slot, call.ranking, "salt").decode()))
-    run = ir_measures.read_trec_run(io.StringIO(run_lines(slot, call.ranking, "salt").decode()))
+    call_id, found = SLOT._replace(case_id="with space"), call.score.retrieval
+    qrels = ir_measures.read_trec_qrels(io.StringIO(qrels_lines(call_id, call.ranking, "salt").decode()))
+    run = ir_measures.read_trec_run(io.StringIO(run_lines(call_id, call.ranking, "salt").decode()))
     measures = {P @ 3: found.precision, RR @ 3: found.mrr, nDCG @ 3: found.ndcg}
     if max(call.ranking.gains, default=0) < 2:
         measures[R @ 3] = found.recall

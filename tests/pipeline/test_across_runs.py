@@ -7,7 +7,7 @@ import pytest
 
 from fineval_repro import versions
 from fineval_repro.analysis.comparison import compare_runs
-from fineval_repro.api.runs import open_run, read_history
+from fineval_repro.api.runs import history
 from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import CheckFailedError, InputError
 from tests.support.projects import CASES, DOCUMENTS, read_rows, small_project
@@ -157,7 +157,7 @@ def test_a_corrected_key_gives_a_new_score_beside_the_old_and_compare_names_the_
     assert "Cause: answer keys: changed for revenue" in asked
     assert "Went down: revenue" in asked
 
-    (timeline,) = read_history(project.root / "runs").timelines
+    (timeline,) = history(project.root / "runs").timelines
     assert [(run.archive_id, run.exports) for run in timeline.runs] == [(after.name, 2)]
 
 
@@ -168,7 +168,7 @@ def test_a_changed_key_is_named_across_stores_too(reproducer, capsys):
 
 
 def test_compare_pairs_chosen_targets_and_refuses_unknown_ones(published):
-    run = open_run(published.archive)
+    run = open_archive(published.archive)
     (pair,) = compare_runs(run, run, targets=("api", "lexical")).targets
     assert set(pair.by_segment) == set(open_archive(published.archive).summary.pairs[0].by_segment)
     with pytest.raises(InputError, match="--targets"):
@@ -187,7 +187,7 @@ def test_history_follows_each_segment_and_marks_a_changed_model(reproducer):
 def test_history_keeps_unrelated_evaluations_apart(reproducer):
     project = reproducer().set_params(name="unrelated")
     project.set_cases(CASES[:2])
-    found = read_history(project.run_until("export").root / "runs")
+    found = history(project.run_until("export").root / "runs")
     assert [timeline.name for timeline in found.timelines] == ["small", "unrelated"]
 
 
@@ -202,9 +202,9 @@ def test_history_of_many_archives_names_one_that_does_not_verify_and_shows_the_r
 
 def test_history_notices_a_change_to_an_archive_that_it_has_read_before(tmp_path, published):
     archive = shutil.copytree(published.archive, tmp_path / "runs/copy")
-    assert read_history(archive.parent) == read_history(archive.parent)
-    assert read_history(archive.parent, "cite_valid").timelines[0].measure == "cite_valid"
+    assert history(archive.parent) == history(archive.parent)
+    assert history(archive.parent, "cite_valid").timelines[0].measure == "cite_valid"
     scores = archive / "score/scores.jsonl"
     scores.chmod(0o644)
     scores.write_bytes(scores.read_bytes().replace(b'"passed":false', b'"passed": true'))
-    assert [each.path for each in read_history(archive.parent).unreadable] == ["copy"]
+    assert [each.path for each in history(archive.parent).unreadable] == ["copy"]

@@ -35,7 +35,7 @@ def test_scoring_on_two_cores_gives_the_digest_of_scoring_on_one(project):
         on_one = project.run_until("score").api.digest("score")
     finally:
         os.sched_setaffinity(0, cores)
-    project.api.drop_receipt("score")
+    project.api.forget_result("score")
     project.command("stage", "score")
     assert project.api.digest("score") == on_one
 

@@ -21,7 +21,9 @@ def repro(project, **options):
 
 def test_only_what_a_change_affects_runs_again_and_nothing_is_overwritten(project):
     with json_api(lambda *_: {"answer": "$410 million"}) as api:
-        project.set_params(targets=[{"name": "api", "kind": "http", "url": api.url}]).with_dvc()
+        project.set_params(
+            targets=[{"name": "api", "kind": "http", "url": api.url, "revision": 1}]
+        ).with_dvc()
         assert len(repro(project)) == 9
         stored, published = contents(project.store / "stages"), contents(project.root / "runs")
         project.git("commit", "--allow-empty", "--message", "Another commit")
@@ -34,7 +36,7 @@ def test_only_what_a_change_affects_runs_again_and_nothing_is_overwritten(projec
         assert repro(project) == ["plan", "suite", "score", "export", "check"]
 
         (project.root / "dvc.lock").unlink()
-        assert "keeping the last run" in project.command("repro").stderr
+        assert "reuses stored calls" in project.command("repro").stderr
 
         project.set_params(run={"repaets": 1})
         assert "run.repaets: not a known field" in project.command("repro", expect=2).stderr
@@ -86,7 +88,7 @@ def test_nothing_that_a_target_says_and_no_secret_reaches_the_project(project):
     assert [name for name, data in everywhere.items() if KEY.encode() in data] == []
 
 
-def test_receipts_without_their_store_fail_clearly(project):
+def test_results_without_their_store_fail_clearly(project):
     project.run_until("fetch")
     shutil.rmtree(project.store)
     with pytest.raises(StoreError, match="Set FINEVAL_STORE"):

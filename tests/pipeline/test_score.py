@@ -15,7 +15,7 @@ def test_every_call_is_scored_against_its_own_key_and_again_to_the_same_digest(p
     project.set_params(targets=targets, run={"repeats": 2}, score={"k": 5})
     result = project.run_until("score").api.result("score")
     scores = list(result.rows(SCORES))
-    assert [s.slot for s in scores] == list(project.api.result("run").record(ROSTER).slots())
+    assert [s.call_id for s in scores] == list(next(project.api.result("run").rows(ROSTER)).calls())
     assert [s.passed for s in scores] == [True] * 8 + [False] * 4 + [True] * 4
     assert [s.retrieval and s.retrieval.precision for s in scores] == [0.2] * 4 + [None] * 12
     assert (result.manifest.settings, "scorer" in result.manifest.versions) == ({"k": 5}, True)

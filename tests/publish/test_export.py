@@ -120,8 +120,8 @@ def test_another_projects_run_is_never_exported_with_this_projects_extras(projec
 
 
 def test_the_archive_of_an_earlier_run_is_not_passed_off_as_the_last(project):
-    project.run_until("export").stages("run")
-    assert "has not been scored" in project.command("export", expect=2).stderr
+    project.run_until("export").afresh("run")
+    assert "not been scored" in project.command("export", expect=2).stderr
 
 
 def test_a_target_that_cites_nothing_cannot_pass_a_gate_on_sourced_but_wrong(project, capsys):

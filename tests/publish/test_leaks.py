@@ -24,7 +24,7 @@ ENCODINGS = {
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     project = small_project(tmp_path_factory.mktemp("scored")).run_until("score").api
-    return StoredRun.scored_by(project.result("score"), project.plan.checkout)
+    return StoredRun.behind(project.result("score"))
 
 
 def scan(folder, run, files):
@@ -32,7 +32,7 @@ def scan(folder, run, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
     withheld = [
-        path for path, file in PRIVATE_FILES.items() if file.stage in run.stages and path not in files
+        path for path, file in PRIVATE_FILES.items() if file.stage in run.results and path not in files
     ]
     try:
         refuse_leaks(folder, run, withheld, {"the value of API_KEY": SECRET})
@@ -59,7 +59,7 @@ def test_a_leak_is_found_however_it_is_escaped(tmp_path, run, name, text, findin
 
 
 def test_a_withheld_salt_is_found(tmp_path, run):
-    salt = next(run.stages["run"].openings(ANSWERS)).salt
+    salt = next(run.results["run"].openings(ANSWERS)).salt
     assert "a salt from run/private/answers.jsonl" in scan(
         tmp_path, run, {"a.json": json.dumps({"id": salt})}
     )

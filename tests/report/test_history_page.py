@@ -13,7 +13,7 @@ def test_each_segment_is_charted_and_a_change_of_model_is_marked(page, project, 
         project.set_params(targets=[{"name": MARKUP, "kind": "http", "url": api.url}])
         for model, answer in (("old", "$410 million"), ("old", "$410 million"), ("new", "$1 million")):
             said.update(model=model, answer=answer)
-            project.run_until("export")
+            project.afresh("export")
     project.command("history", "--out", tmp_path)
     page.goto((tmp_path / "history.html").as_uri())
 

@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from threading import Thread
 
 from fineval_repro.format.grades import GRADES, PREFERENCES, REVIEWS
-from fineval_repro.review.captured import CapturedRun
+from fineval_repro.publish.grades import write_grades
 from fineval_repro.review.importing import import_grades
-from fineval_repro.review.sealing import seal_grades
 from fineval_repro.review.server import open_server
 from fineval_repro.review.session import Selection, Session
+from fineval_repro.store.runs import StoredRun
 from tests.support.projects import small_project
 
 REVENUE = {"document_id": "acme-2023", "page": 2, "excerpt": "Revenue for 2023 was $410 million"}
@@ -43,26 +43,29 @@ def scored_project(folder):
 
 
 def captured(project):
-    return CapturedRun(project.api.result("score"))
+    """The last run, and the project whose grades it has."""
+    return StoredRun.behind(project.api.result("score")), project.api.stored
 
 
 def session_of(project, mode="grade", grader="ada", **selection):
-    return Session(captured(project), Selection(mode, **selection), grader)
+    return Session(*captured(project), Selection(mode, **selection), grader)
 
 
 def import_text(project, text, name="grades.csv", skip_unknown=False, **defaults):
     (project.root.parent / name).write_text(text, encoding="utf-8")
-    return import_grades(captured(project), project.root.parent / name, defaults, skip_unknown)
+    return import_grades(*captured(project), project.root.parent / name, defaults, skip_unknown)
 
 
-def seal(project):
-    api = project.api
-    return seal_grades(api.result("run"), api.result("keys"), api.plan.checkout)
+def grades_stage(project):
+    return write_grades(*captured(project), project.api.plan.checkout)
 
 
 def public_rows(project, mode="grade"):
-    sealed, file = seal(project), {"grade": GRADES, "review": REVIEWS, "preference": PREFERENCES}[mode]
-    return [tuple(row.model_dump().values()) for row in sealed.rows(file)] if sealed else []
+    written, file = (
+        grades_stage(project),
+        {"grade": GRADES, "review": REVIEWS, "preference": PREFERENCES}[mode],
+    )
+    return [tuple(row.model_dump().values()) for row in written.rows(file)] if written else []
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from openpyxl import Workbook
 from fineval_repro.errors import InputError
 from fineval_repro.format.grades import GRADE_DETAILS
 from fineval_repro.review.importing import import_grades
-from tests.review.runs import ANSWERS, captured, import_text, public_rows, record, seal
+from tests.review.runs import ANSWERS, captured, grades_stage, import_text, public_rows, record
 from tests.support.projects import read_rows
 
 NORTH = {"target": "north-system", "grader": "ada"}
@@ -32,9 +32,9 @@ def test_a_workbook_gives_decisions_with_their_reviewer_and_time(scored, tmp_pat
     book.active.append(["id", "target", "Accepted", "Reviewer", "Timestamp"])
     book.active.append(["staff", "south-system", False, "bo", when.replace(tzinfo=None)])
     book.save(tmp_path / "pass-two.xlsx")
-    import_grades(captured(scored), tmp_path / "pass-two.xlsx", {"grader": "not used"}, False)
+    import_grades(*captured(scored), tmp_path / "pass-two.xlsx", {"grader": "not used"}, False)
     assert public_rows(scored, "review") == [("staff", "south-system", 1, 1, False)]
-    [details] = seal(scored).openings(GRADE_DETAILS)
+    [details] = grades_stage(scored).openings(GRADE_DETAILS)
     assert (details.value.name, details.value.at) == ("bo", when)
 
 
@@ -77,7 +77,7 @@ def test_all_bad_rows_are_named_together_and_no_good_one_is_stored(scored):
     for number, (problem, cause) in enumerate(zip(raised.value.problems, causes, strict=True), 3):
         assert problem.startswith(f"grades.csv row {number}: ")
         assert cause in problem
-    assert seal(scored) is None
+    assert grades_stage(scored) is None
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,11 @@ def test_a_failed_call_stays_an_error_whatever_a_row_says(scored):
 
 
 def test_with_repeats_a_row_must_say_which_it_means(project):
-    rows = [row | {"repeat": repeat} for row in ANSWERS["north-system"] for repeat in (1, 2)]
+    rows = [
+        row | {"answer": f"{row['answer']} ({repeat})"}
+        for row in ANSWERS["north-system"]
+        for repeat in (1, 2)
+    ]
     record(project, {"only": rows}, run={"repeats": 2})
     with pytest.raises(InputError, match="no repeat"):
         import_text(project, "id,verdict\nstaff,correct\n", grader="ada")
@@ -133,9 +137,9 @@ def test_financebench_results_import_with_their_labels_and_only_under_their_own_
     project.set_params(targets=[{"name": n, "kind": "recorded", "path": str(p)} for n, p in files.items()])
     run = captured(project.run_until("score"))
     with pytest.raises(InputError, match="not the one that llama2_sharedStore gave"):
-        import_grades(run, files["gpt-4_oracle"], {"target": "llama2_sharedStore", "grader": "x"}, False)
+        import_grades(*run, files["gpt-4_oracle"], {"target": "llama2_sharedStore", "grader": "x"}, False)
     for name, path in files.items():
-        imported = import_grades(run, path, {"target": name, "grader": "FinanceBench"}, False)
+        imported = import_grades(*run, path, {"target": name, "grader": "FinanceBench"}, False)
         assert imported.outcomes == Counter(new=75)
     verdicts = {"Correct Answer": "correct", "Incorrect Answer": "incorrect", "Refusal": "refused"}
     assert set(public_rows(project)) == {
@@ -145,3 +149,11 @@ def test_financebench_results_import_with_their_labels_and_only_under_their_own_
     }
     summary = json.loads((project.stages("export").archive / "summary.json").read_text())
     assert summary["people"]["graded"] == 150
+
+
+def test_one_grader_cannot_grade_the_very_same_answer_in_two_ways(project):
+    record(project, {"one": ANSWERS["north-system"], "two": ANSWERS["north-system"]})
+    with pytest.raises(InputError, match="graded the very same answer otherwise for one, case staff"):
+        import_text(project, "id,target,verdict\nstaff,one,correct\nstaff,two,wrong\n", grader="ada")
+    import_text(project, "id,target,verdict,note\nstaff,one,correct,a\nstaff,two,right,b\n", grader="ada")
+    assert [row[1] for row in public_rows(project)] == ["one", "two"]

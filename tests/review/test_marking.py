@@ -5,7 +5,7 @@ from fineval_repro.corpus.library import skeleton
 from fineval_repro.review.sources import mark, split_at
 
 PAGE = (
-    "Results\n\nNet operating pro\ufb01t for the year rose to $1,577 million, "
+    "Run\n\nNet operating pro\ufb01t for the year rose to $1,577 million, "
     "on long-\nterm contracts for ofﬁce space."
 )
 

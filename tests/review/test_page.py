@@ -12,7 +12,7 @@ from fpdf import FPDF
 from playwright.sync_api import expect
 
 from fineval_repro.format.grades import GRADE_DETAILS
-from tests.review.runs import ANSWERS, public_rows, record, seal, serving, session_of
+from tests.review.runs import ANSWERS, grades_stage, public_rows, record, serving, session_of
 
 GIVEN_BY = {row["answer"]: (row["id"], target) for target, rows in ANSWERS.items() for row in rows}
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><i>{{7*7}}&lt"
@@ -33,7 +33,7 @@ def answer_shown(page):
 
 
 def notes(project):
-    return [details.value.note for details in seal(project).openings(GRADE_DETAILS)]
+    return [details.value.note for details in grades_stage(project).openings(GRADE_DETAILS)]
 
 
 def set_only_document(project, name, data):

@@ -115,7 +115,7 @@ def test_uncertain_offers_just_what_the_scorer_is_unsure_of(project):
     project.set_cases([*CASES, why])
     vague = {"id": "why", "answer": "Builders had more demand for power tools."}
     record(project, {"only": [*ANSWERS["north-system"], vague]})
-    unsure = {row.slot for row in project.api.result("score").rows(SCORES) if not row.certain}
+    unsure = {row.call_id for row in project.api.result("score").rows(SCORES) if not row.certain}
     offered = {(case, *targets, n) for case, targets, n in session_of(project, only_uncertain=True).items}
     assert offered == unsure
     assert 0 < len(offered) < 5
@@ -150,15 +150,15 @@ def test_undoing_a_change_brings_back_the_earlier_grade(scored):
     assert session_of(scored).undoable == []
 
 
-def test_the_very_same_answer_is_graded_and_undone_once_in_pass_one_only(project):
+def test_the_very_same_answer_is_graded_and_undone_once_in_each_pass(project):
     record(project, {"one": ANSWERS["north-system"], "two": ANSWERS["north-system"]})
     session = session_of(project)
     session.choose(3, "incorrect", "")
     assert [row[1] for row in public_rows(project)] == ["one", "two"]
-    assert session.undo() == 3
+    assert session.undo() in session.twins(3)
     assert public_rows(project) == []
     session_of(project, "review").choose(0, "accept", "")
-    assert len(public_rows(project, "review")) == 1
+    assert len(public_rows(project, "review")) == 2
 
 
 def test_a_citation_with_no_page_opens_where_its_excerpt_is(project):

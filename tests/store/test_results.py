@@ -6,7 +6,7 @@ from fineval_repro.errors import FinevalError, InputError, StoreError
 from fineval_repro.format.manifest import Checkout
 from fineval_repro.format.queries import QUERY_COMMITMENTS, QUESTIONS, Query, QueryCommitment
 from fineval_repro.store import Store
-from fineval_repro.store.results import StageResult, writing
+from fineval_repro.store.results import StageResult, StageWriter
 
 NO_COMMIT = Checkout(state="unavailable")
 
@@ -17,7 +17,7 @@ def store(tmp_path):
 
 
 def write_question(store, question="What was revenue?", checkout=NO_COMMIT):
-    with writing(store, "queries", checkout) as out:
+    with StageWriter(store, "queries", checkout, store.secret()) as out:
         commitment = out.add_private(QUESTIONS, ("question", "a"), Query(question=question))
         out.add(QUERY_COMMITMENTS, QueryCommitment(case_id="a", question_opening=commitment))
         return out.commit()
@@ -65,7 +65,7 @@ def test_a_changed_manifest_is_refused(store, change, message):
 
 
 def test_a_stage_that_fails_leaves_nothing_in_the_store(store):
-    with pytest.raises(InputError), writing(store, "queries", NO_COMMIT) as out:
+    with pytest.raises(InputError), StageWriter(store, "queries", NO_COMMIT, b"secret") as out:
         out.declare(QUERY_COMMITMENTS)
         raise InputError("Stopped halfway.")
     assert list((store.root / "stages").iterdir()) == []

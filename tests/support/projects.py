@@ -11,9 +11,10 @@ import sysconfig
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
+from unittest.mock import patch
 
-from fineval_repro.cli.main import STAGES
-from fineval_repro.files import bundled
+from fineval_repro.api.projects import STAGES
+from fineval_repro.files import FRESH_VARIABLE, bundled
 from fineval_repro.pipeline.project import Project
 from fineval_repro.store import Store
 
@@ -101,6 +102,10 @@ class Workspace:
             / json.loads((self.root / "work/export/manifest.json").read_text())["archive_id"]
         )
 
+    @property
+    def metrics(self):
+        return json.loads((self.root / "metrics.json").read_text())
+
     def set_params(self, **sections):
         path = self.root / "params.yaml"
         current = json.loads(path.read_text()) if path.exists() else {}
@@ -130,6 +135,11 @@ class Workspace:
             import_module(f"fineval_repro.pipeline.{name}").main(self.api)
         return self
 
+    def afresh(self, last="check"):
+        """Like `run_until`, as `repro --force` runs the stages."""
+        with patch.dict(os.environ, {FRESH_VARIABLE: '{"all": true}'}):
+            return self.run_until(last)
+
     def run_until(self, last="check"):
         return self.stages(*STAGES[: STAGES.index(last) + 1])
 
@@ -143,12 +153,24 @@ class Workspace:
             ["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True
         ).stdout
 
+    def commit(self, **files):
+        """Commit all, after writing these files. In a name, `_` stands for `.`."""
+        for name, text in files.items():
+            (self.root / name.replace("_", ".")).write_text(text)
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", "Change")
+        return self
+
+    def clone(self, folder):
+        self.git("clone", "--quiet", ".", folder)
+        return Workspace(folder, self.store)
+
     def with_dvc(self):
         """Add git and DVC, so that `command("repro")` works."""
         shutil.copy(bundled("dvc.yaml"), self.root)
         (self.root / ".dvc").mkdir()
         shutil.copy(bundled(".dvc/config"), self.root / ".dvc")
-        (self.root / ".gitignore").write_text("/work/\n/.dvc/tmp\n__pycache__/\n")
+        (self.root / ".gitignore").write_text("/work/\n/.dvc/tmp\n/.dvc/cache\n__pycache__/\n")
         self.git("init", "--quiet")
         self.git("add", ".")
         self.git("commit", "--quiet", "--message", "Start")

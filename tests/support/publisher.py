@@ -15,7 +15,7 @@ import rfc8785
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.format.layout import INPUTS
 from fineval_repro.format.manifest import Manifest
-from fineval_repro.format.run import gather_results
+from fineval_repro.format.run import Run
 from fineval_repro.publish.signing import create_key, sign_archive
 from tests.support.projects import Workspace, read_rows, small_project
 
@@ -64,6 +64,7 @@ class Forgery:
     def __init__(self, root):
         self.root = root
         self._lies = {}
+        self._calls = len(self.read(CAPTURES))
 
     def read(self, path):
         return read_rows(self.root / path) if path.endswith(".jsonl") else json.loads(self.bytes(path))
@@ -115,6 +116,8 @@ class Forgery:
 
     def rehash(self):
         """Make every hash, digest and figure follow from the files as they now are."""
+        with suppress(ValueError, LookupError, OSError):
+            self._retime()
         original, digests = {}, {}
         for stage in INPUTS:
             if (self.root / stage / "manifest.json").exists():
@@ -140,6 +143,15 @@ class Forgery:
         self._make(INVENTORY, {path: hashes[path] for path in sorted(hashes.keys() - {INVENTORY, SEAL})})
         return self.root
 
+    def _retime(self):
+        """If captures were dropped, the times of each system's first and last call follow them."""
+        if len(captures := self.read(CAPTURES)) < self._calls:
+            systems = self.read("run/systems.jsonl")
+            for system in systems:
+                times = sorted(row["captured_at"] for row in captures if row["target"] == system["target"])
+                system.update(first_call_at=times[0], last_call_at=times[-1])
+            self.write("run/systems.jsonl", systems)
+
     def _hashes(self, folder):
         paths = (path for path in folder.rglob("*") if path.is_file())
         return {path.relative_to(folder).as_posix(): sha256(path.read_bytes()) for path in paths}
@@ -156,12 +168,12 @@ class Forgery:
         return digest
 
     def _summary(self, stages):
-        def records(file):
-            data = self.bytes(file.path)
-            parts = data.splitlines() if file.name.endswith(".jsonl") else [data]
-            return [file.model.model_validate_json(part) for part in parts]
+        def lines(file):
+            if (self.root / file.path).exists():
+                return self.bytes(file.path).splitlines() if file.has_rows else [self.bytes(file.path)]
+            return None
 
         manifests = {
             name: Manifest.model_validate_json(self.bytes(f"{name}/manifest.json")) for name in stages
         }
-        return summarize(gather_results(manifests, records)).model_dump(mode="json")
+        return summarize(Run(manifests, lines)).model_dump(mode="json")

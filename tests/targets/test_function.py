@@ -81,7 +81,41 @@ def test_raising_exiting_hanging_and_odd_values_fail_only_their_own_calls(projec
     assert "ValueError: {env.MY_KEY}" in exchanges(project)[1].responses[0]["body"]
     assert answers(project)[6].trace[0].arguments == {"k": 3}
     assert files_holding("hush-hush", project.store) == []
-    assert "hush" not in capsys.readouterr().err
+    told = capsys.readouterr().err
+    assert "hush" not in told
+    assert all(part in told for part in ("Traceback", 'system.py", line 4', "ValueError: {env.MY_KEY}"))
+
+
+@pytest.mark.parametrize(
+    ("stuck", "error"),
+    [
+        ("re.match('(a*)*$', 'a' * 99 + '!')", "timeout"),
+        ("ThreadPoolExecutor().submit(time.sleep, 999).result()", "timeout"),
+        ("os._exit(0)", "exception"),
+        ("os.kill(os.getpid(), 11)", "exception"),
+    ],
+)
+@pytest.mark.parametrize("concurrency", [1, 3])
+def test_a_stuck_or_dead_process_costs_one_call(project, stuck, error, concurrency):
+    numbered_cases(project, 5)
+    source = f"""
+        import os, re, time
+        from concurrent.futures import ThreadPoolExecutor
+        def answer(question): return {stuck} if question == "q1" else "1"
+    """
+    use_function(project, source, run={"timeout": 1, "concurrency": concurrency}).run_until("run")
+    assert errors(project) == [None, error, None, None, None]
+
+
+def test_a_secret_that_is_only_named_as_one_is_kept_out_of_a_traceback(project, capsys):
+    source = """
+        import os
+        os.environ["VENDOR_TOKEN"] = "hush" * 3
+        def answer(question): raise KeyError(os.environ["VENDOR_TOKEN"])
+    """
+    use_function(project, source, keep_going=True).run_until("run")
+    assert "KeyError: '{env.VENDOR_TOKEN}'" in capsys.readouterr().err
+    assert files_holding("hushhush", project.store) == []
 
 
 def test_an_edit_to_the_source_is_another_target(project):

@@ -229,14 +229,14 @@ def test_each_run_starts_the_server_on_a_copy_of_the_loaded_state_and_stops_it(p
     project.set_params(targets=[copilot_settings(**STARTED)])
     digests = set()
     for _ in range(2):
-        digests.add(project.run_until("score").api.result("ingest").digest)
+        digests.add(project.afresh("score").api.result("ingest").digest)
         chats, process_id = chats_and_process(project)
         assert (chats, is_running(process_id)) == (4, False)
         assert captures(project)[0].citations[0].document_id == "acme-2023"
     assert len(digests) == 1
     shutil.rmtree(project.store / "cache")
     with pytest.raises(TargetError, match="no longer has its state"):
-        project.stages("run")
+        project.set_params(run={"repeats": 2}).stages("run")
 
 
 def test_a_started_server_that_keeps_no_state_is_loaded_for_the_run(project):

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fineval_repro.cleaning import Secrets
 from fineval_repro.format.hashing import fingerprint
 from fineval_repro.format.target_settings import ResponseMapping
-from fineval_repro.targets.base import Outcome
-from fineval_repro.targets.cleaning import Secrets
+from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.responses import ResponseReader
 from fineval_repro.targets.wire import fill
 
@@ -21,16 +21,16 @@ VALUES = st.recursive(
 
 
 def read(response):
-    sent = Outcome(request=None, response=Secrets(()).clean_answer(response), latency_us=0)
+    sent = Attempt(request=None, response=Secrets(()).clean_answer(response), latency_us=0)
     return ResponseReader(ResponseMapping(), {}, ["doc"]).read(sent)
 
 
 @given(st.fixed_dictionaries(dict.fromkeys(("answer", "citations", "trace", "usage", "model"), VALUES)))
 def test_any_response_can_be_read_stored_and_fingerprinted(response):
     outcome = read(response)
-    stored = Outcome.model_validate_json(outcome.as_line())
-    assert stored == outcome
-    assert fingerprint(stored.response) == fingerprint(outcome.response)
+    stored = Attempt.model_validate_json(outcome.attempt.as_line())
+    assert ResponseReader(ResponseMapping(), {}, ["doc"]).read(stored) == outcome
+    assert fingerprint(stored.response) == fingerprint(outcome.attempt.response)
     assert {citation.document_id for citation in outcome.answer.citations} <= {"doc", None}
 
 

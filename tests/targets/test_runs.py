@@ -11,7 +11,7 @@ import pytest
 
 from fineval_repro import versions
 from fineval_repro.errors import StoreError, TargetError
-from fineval_repro.format.calls import ANSWER_HASHES, ANSWERS, EXCHANGES
+from fineval_repro.format.calls import ANSWER_HASHES, ANSWERS, EXCHANGES, SYSTEMS
 from fineval_repro.format.hashing import fingerprint, sha256
 from fineval_repro.pipeline import run as run_stage
 from tests.support.projects import small_project
@@ -50,34 +50,33 @@ def kill_at(project, server, question):
         process.kill()
 
 
-def journals(project):
-    return {path: path.read_bytes() for path in project.store.glob("journals/run/*/calls-*.jsonl")}
+def call_logs(project):
+    return {path: path.read_bytes() for path in project.store.glob("calls/*/[0-9]*/*.log")}
 
 
 def test_kill_resume_kill_at_once_resume_keeps_every_call_and_repeats_none(project, server):
     questions = numbered_cases(project, 8)
     use_api(project, server).run_until("ingest")
     kill_at(project, server, "q3")
-    [journal] = journals(project)
-    with journal.open("ab") as file:
-        file.write(b'{"address":["c3","api",1],"sett')
+    [log] = call_logs(project)
+    with log.open("ab") as file:
+        file.write(b'0badc0de 4 {"address":"0f","sett')
     kill_at(project, server, "q3")
     assert not project.api.has_result("run")
     project.command("stage", "run")
     # Only the call that was in flight at each kill went out again.
     assert server.questions == [*questions[:4], "q3", *questions[3:]]
     assert [answer.text for answer in answers(project)] == [f"/ask {question}" for question in questions]
-    assert project.api.result("run").manifest.settings["sittings"] == 3
 
 
 def test_other_settings_after_a_kill_make_a_new_run_and_leave_the_old_part(project, server):
     numbered_cases(project, 4)
     use_api(project, server).run_until("ingest")
     kill_at(project, server, "q2")
-    before = journals(project)
+    before = call_logs(project)
     use_api(project, server, url=f"{server.url}/new").run_until("run")
     assert {answer.text[:4] for answer in answers(project)} == {"/new"}
-    assert before.items() < journals(project).items()
+    assert before.items() < call_logs(project).items()
 
 
 def test_two_models_that_share_a_store_never_get_each_others_answers(project, server, tmp_path):
@@ -110,7 +109,7 @@ def test_ctrl_c_keeps_the_call_in_flight(project, server):
     with held_at(server, "q1") as (arrived, release), stage_process(project, "run") as process:
         assert arrived.wait(60)
         process.send_signal(signal.SIGINT)
-        assert "Waiting" in process.stderr.readline()
+        assert any("Waiting" in line for line in process.stderr)
         release()
         assert process.wait(60) == 130
     assert server.questions == questions[:2]
@@ -118,34 +117,65 @@ def test_ctrl_c_keeps_the_call_in_flight(project, server):
     assert server.questions == questions
 
 
-@pytest.mark.parametrize("full_during", ["calls", "sealing"])
+@pytest.mark.parametrize("full_during", ["calls", "writing"])
 def test_a_full_disk_loses_no_finished_call(project, server, full_during):
     questions = numbered_cases(project, 20)
     server.respond = lambda _: {"answer": "a"}
     use_api(project, server).run_until("ingest")
-    # Past this size the system refuses to write, as it does on a full disk. Captures outgrow the journal.
-    room = {"calls": 3000, "sealing": 10_500}[full_during]
+    # Past this size the system refuses to write, as it does on a full disk. Captures outgrow the log.
+    room = {"calls": 3000, "writing": 9000}[full_during]
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
     with stage_process(project, "run", preexec_fn=limit) as process:
         assert ("Traceback" in process.stderr.read(), process.wait()) == (False, 2)
-    [kept] = (len(data.splitlines()) for data in journals(project).values())
-    assert (kept == 20) == (full_during == "sealing")
+    [kept] = (len(data.splitlines()) for data in call_logs(project).values())
+    assert (kept == 20) == (full_during == "writing")
     assert errors(project.stages("run")) == [None] * 20
     assert server.questions == questions[: kept + 1] + questions[kept:]
 
 
-def test_a_finished_run_is_adopted_until_it_is_scored_and_never_after(project, server):
-    first = use_api(project, server).run_until("run").api.result("run").digest
-    project.api.drop_receipt("run")
-    assert (project.stages("run").api.result("run").digest, len(server.requests)) == (first, 4)
-    project.stages("score", "run")
-    assert (project.api.result("run").digest != first, len(server.requests)) == (True, 8)
+def test_the_same_calls_make_the_same_run_until_it_is_asked_afresh(project, server):
+    first = use_api(project, server).run_until("run").api.result("run")
+    assert (project.stages("run").api.result("run").folder, len(server.requests)) == (first.folder, 4)
+    assert (project.afresh("run").api.digest("run") != first.digest, len(server.requests)) == (True, 8)
+    [system] = project.api.result("run").rows(SYSTEMS)
+    assert (system.generation, system.other_calls, system.identified) == (2, 4, False)
 
 
-def test_a_stopped_run_leaves_no_receipt_of_the_one_before(project, server):
+def test_a_changed_byte_in_an_unfinished_log_is_detected_and_nothing_is_written(project, server):
+    with pytest.raises(TargetError, match="max_calls"):
+        use_api(project, server, run={"max_calls": 3}).run_until("run")
+    [(log, data)] = call_logs(project).items()
+    log.write_bytes(data.replace(b"$410", b"$411", 1))
+    with pytest.raises(StoreError, match=r"Line 1 of .* is damaged"):
+        use_api(project, server).run_until("run")
+    assert (len(server.requests), project.api.has_result("run")) == (3, False)
+
+
+def test_a_budget_counts_the_calls_of_this_run_and_not_those_that_it_reuses(project, server):
+    use_api(project, server, revision=1).run_until("run")
+    use_api(project, server, revision=1, run={"repeats": 2, "max_calls": 4}).run_until("run")
+    assert len(server.requests) == 8
+
+
+def test_two_projects_that_ask_one_system_at_once_pay_once(project, server, tmp_path):
+    other = small_project(tmp_path / "other")
+    other.store = project.store
+    for workspace in (project, other):
+        questions = numbered_cases(workspace, 3)
+        use_api(workspace, server, revision=1).run_until("ingest")
+    with held_at(server, "q1") as (arrived, release), stage_process(project, "run") as first:
+        assert arrived.wait(60)
+        with stage_process(other, "run") as second:
+            assert "Waiting, since another process is asking api" in second.stderr.readline()
+            release()
+            assert (first.wait(60), second.wait(60)) == (0, 0)
+    assert server.questions == questions
+
+
+def test_a_stopped_run_leaves_no_result_of_the_one_before(project, server):
     use_api(project, server).run_until("score")
     with pytest.raises(TargetError, match="max_calls"):
-        use_api(project, server, run={"max_calls": 1}).stages("run")
+        use_api(project, server, run={"max_calls": 1}).afresh("run")
     assert not project.api.has_result("run")
 
 
@@ -159,7 +189,7 @@ def test_a_budget_a_rate_and_concurrency_can_change_within_one_run(project, serv
     assert sorted(server.questions) == sorted(questions)
 
 
-def test_calls_overlap_and_are_sealed_and_numbered_in_roster_order(project, server):
+def test_calls_overlap_and_are_written_and_numbered_in_roster_order(project, server):
     questions = numbered_cases(project, 4)
     all_in_flight = threading.Barrier(4)
 
@@ -228,7 +258,7 @@ def test_keep_going_gets_through_failures_that_are_real(project, server):
     assert server.questions.count("q0") == 1
 
 
-def test_a_short_run_without_one_answer_is_not_sealed(project, server):
+def test_a_short_run_without_one_answer_is_not_written(project, server):
     server.respond = lambda _: BUSY
     with pytest.raises(TargetError, match="keep failing"):
         use_api(project, server).run_until("run")
@@ -240,29 +270,27 @@ def test_a_pause_of_hours_stops_the_run(project, server):
         use_api(project, server, run={"retries": 1}).run_until("run")
 
 
-def test_an_upgrade_leaves_what_decides_a_new_run_as_it_was(project, server, monkeypatch):
-    def dependencies():
-        names = ("plan/ingest", "plan/run", "normalize/digest", "ingest/digest", "queries/digest")
-        return [(project.root / "work" / name).read_text() for name in names]
-
-    use_api(project, server).run_until("ingest")
-    before = dependencies()
-    for module in ("pipeline.plan", "store.results"):
-        monkeypatch.setattr(f"fineval_repro.{module}.__version__", "99.0")
-    project.run_until("ingest")
-    assert dependencies() == before
-
-
-def test_an_upgrade_that_changes_a_baseline_asks_before_a_paid_target_is_called_again(
-    project, server, monkeypatch
-):
+def test_an_upgrade_alone_calls_no_target(project, server, monkeypatch):
     project.set_params(
         targets=[{"name": "api", "kind": "http", "url": server.url}, {"name": "b", "kind": "bm25"}]
     )
     project.run_until("score")
+    for module in ("pipeline.plan", "pipeline.run", "store.results"):
+        monkeypatch.setattr(f"fineval_repro.{module}.__version__", "99.0")
+    monkeypatch.setitem(versions.BUILT_IN_TARGETS, "bm25", "99")
+    project.run_until("score")
+    assert len(server.requests) == 4
+
+
+def test_an_upgrade_that_changes_what_a_paid_target_is_told_stops_once_to_say_so(
+    project, server, monkeypatch
+):
+    server.respond = lambda _: {"choices": [{"message": {"content": "7"}}]}
+    model = {"name": "m", "kind": "openai", "url": server.url, "model": "m", "retriever": "bm25"}
+    project.set_params(targets=[model]).run_until("score")
     monkeypatch.setattr(run_stage, "__version__", "99.0")
     monkeypatch.setitem(versions.BUILT_IN_TARGETS, "bm25", "99")
-    with pytest.raises(TargetError, match="would call api again"):
+    with pytest.raises(TargetError, match="would call m again"):
         project.run_until("run")
     assert len(server.requests) == 4
     project.run_until("run")

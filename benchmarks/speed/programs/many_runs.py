@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from fineval_repro.cli.main import STAGES, run_stage
+from fineval_repro.api.projects import STAGES, run_stage
 
 path = Path("params.yaml")
 params = json.loads(path.read_text())

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from itertools import islice
 
+from fineval_repro import limits
+from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Answer
 from fineval_repro.format.keys import Key, Tolerance
 from fineval_repro.format.scores import Direction, ErrorSize, Method, Verdict
@@ -39,6 +41,10 @@ _NAMES_A_YEAR = re.compile(r"\b(?:when|(?:what|which)(?: \w++)? year)")
 _NAMES_A_THING = re.compile(r"\b(?:which|who)\b")
 _ASIDE = re.compile(r" \([^)]{0,100}[a-z]{3}[^)]{0,100}\)")
 _NEXT_ITEM = re.compile(r"; | and |, (?=\D{1,40}(?:,| and))")
+
+
+class SlowPatternError(InputError):
+    pass
 
 
 @dataclass(frozen=True, slots=True)
@@ -135,7 +141,14 @@ def _banned_phrase(text: str, refusals: list[str], key: Key) -> str | None:
 
 
 def _check_pattern(pattern: str, text: str) -> Finding:
-    found = re.search(pattern, text, re.IGNORECASE) is not None
+    # A key's patterns are a stranger's to an auditor, and `re` cannot be stopped from a thread.
+    import regex
+
+    try:
+        found = regex.search(pattern, text, regex.IGNORECASE, timeout=limits.PATTERN_SECONDS) is not None
+    except TimeoutError:
+        message = f"A key has a pattern that ran past {limits.PATTERN_SECONDS} s: {quoted(pattern)}."
+        raise SlowPatternError(message, hint="Write it with no repeat inside a repeat.") from None
     return Finding(found, True, f"The pattern {quoted(pattern)} is {'found' if found else 'missing'}.")
 
 

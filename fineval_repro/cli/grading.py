@@ -1,18 +1,107 @@
+"""The commands by which rules, people and a model grade answers."""
+
 import getpass
+import json
 import threading
 import webbrowser
+from collections import Counter
+from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, get_args
 
 import typer
 
+from fineval_repro.api import projects
 from fineval_repro.errors import InputError
 from fineval_repro.messages import counted, say
 
 if TYPE_CHECKING:
+    from fineval_repro.api import GradedAnswer
+
+_CITATION_MEASURES = {
+    "cite_valid": "Cites a gold document",
+    "page_valid": "Cites a gold page",
+    "rules_met": "Meets citation rules",
+    "sourced_but_wrong": "Sourced but wrong",
+}
+
+
+def grade(
+    suite: Annotated[Path, typer.Argument(help="The questions and expected answers.")],
+    answers: Annotated[
+        Path, typer.Argument(help="A table with the columns id and answer. An id may repeat.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each answer.")] = False,
+) -> None:
+    """Score a file of answers against a suite, with no project."""
+    from fineval_repro.api import grade_files
+
+    graded = grade_files(suite, answers)
+    if as_json:
+        for answer in graded:
+            print(_json_line(answer))
+    else:
+        _print_table(graded)
+
+
+def _json_line(answer: "GradedAnswer") -> str:
+    grading = answer.grading
+    fields = ("verdict", "passed", "certain", "method", "direction", "scale_slip", "reason")
+    error_size = grading.error_size and grading.error_size.model_dump()
+    graded = {name: getattr(grading, name) for name in fields} | {"error_size": error_size}
+    cited = {name: getattr(answer, name) for name in _CITATION_MEASURES}
+    return json.dumps({"id": answer.id, **graded, **cited})
+
+
+def _print_table(graded: list["GradedAnswer"]) -> None:
+    from fineval_repro.report.document import Cell, Grid, Row, Section
+    from fineval_repro.report.terminal import print_sections
+
+    rows = [
+        Row(answer.id, [Cell(text) for text in (each.verdict, _yes_no(each.passed), _yes_no(each.certain))])
+        for answer in graded
+        for each in [answer.grading]
+    ]
+    doubts = [f"{each.id}: {each.grading.reason}" for each in graded if not each.grading.certain]
+    sections = [
+        Section("answers", "Answers", [Grid("id", ("verdict", "passed", "certain"), rows)]),
+        Section("uncertain", "Uncertain verdicts, for a person to look at", findings=doubts),
+        Section("totals", "Totals", findings=list(_totals(graded))),
+    ]
+    print_sections(section for section in sections if not section.is_empty)
+
+
+def _yes_no(value: bool) -> str:
+    return "yes" if value else "no"
+
+
+def _totals(graded: list["GradedAnswer"]) -> Iterable[str]:
+    from fineval_repro.format.scores import Verdict
+
+    verdicts = Counter(each.grading.verdict for each in graded)
+    counts = ", ".join(
+        f"{verdicts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if verdict in verdicts
+    )
+    yield f"{counted(len(graded), 'answer')}: {counts}"
+    scored = [each for each in graded if each.grading.method]
+    rates = {
+        "Passed": [each.grading.passed for each in scored],
+        "Declined when it should": [each.grading.passed for each in scored if each.should_decline],
+        "Declined when it should not": [
+            each.grading.verdict == "refused" for each in scored if not each.should_decline
+        ],
+        "Uncertain": [not each.grading.certain for each in scored],
+    }
+    for measure, title in _CITATION_MEASURES.items():
+        rates[title] = [value for each in graded if (value := getattr(each, measure)) is not None]
+    for name, values in rates.items():
+        if values:
+            yield f"{name}: {sum(values):,} of {len(values):,} ({sum(values) / len(values):.1%})"
+
+
+if TYPE_CHECKING:
     from fineval_repro.format.grades import Mode
-    from fineval_repro.review.captured import CapturedRun
     from fineval_repro.review.importing import Imported, Outcome
     from fineval_repro.review.session import Session
 
@@ -93,31 +182,16 @@ def review(
             )
         options = {"grader": grader, "time": time, "target": next(iter(targets), None)}
         defaults = {name: value for name, value in options.items() if value}
-        _tell(import_grades(_captured(run), file, defaults, skip_unknown))
+        _tell(import_grades(*projects.stored_run(run), file, defaults, skip_unknown))
     else:
         from fineval_repro.review.session import Selection, Session
 
         if time or skip_unknown:
             raise InputError("--time and --skip-unknown go with --import.")
         selection = Selection(_MODES[which or Pass.ONE], targets, uncertain)
-        _serve(Session(_captured(run), selection, _grader(grader)), port, browser)
+        _serve(Session(*projects.stored_run(run), selection, _grader(grader)), port, browser)
     export = f"fineval-repro export {run}" if run else "fineval-repro repro"
     say(f"Run `{export}` to put the grades in the next archive. Names and notes stay private.")
-
-
-def _captured(run: str | None) -> "CapturedRun":
-    from fineval_repro.pipeline.project import RUN_AGAIN, Project
-    from fineval_repro.review.captured import CapturedRun
-    from fineval_repro.store import Store
-    from fineval_repro.store.runs import newest_score
-
-    if run:
-        return CapturedRun(newest_score(Store.from_environment(), run))
-    project = Project.here()
-    score = project.result("score")
-    if any(project.result(stage).digest != digest for stage, digest in score.manifest.inputs.items()):
-        raise InputError("The project's last run or keys have not been scored yet.", hint=RUN_AGAIN)
-    return CapturedRun(score)
 
 
 def _grader(typed: str | None) -> str:
@@ -160,3 +234,12 @@ def _tell(imported: "Imported") -> None:
             print(message.format(grades=counted(number, "grade"), rows=counted(number, "row")))
     for name in imported.in_both_passes:
         say(f"warning: {both_passes_warning(name)}")
+
+
+def judge() -> None:
+    """Have a model compare the last run's targets, pair by pair and in both orders."""
+    from fineval_repro.report.sections import judge_section
+    from fineval_repro.report.terminal import print_sections
+
+    print_sections([judge_section(projects.judge())])
+    say("\n`fineval-repro repro` puts these verdicts in a new archive, and calls no target.")

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date
 from decimal import Decimal
@@ -14,8 +15,9 @@ from urllib.parse import quote, quote_plus
 from uuid import UUID
 
 from fineval_repro.errors import InputError
-from fineval_repro.format.target_settings import FROM_ENVIRONMENT
 
+FROM_ENVIRONMENT = "env."
+NAMES_A_SECRET = re.compile(r"(authorization|cookie|key|password|secret|token)$", re.IGNORECASE)
 # A shorter value, such as the key "none" for a local server, would be cut out of ordinary answers.
 _SHORTEST_SECRET_IN_ANSWERS = 8
 _DEEPEST = 64
@@ -24,8 +26,12 @@ _DEEPEST = 64
 class Secrets:
     """Cleaning raises RecursionError for a value that nests too deep or holds itself."""
 
-    def __init__(self, variables: Iterable[str]) -> None:
+    def __init__(self, variables: Iterable[str], *, and_by_name: bool = False) -> None:
+        """`and_by_name` adds every variable whose name says that it is a secret."""
         self.values = {FROM_ENVIRONMENT + name: read_variable(name) for name in variables}
+        for name in filter(NAMES_A_SECRET.search, os.environ if and_by_name else ()):
+            if len(value := os.environ[name].strip()) >= _SHORTEST_SECRET_IN_ANSWERS:
+                self.values[FROM_ENVIRONMENT + name] = value
         self.stand_ins = {name: f"{{{name}}}" for name in self.values}
         spellings = {
             spelling: self.stand_ins[name]

@@ -5,15 +5,15 @@ import pytest
 
 from fineval_repro.errors import StoreError
 from fineval_repro.format.grades import GRADE_DETAILS
-from fineval_repro.store.grades import grades_log
-from tests.review.runs import captured, import_text, public_rows, seal, session_of
+from tests.review.runs import grades_stage, import_text, public_rows, session_of
 from tests.support.projects import CASES
 
 TWO_GRADES = "id,target,verdict,grader\nrevenue,north-system,correct,ada\nstaff,south-system,incorrect,ada\n"
 
 
 def log_of(project):
-    return grades_log(project.api.store, captured(project).digest)
+    [log] = project.store.glob("projects/*/grades/*.log")
+    return log
 
 
 def change_revenue_case(project, **changes):
@@ -22,26 +22,26 @@ def change_revenue_case(project, **changes):
 
 
 def test_a_run_without_grades_has_no_folder(scored):
-    assert seal(scored) is None
+    assert grades_stage(scored) is None
 
 
 def test_a_run_whose_only_grade_was_undone_has_no_folder(scored):
     session = session_of(scored)
     session.choose(0, "incorrect", "")
     session.undo()
-    assert seal(scored) is None
+    assert grades_stage(scored) is None
 
 
-def test_sealing_again_makes_no_new_folder_unless_a_grade_changed(scored):
+def test_writing_again_makes_no_new_folder_unless_a_grade_changed(scored):
     import_text(scored, TWO_GRADES)
-    first = seal(scored)
+    first = grades_stage(scored)
     session = session_of(scored, grader="bo")
     session.choose(0, "incorrect", "")
     session.undo()
-    assert seal(scored).folder == first.folder
-    assert first.manifest.inputs == {"run": captured(scored).digest}
+    assert grades_stage(scored).folder == first.folder
+    assert first.manifest.inputs == {"run": scored.api.digest("run")}
     session.choose(0, "incorrect", "")
-    assert seal(scored).digest != first.digest
+    assert grades_stage(scored).digest != first.digest
 
 
 def test_graders_keep_their_numbers_however_their_names_are_typed(scored):
@@ -64,7 +64,7 @@ def test_the_export_holds_the_grades_and_no_name_time_or_note(scored):
     published = "".join(path.read_text() for path in scored.archive.rglob("*") if path.is_file())
     assert json.loads((scored.archive / "grades/grades.jsonl").read_text())["verdict"] == "incorrect"
     assert not [secret for secret in ("Quillon", "2019-07-04", "overruled") if secret in published]
-    [details] = seal(scored).openings(GRADE_DETAILS)
+    [details] = grades_stage(scored).openings(GRADE_DETAILS)
     assert (details.value.name, details.value.at.hour, details.value.note) == ("Quillon", 9, "overruled")
     assert scored.api.result("score").digest == scores
 
@@ -73,14 +73,14 @@ def test_a_grade_under_a_corrected_key_is_set_aside_and_offered_again(scored, ca
     import_text(scored, TWO_GRADES)
     change_revenue_case(scored, expected="$140 million")
     assert [row[0] for row in public_rows(scored)] == ["staff"]
-    assert seal(scored).manifest.settings == {"set_aside": 1}
+    assert grades_stage(scored).manifest.settings == {"set_aside": 1}
     assert "1 human grade given under a key that has since changed" in capsys.readouterr().err
     session = session_of(scored)
     [position] = session.set_aside
     assert position not in session.done
     session.choose(position, "incorrect", "")
     assert public_rows(scored)[0] == ("revenue", "north-system", 1, 1, "incorrect")
-    assert seal(scored).manifest.settings == {"set_aside": 0}
+    assert grades_stage(scored).manifest.settings == {"set_aside": 0}
 
 
 def test_importing_the_old_file_again_does_not_revive_a_grade_that_was_set_aside(scored):
@@ -94,9 +94,9 @@ def test_importing_the_old_file_again_does_not_revive_a_grade_that_was_set_aside
 
 def test_a_corrected_gold_page_leaves_grades_standing(scored):
     import_text(scored, TWO_GRADES)
-    before = seal(scored).digest
+    before = grades_stage(scored).digest
     change_revenue_case(scored, source_page=1)
-    assert seal(scored).digest == before
+    assert grades_stage(scored).digest == before
 
 
 def test_graders_who_work_at_once_lose_nothing(scored):
@@ -122,4 +122,4 @@ def test_a_damaged_line_is_named_and_not_passed_over(scored):
     import_text(scored, TWO_GRADES)
     log_of(scored).write_bytes(log_of(scored).read_bytes().replace(b'"incorrect"', b'"inc'))
     with pytest.raises(StoreError, match=r"Line 2 of .* is damaged"):
-        seal(scored)
+        grades_stage(scored)

@@ -4,9 +4,9 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
-from fineval_repro.format.base import PrivateFile, R
 from fineval_repro.format.calls import (
     ANSWER_HASHES,
     ANSWERS,
@@ -14,18 +14,18 @@ from fineval_repro.format.calls import (
     EXCHANGES,
     Answer,
     AnswerHashes,
+    CallId,
     Capture,
     Citation,
     CitedPassage,
     Exchange,
-    Slot,
     public_page,
 )
 from fineval_repro.format.documents import Document
-from fineval_repro.format.hashing import fingerprint, opening_line, sha256
+from fineval_repro.format.hashing import fingerprint, sha256
 from fineval_repro.store.results import StageWriter
 from fineval_repro.targets.base import Outcome
-from fineval_repro.targets.calling.log import Attempt
+from fineval_repro.targets.loop import shows_it_is_up
 
 _NOT_YET = "0" * 64
 
@@ -41,23 +41,29 @@ class Capturer:
     strays: Counter[str] = field(default_factory=Counter)
     """How many of each target's citations name no document of the corpus."""
     citing: set[str] = field(default_factory=set)
+    answering: set[str] = field(default_factory=set)
+    times: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)
+    """Of each target's first and last call."""
     _passages: dict[bytes, int] = field(default_factory=dict)
 
-    def add(self, slot: Slot, attempts: list[Attempt]) -> None:
-        outcomes = [attempt.outcome for attempt in attempts]
+    def add(self, call_id: CallId, outcomes: list[Outcome]) -> None:
         last, answer = outcomes[-1], outcomes[-1].answer
         if last.problem:
-            self.problems[slot.target, last.problem] += 1
-        self.strays[slot.target] += sum(citation.document_id is None for citation in answer.citations)
+            self.problems[call_id.target, last.problem] += 1
+        self.strays[call_id.target] += sum(citation.document_id is None for citation in answer.citations)
         if answer.citations:
-            self.citing.add(slot.target)
-        exchange = Exchange(request=last.request, responses=tuple(map(_as_stored, outcomes)))
+            self.citing.add(call_id.target)
+        if shows_it_is_up(last):
+            self.answering.add(call_id.target)
+        times = (last.attempt.at, *self.times.get(call_id.target, ()))
+        self.times[call_id.target] = min(times), max(times)
+        exchange = Exchange(request=last.attempt.request, responses=tuple(map(_as_stored, outcomes)))
         capture = Capture(
-            case_id=slot.case_id,
-            target=slot.target,
-            repeat=slot.repeat,
-            captured_at=attempts[-1].at,
-            latency_us=last.latency_us,
+            case_id=call_id.case_id,
+            target=call_id.target,
+            repeat=call_id.repeat,
+            captured_at=last.attempt.at,
+            latency_us=last.attempt.latency_us,
             earlier_attempts=tuple(earlier.answer.error for earlier in outcomes[:-1] if earlier.answer.error),
             error=answer.error,
             citations=tuple(map(self._cited, answer.citations)),
@@ -66,15 +72,14 @@ class Capturer:
             finish_reason=last.finish_reason,
             usage=last.usage,
             public_response_sha256=_NOT_YET,
-            answer_opening=self._open(ANSWERS, "answer", slot, answer),
-            exchange_opening=self._open(EXCHANGES, "exchange", slot, exchange),
+            answer_opening=self.out.add_private(ANSWERS, ("answer", *call_id), answer),
+            exchange_opening=self.out.add_private(EXCHANGES, ("exchange", *call_id), exchange),
         )
         public_response = {"public_response_sha256": fingerprint(capture.public_response())}
         self.out.add(CAPTURES, capture.model_copy(update=public_response))
-        self._open(ANSWER_HASHES, "answer_hashes", slot, _hashes(last.response, answer))
-
-    def _open(self, file: PrivateFile[R], about: str, slot: Slot, value: R) -> str:
-        return self.out.add_opening(file, opening_line((about, *slot), value))
+        self.out.add_private(
+            ANSWER_HASHES, ("answer_hashes", *call_id), _hashes(last.attempt.response, answer)
+        )
 
     def _cited(self, citation: Citation) -> CitedPassage:
         # Its words name a passage before its chunk ID does, which a target may make up anew for each call.
@@ -87,11 +92,11 @@ class Capturer:
 
 
 def _as_stored(outcome: Outcome) -> Any:
-    return {"body": outcome.response} | ({"error": outcome.problem} if outcome.problem else {})
+    return {"body": outcome.attempt.response} | ({"error": outcome.problem} if outcome.problem else {})
 
 
 def _hashes(response: Any, answer: Answer) -> AnswerHashes:
-    """A built-in target's response is its answer. Passages are the answer of a target that gives no text."""
+    """Passages are the answer of a target that gives no text."""
     passages = (citation.excerpt or "" for citation in answer.citations)
     text = "\n\n".join(passages) if answer.text is None else answer.text
     return AnswerHashes(

@@ -1,0 +1,108 @@
+"""The commands that make a project and run it."""
+
+import os
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from fineval_repro.api import projects
+from fineval_repro.errors import CheckFailedError, InputError
+from fineval_repro.format.names import REPORT
+from fineval_repro.messages import counted, say, some
+
+_OWN_DATA_STEPS = """\
+  fineval-repro pin FILE_FOLDER_OR_URL...    # your documents
+  # Write your questions in suite.csv, and name your system in params.yaml."""
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Made if it is not there.")],
+    example: Annotated[
+        str | None, typer.Option(metavar="NAME", help="demo, financebench or september-2026.")
+    ] = None,
+) -> None:
+    """Make a project: git, DVC, settings, a sources file and a suite."""
+    from fineval_repro.pipeline.scaffold import make_project
+
+    make_project(folder, example)
+    print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}")
+    print("  # README.md says what this example needs." if example else _OWN_DATA_STEPS)
+    print("  fineval-repro repro")
+
+
+if TYPE_CHECKING:
+    from fineval_repro.corpus.pinning import Pins
+    from fineval_repro.corpus.sources import Source
+
+
+def pin(
+    places: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[PATH_OR_URL]...", help="Files, folders or URLs. None: fill in missing hashes."
+        ),
+    ] = None,
+    update: Annotated[bool, typer.Option("--update", help="Accept new bytes for a pinned document.")] = False,
+) -> None:
+    """Add documents to the sources file, each with its SHA-256."""
+    from fineval_repro.corpus.pinning import COPIES
+
+    pins, sources, name = projects.pin(places or [], update=update)
+    if copies := sum(f"{COPIES}/" in entry.get("path", "") for entry in pins.additions):
+        say(f"note: copied {counted(copies, 'file')} into the project, to {COPIES}/, which git ignores.")
+    _report_pins(pins, sources, name)
+
+
+def _report_pins(pins: "Pins", sources: list["Source"], name: str) -> None:
+    for entry in pins.additions:
+        facts = [entry.get(fact) for fact in ("company", "document_type", "period_end")]
+        told = ", ".join(" + ".join(f) if isinstance(f, list) else str(f) for f in facts if f)
+        print(f"added {entry['document_id']}" + (f" ({told})" if told else ""))
+    print(
+        f"{name}: {len(pins.additions):,} added, {len(pins.changes):,} updated, {pins.unchanged:,} unchanged"
+    )
+    for note in pins.notes:
+        say(f"note: {note}")
+    _name_those([s for s in sources if not s.companies], "company", "cases that name a company")
+    _name_those([s for s in sources if not s.published_on], "published_on", "cases with an as_of date")
+    if pins.failures:
+        has_drift = any(isinstance(failure, CheckFailedError) for failure in pins.failures)
+        raise (CheckFailedError if has_drift else InputError)(
+            f"Could not pin {counted(len(pins.failures), 'document')}.",
+            problems=map(str, pins.failures),
+            hint="If a change is meant, run the same command with --update." if has_drift else None,
+        )
+
+
+def _name_those(lacking: list["Source"], field: str, cases: str) -> None:
+    if lacking:
+        names = some([source.document_id for source in lacking])
+        say(f"note: no `{field}` for {names}. Add it, or {cases} will not see them.")
+
+
+def repro(
+    context: typer.Context,
+    force: Annotated[bool, typer.Option("--force", "-f", help="Ask every target afresh.")] = False,
+    fresh: Annotated[
+        list[str] | None, typer.Option(metavar="TARGET", help="Ask this target afresh. May be repeated.")
+    ] = None,
+) -> None:
+    """Run `dvc repro` in this tool's environment. Further arguments go to DVC."""
+    done = projects.repro(force=force, fresh=fresh or (), dvc_arguments=context.args)
+    if done.exit_code:
+        raise typer.Exit(done.exit_code)
+    if {"-h", "--dry", "-q", "--quiet"} & set(context.args):
+        return
+    if done.archive is None:
+        print("\nThere is no archive of this yet. `fineval-repro repro` runs the remaining stages.")
+        return
+    if not done.has_called:
+        print("\nNo target was called. `fineval-repro repro --force` asks all afresh.", end="")
+    print(f"\nReport: {os.path.relpath(done.archive / REPORT)}")
+
+
+def stage(name: Annotated[str, typer.Argument(help=", ".join(projects.STAGES))]) -> None:
+    """Run one stage. This is what dvc.yaml calls."""
+    projects.run_stage(name)

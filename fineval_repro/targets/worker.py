@@ -1,0 +1,321 @@
+"""The process in which a `python` target runs. It calls the function, and reports all that the code touches.
+
+It loads little beyond the standard library, so that what is imported later is the user's doing. Messages are
+JSON lists. `dependencies.py` says what becomes of the reports.
+"""
+
+import copy
+import faulthandler
+import inspect
+import json
+import os
+import site
+import sys
+import sysconfig
+import threading
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import date
+from functools import cache, wraps
+from importlib import import_module
+from importlib.machinery import SourceFileLoader
+from multiprocessing.connection import Connection
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from fineval_repro.cleaning import Secrets
+
+OFFERED = ("companies", "as_of", "top_k", "corpus")
+# If the parent was killed, nobody else will stop a stuck call.
+_SECONDS_OF_GRACE = 5
+
+_LIBRARIES = tuple(f"{folder}/" for folder in (*site.getsitepackages(), site.getusersitepackages()))
+_NOT_THE_SYSTEM = (
+    f"{sysconfig.get_path('stdlib')}/",
+    f"{Path(sysconfig.get_path('stdlib')).parent}/python{sysconfig.get_config_var('py_version_nodot')}.zip",
+    f"{Path(__file__).parents[1]}/",
+    *("<", "/dev/", "/proc/", "/sys/"),
+)
+_STARTS_A_PROCESS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork")
+# They start a process only to learn what machine this is.
+_HARMLESS_MODULES = ("platform", "ctypes.util")
+
+
+def _is_users(path: str) -> bool:
+    return not f"{path}/".startswith((*_LIBRARIES, *_NOT_THE_SYSTEM))
+
+
+def _callers() -> Iterator[FrameType]:
+    """Innermost first."""
+    return (frame for frame, _ in traceback.walk_stack(sys._getframe()) if frame.f_globals is not globals())
+
+
+def _module(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
+
+
+def _innermost_code() -> str:
+    """The file of the nearest caller outside the standard library."""
+    files = (frame.f_code.co_filename for frame in _callers())
+    return next((file for file in files if file.startswith(_LIBRARIES) or _is_users(file)), "<none>")
+
+
+class _Watcher:
+    """Python's audit events tell of files, processes and sockets. For the rest, functions are wrapped."""
+
+    def __init__(self, send: Callable[..., None]) -> None:
+        self._send, self._process = send, os.getpid()
+        self._told: set[tuple[Any, ...]] = set()
+        self._this_thread = threading.local()
+        self._events: dict[str, Callable[..., None]] = {
+            "open": self._open,
+            "import": lambda _, file, *rest: self._file("read", file),
+            "os.listdir": self._list,
+            "os.scandir": self._list,
+            "os.mkdir": self._mkdir,
+            "os.remove": lambda path, folder: self._file("wrote", path, folder),
+            "os.rename": self._rename,
+            "sqlite3.connect": self._database,
+            "socket.connect": self._connect,
+            **dict.fromkeys(_STARTS_A_PROCESS, self._start),
+        }
+
+    def install(self) -> None:
+        sys.addaudithook(self._hear)
+        for name in ("stat", "lstat", "access"):
+            self._wrap(os, name, self._look)
+        self._wrap(import_module("_posixsubprocess"), "fork_exec", self._start)
+        self._watch_variables()
+        sys.meta_path.insert(0, self)
+        _import_from_source()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        self._this_thread.paused = True
+        try:
+            yield
+        finally:
+            self._this_thread.paused = False
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        """As the first finder it finds nothing, and notes where a new file would change an import."""
+        self._see(self._import, name.rpartition(".")[2], path or sys.path)
+
+    def _hear(self, event: str, facts: tuple[Any, ...]) -> None:
+        if event in self._events:
+            self._see(self._events[event], *facts)
+
+    def _see(self, handle: Callable[..., None], *facts: Any, **named: Any) -> None:
+        if not getattr(self._this_thread, "paused", False) and os.getpid() == self._process:
+            # The call that is being watched gives its own error for a bad argument.
+            with self.paused(), suppress(TypeError, ValueError, OSError):
+                handle(*facts, **named)
+
+    def _wrap(self, owner: Any, name: str, handle: Callable[..., None]) -> None:
+        real = getattr(owner, name)
+
+        @wraps(real)
+        def watched(*arguments: Any, **named: Any) -> Any:
+            self._see(handle, *arguments, **named)
+            return real(*arguments, **named)
+
+        setattr(owner, name, watched)
+        for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+            if real in able:
+                able.add(watched)
+
+    def _watch_variables(self) -> None:
+        """A copy of the whole environment asks for each name as it was listed, and is told of as one read."""
+        kind: Any = type(os.environ)
+        listed: dict[Any, Any] = {}
+        names = kind.__iter__
+
+        def read(_: object, name: Any) -> None:
+            if listed.get(name) is not name:
+                reader = next(f for f in _callers() if _module(f) not in ("os", "collections.abc"))
+                self._tell("variable", os.fsdecode(name), _is_users(reader.f_code.co_filename))
+
+        kind.__iter__ = lambda environment: (listed.setdefault(name, name) for name in names(environment))
+        self._wrap(kind, "__iter__", lambda _: self._tell("environment"))
+        self._wrap(kind, "__getitem__", read)
+
+    def _tell(self, *report: Any) -> None:
+        if report not in self._told:
+            self._told.add(report)
+            self._send("saw", *report)
+
+    def _file(self, action: str, path: Any, folder: int | None = None) -> None:
+        if folder not in (None, -1):
+            return
+        path = os.path.abspath(os.fsdecode(path))  # noqa: PTH100 (links must stay as they were named)
+        if _is_users(path):
+            self._tell(action, path, *([signature(path)] if action == "read" else []))
+        elif action == "read" and (home := next(filter(path.startswith, _LIBRARIES), None)):
+            self._tell("library", path.removeprefix(home).replace("/", ".").partition(".")[0])
+
+    def _open(self, path: Any, _: object, flags: int) -> None:
+        if flags & (os.O_WRONLY | os.O_CREAT):
+            self._file("wrote", path)
+        else:
+            self._file("updates" if flags & os.O_RDWR else "read", path)
+
+    def _look(self, path: Any, *_: object, dir_fd: int | None = None, **named: object) -> None:
+        if not _module(next(_callers())).startswith(("importlib", "linecache")):
+            self._file("looked", path, dir_fd)
+
+    def _list(self, path: Any) -> None:
+        if not any(_module(frame).startswith("importlib") for frame in list(_callers())[:2]):
+            self._file("listed", "." if path is None else path)
+
+    def _import(self, name: str, folders: list[str]) -> None:
+        for folder in folders if _is_users(_innermost_code()) else ():
+            self._file("looked", Path(folder, name))
+            self._file("looked", Path(folder, f"{name}.py"))
+
+    def _mkdir(self, path: Any, _: int, folder: int | None) -> None:
+        if not Path(os.fsdecode(path)).exists():
+            self._file("wrote", path, folder)
+
+    def _rename(self, old: Any, new: Any, old_folder: int | None, new_folder: int | None) -> None:
+        self._file("wrote", old, old_folder)
+        self._file("wrote", new, new_folder)
+
+    def _database(self, name: Any) -> None:
+        path = os.fsdecode(name).removeprefix("file:").partition("?")[0]
+        if path not in ("", ":memory:"):
+            self._file("updates" if Path(path).exists() else "wrote", path)
+
+    def _connect(self, _: object, address: Any) -> None:
+        self._tell("connected", address[0] if isinstance(address, tuple) else "localhost")
+
+    def _start(self, *_: object) -> None:
+        frames = list(_callers())
+        importing = next((f.f_code.co_filename for f in frames if f.f_code.co_name == "<module>"), "")
+        if not importing.startswith(_LIBRARIES) and not any(_module(f) in _HARMLESS_MODULES for f in frames):
+            self._tell("started")
+
+
+def _import_from_source() -> None:
+    """Bytecode could be of an edit from the same second, and would hide the source from the watcher."""
+    kind: Any = SourceFileLoader
+    compiled = kind.get_code
+
+    def get_code(loader: SourceFileLoader, name: str) -> Any:
+        if _is_users(loader.path):
+            return loader.source_to_code(loader.get_data(loader.path), loader.path)
+        return compiled(loader, name)
+
+    kind.get_code = get_code
+
+
+def signature(path: str) -> str | None:
+    """Changes whenever the file is written."""
+    try:
+        found = Path(path).stat()
+    except OSError:
+        return None
+    return f"{found.st_size} {found.st_mtime_ns}"
+
+
+class _Worker:
+    def __init__(self, connection: Connection) -> None:
+        self._connection, self._sending = connection, threading.RLock()
+        self._watcher = _Watcher(self._send)
+        self._setup = json.loads(connection.recv_bytes())
+        self._loop: Any = None
+        self._corpus = cache(self._load_corpus)
+
+    def serve(self) -> None:
+        with Path(os.devnull).open("w") as nowhere:
+            sys.path.insert(0, self._setup["root"])
+            self._watcher.install()
+            with suppress(EOFError, ConnectionError):
+                is_loaded = self._load()
+                while is_loaded:
+                    query = json.loads(self._connection.recv_bytes())
+                    seconds = self._setup["timeout"] + _SECONDS_OF_GRACE
+                    faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+                    reply = self._call(query)
+                    faulthandler.cancel_dump_traceback_later()
+                    self._send(*reply)
+        # A thread that the function left running would keep the process alive.
+        faulthandler.dump_traceback_later(_SECONDS_OF_GRACE, exit=True, file=os.open(os.devnull, os.O_WRONLY))
+
+    def _send(self, *message: Any) -> None:
+        with self._sending:
+            self._connection.send_bytes(json.dumps(message).encode())
+
+    def _load(self) -> bool:
+        module, _, name = self._setup["function"].partition(":")
+        try:
+            self._function = getattr(import_module(module), name)
+        except BaseException as error:
+            self._send("unloadable", *self._described(error))
+            return False
+        try:
+            signature = inspect.signature(self._function)
+            takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+            self._wanted = [n for n in OFFERED if n in signature.parameters or (takes_any and n != "corpus")]
+            signature.bind("question", **dict.fromkeys(self._wanted), **self._setup["options"])
+        except (TypeError, ValueError) as error:
+            self._send("uncallable", str(error))
+            return False
+        self._secrets = self._current_secrets()
+        if "corpus" in self._wanted:
+            self._send("saw", "corpus")
+            self._corpus()
+        self._send("ready")
+        return True
+
+    def _load_corpus(self) -> Any:
+        with self._watcher.paused():
+            from fineval_repro.corpus.library import Corpus
+            from fineval_repro.format.documents import Document
+            from fineval_repro.store import Store
+
+            documents = [Document.model_validate_json(line) for line in self._setup["documents"]]
+        return Corpus(documents, Store(Path(self._setup["store"])).get)
+
+    def _call(self, query: dict[str, Any]) -> tuple[Any, ...]:
+        offered = query | {"as_of": query["as_of"] and date.fromisoformat(query["as_of"])}
+        arguments = {name: self._corpus() if name == "corpus" else offered[name] for name in self._wanted}
+        arguments |= copy.deepcopy(self._setup["options"])
+        started = time.perf_counter_ns()
+        try:
+            value = self._awaited(self._function(query["question"], **arguments))
+        except BaseException as error:  # Even sys.exit only fails its call.
+            return "raised", (time.perf_counter_ns() - started) // 1000, *self._described(error)
+        elapsed = (time.perf_counter_ns() - started) // 1000
+        try:
+            return "returned", elapsed, self._secrets.clean_answer(value)
+        except Exception:  # Reading the user's objects runs the user's code.
+            return "unwritable", elapsed
+
+    def _awaited(self, value: Any) -> Any:
+        if not inspect.iscoroutine(value):
+            return value
+        # One loop for all calls, since a client that the function keeps belongs to its loop.
+        self._loop = self._loop or import_module("asyncio").new_event_loop()
+        return self._loop.run_until_complete(value)
+
+    def _current_secrets(self) -> Secrets:
+        """The code may have set more of them, as dotenv does."""
+        with self._watcher.paused():
+            return Secrets(self._setup["secrets"], and_by_name=True)
+
+    def _described(self, error: BaseException) -> tuple[str, str]:
+        """Its type, and its traceback without our frames and without secrets."""
+        secrets = self._current_secrets()
+        with self._watcher.paused():
+            told = traceback.TracebackException.from_exception(error)
+            told.stack[:] = [
+                f for f in told.stack if f.filename != __file__ and "importlib" not in f.filename
+            ]
+            return type(error).__name__, secrets.clean_error("".join(told.format()))
+
+
+if __name__ == "__main__":
+    _Worker(Connection(int(sys.argv[1]))).serve()
