@@ -11,10 +11,9 @@ from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.summary import summary_of
 from fineval_repro.analysis.table import Table
 from fineval_repro.format.base import Record
-from fineval_repro.format.calls import ANSWER_HASHES, CallId, TargetFacts
+from fineval_repro.format.calls import ANSWER_HASHES, QUERIES_FINGERPRINT, CallId, TargetFacts
 from fineval_repro.format.documents import DocumentFacts
 from fineval_repro.format.keys import KEYS_FINGERPRINT
-from fineval_repro.format.queries import QUERIES_FINGERPRINT
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import Verdict
 from fineval_repro.messages import counted, some

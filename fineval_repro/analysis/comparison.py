@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 from fineval_repro.analysis.changes import Cause, Outcomes, causes, compare_calls
 from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
-from fineval_repro.analysis.pairing import Side, pair_targets
 from fineval_repro.analysis.statistics import rounded
-from fineval_repro.analysis.table import Table, reported_segments, weakest_first
+from fineval_repro.analysis.table import Side, Table, pair_targets, reported_segments, weakest_first
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Count, Label, Record
 from fineval_repro.format.run import Run

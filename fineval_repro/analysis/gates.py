@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from fineval_repro.analysis.changes import causes
 from fineval_repro.analysis.comparison import common_cases, side
 from fineval_repro.analysis.measures import MEASURES, Measure, unknown_measure
-from fineval_repro.analysis.pairing import Side
 from fineval_repro.analysis.people import summarize_judge
 from fineval_repro.analysis.statistics import holm, rounded, sign_test
-from fineval_repro.analysis.table import Segment, Table, every_segment, whole
+from fineval_repro.analysis.table import Segment, Side, Table, every_segment, whole
 from fineval_repro.errors import InputError
 from fineval_repro.format.run import Run
 from fineval_repro.format.settings import Gate, Settings

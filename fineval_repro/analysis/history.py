@@ -6,8 +6,8 @@ from pydantic import AwareDatetime
 
 from fineval_repro.analysis.changes import Kind, causes
 from fineval_repro.format.base import Count, Label, Record, Sha256
+from fineval_repro.format.calls import QUERIES_FINGERPRINT
 from fineval_repro.format.hashing import sha256
-from fineval_repro.format.queries import QUERIES_FINGERPRINT
 from fineval_repro.format.run import Archive, Run
 from fineval_repro.format.summary import TOTAL, Figure, Summary
 

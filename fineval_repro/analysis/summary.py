@@ -6,10 +6,17 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
 from fineval_repro.analysis.measures import MEASURES
-from fineval_repro.analysis.pairing import Side, pair_targets
 from fineval_repro.analysis.people import summarize_judge, summarize_people
 from fineval_repro.analysis.statistics import holm, sign_test
-from fineval_repro.analysis.table import Segment, Table, reported_segments, weakest_first, whole
+from fineval_repro.analysis.table import (
+    Segment,
+    Side,
+    Table,
+    pair_targets,
+    reported_segments,
+    weakest_first,
+    whole,
+)
 from fineval_repro.format.calls import TargetFacts
 from fineval_repro.format.grades import GRADES
 from fineval_repro.format.run import Archive, Run

@@ -20,8 +20,7 @@ if TYPE_CHECKING:
     from fineval_repro.corpus.pinning import Pins
     from fineval_repro.corpus.sources import Source
     from fineval_repro.format.summary import JudgedTargets
-    from fineval_repro.store.projects import StoredProject
-    from fineval_repro.store.runs import StoredRun
+    from fineval_repro.store.runs import StoredProject, StoredRun
 
 STAGES = ("plan", "fetch", "normalize", "suite", "ingest", "run", "score", "export", "check")
 # DVC turns every failure into 255, so a stage leaves its own code in the file that this names.
@@ -81,8 +80,7 @@ def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["S
     """Add documents to the sources file. Returns what changed, all its sources now, and its name."""
     from fineval_repro.corpus.fetching import Fetcher
     from fineval_repro.corpus.pinning import Pinning, Places
-    from fineval_repro.corpus.sources import documents_folder, read_sources
-    from fineval_repro.corpus.sources_editing import edited
+    from fineval_repro.corpus.sources import documents_folder, edited, read_sources
     from fineval_repro.format.settings import parse_settings
     from fineval_repro.parsing import decode_text, read_user_file
     from fineval_repro.store import Store
@@ -112,8 +110,7 @@ def stored_run(digest: str | None = None) -> tuple["StoredRun", "StoredProject"]
     from fineval_repro.pipeline.project import Project
     from fineval_repro.pipeline.upgrade import take_over_grades
     from fineval_repro.store import Store
-    from fineval_repro.store.projects import newest_score
-    from fineval_repro.store.runs import StoredRun
+    from fineval_repro.store.runs import StoredRun, newest_score
 
     score, owner = (
         newest_score(Store.from_environment(), digest) if digest else (Project.here().current_score(), None)

@@ -17,6 +17,9 @@ from fineval_repro.format.base import Address, PrivateFile, PublicFile, R
 from fineval_repro.format.calls import (
     ANSWER_HASHES,
     CAPTURES,
+    QUERIES_FINGERPRINT,
+    QUERY_COMMITMENTS,
+    QUESTIONS,
     ROSTER,
     SYSTEMS,
     TARGETS,
@@ -24,6 +27,7 @@ from fineval_repro.format.calls import (
     CallRecord,
     Capture,
     Roster,
+    SuiteFingerprint,
 )
 from fineval_repro.format.documents import DOCUMENTS, FETCHED, SOURCE_URLS, Document, DocumentFacts
 from fineval_repro.format.grades import GRADES, JUDGEMENTS, PREFERENCES, REVIEWS, Pair
@@ -31,7 +35,6 @@ from fineval_repro.format.hashing import fingerprint
 from fineval_repro.format.keys import CASES, KEYS, KEYS_FINGERPRINT, Key, suite_fingerprint
 from fineval_repro.format.manifest import FORMAT_1_MEASURES
 from fineval_repro.format.names import PUBLIC_EXPORT, SUMMARY
-from fineval_repro.format.queries import QUERIES_FINGERPRINT, QUERY_COMMITMENTS, QUESTIONS, SuiteFingerprint
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import ERROR_SIZES, SCORES, Score
 from fineval_repro.format.summary import Summary

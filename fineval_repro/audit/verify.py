@@ -10,12 +10,20 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fineval_repro import limits
 from fineval_repro.audit.containers import Container, Folder, open_zip
-from fineval_repro.audit.files import SHA256, Files, check_files, parse_inventory
+from fineval_repro.audit.files import (
+    SHA256,
+    Files,
+    check_files,
+    converted_line_ends,
+    load_json,
+    parse_inventory,
+)
 from fineval_repro.audit.findings import Audit, Check
-from fineval_repro.audit.origin import check_origin, read_public_key
 from fineval_repro.errors import InputError
-from fineval_repro.format.names import INVENTORY, MANIFEST, PUBLIC_EXPORT, SUMMARY
+from fineval_repro.format.names import INVENTORY, MANIFEST, PUBLIC_EXPORT, SEAL, SUMMARY
+from fineval_repro.parsing import read_user_file
 
 if TYPE_CHECKING:
     from fineval_repro.format.run import Archive
@@ -71,8 +79,7 @@ def verify(
 
 
 def _check_records(files: Files, audit: Audit) -> "Archive | None":
-    from fineval_repro.audit.manifests import check_chain, check_inventories
-    from fineval_repro.audit.records import read_records
+    from fineval_repro.audit.records import check_chain, check_inventories, read_records
     from fineval_repro.audit.rows import check_roster, check_rows, check_summary
     from fineval_repro.format.manifest import FORMAT_1_MEASURES
     from fineval_repro.format.run import Run
@@ -107,7 +114,7 @@ def _note_what_is_left(files: Files, audit: Audit) -> None:
     if audit.archive is None:
         note("the result: the findings above keep it from being recomputed")
         return
-    from fineval_repro.audit.manifests import PAGES
+    from fineval_repro.audit.records import PAGES
 
     if audit.scored_again < (calls := len(audit.archive.scores)):
         note(f"{audit.scored_again:,} of {calls:,} answers scored again; other verdicts are taken as given")
@@ -173,3 +180,56 @@ def reopen_archive(path: Path, digest: str) -> "Archive":
     run = Run(manifests, lambda file: read(file.path, listed) if file.path in listed else None)
     export = PublicExport.model_validate_json(read(PUBLIC_EXPORT, listed)[0])
     return run.as_archive(export, Summary.model_validate_json(read(SUMMARY, listed)[0]), digest, listed)
+
+
+if TYPE_CHECKING:
+    from fineval_repro.format.seal import PublicKey
+
+
+def read_public_key(path: Path, archive: Path) -> "PublicKey":
+    from fineval_repro.format.seal import load_public_key
+
+    # A link to the archive's key, and a link in the archive to any key, are both the publisher's choice.
+    if any(place.is_relative_to(archive.resolve()) for place in (path.resolve(), path.parent.resolve())):
+        raise InputError(
+            f"The key {path} is inside the archive, so it proves nothing: whoever changed the archive "
+            "could have changed the key too.",
+            hint="Get the public key from the publisher by another way.",
+        )
+    return load_public_key(read_user_file(path, limits.MANIFEST_BYTES), str(path))
+
+
+def check_origin(files: Files, key: "PublicKey | None", noted: str | None, audit: Audit) -> None:
+    if key is None and noted is None:
+        sealed = f" (there is a {SEAL})" if SEAL in files.container.names else ""
+        audit.not_checked.append(f"origin not checked: no key or digest given{sealed}")
+    if audit.digest is None:
+        return
+    grounds = []
+    if noted is not None:
+        _compare(files, noted, "the digest given", audit)
+        grounds.append("the digest given")
+    if key is not None:
+        grounds.append(_check_seal(files, key, audit))
+    if grounds:
+        audit.ran[Check.ORIGIN] = "; ".join(grounds)
+
+
+def _check_seal(files: Files, key: "PublicKey", audit: Audit) -> str:
+    from fineval_repro.format.seal import key_id, sealed_digest
+
+    if SEAL not in files.container.names:
+        audit.fail(Check.ORIGIN, SEAL, "is missing, and a key was given")
+    else:
+        with audit.reading(Check.ORIGIN, SEAL):
+            bundle = load_json(files.read(SEAL, limits.MANIFEST_BYTES))
+            _compare(files, sealed_digest(bundle, files.inventory, key), f"the digest in {SEAL}", audit)
+    return f"key {key_id(key)}"
+
+
+def _compare(files: Files, expected: str, source: str, audit: Audit) -> None:
+    if audit.digest != expected:
+        message = f"has the SHA-256 {audit.digest}, and {source} is {expected}"
+        audit.fail(
+            Check.ORIGIN, files.inventory, converted_line_ends(files, files.inventory, expected) or message
+        )

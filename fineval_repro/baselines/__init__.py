@@ -6,8 +6,7 @@ from typing import Protocol
 from fineval_repro.baselines import bm25, lexical
 from fineval_repro.baselines.index import PassageIndex, write_index
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.format.calls import Answer, Citation
-from fineval_repro.format.queries import Query
+from fineval_repro.format.calls import Answer, Citation, Query
 from fineval_repro.format.target_settings import RetrieverKind
 
 

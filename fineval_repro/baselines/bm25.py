@@ -16,9 +16,8 @@ from typing import NamedTuple
 from fineval_repro.baselines.index import NOTHING_FOUND, AnyOf, Passage, PassageIndex, Scope
 from fineval_repro.baselines.vocabulary import CONCEPTS, INSTRUCTIONS, STATEMENTS, Concept, stems
 from fineval_repro.corpus.library import PAGE_BREAK
-from fineval_repro.format.calls import Answer, Citation
+from fineval_repro.format.calls import Answer, Citation, Query
 from fineval_repro.format.documents import Document
-from fineval_repro.format.queries import Query
 
 PASSAGE_CHARACTERS = 1800
 STATEMENT_CHARACTERS = 4000  # So that a statement's rows stay with its column heads.

@@ -17,9 +17,8 @@ from pydantic_core import from_json, to_json
 from tantivy import Occur
 
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.format.calls import Answer, Citation
+from fineval_repro.format.calls import Answer, Citation, Query
 from fineval_repro.format.documents import Document
-from fineval_repro.format.queries import Query
 from fineval_repro.messages import track
 
 NOTHING_FOUND = Answer(text="I cannot answer this: the documents do not contain that information.")

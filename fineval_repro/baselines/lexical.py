@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 from fineval_repro.baselines.index import NOTHING_FOUND, AnyOf, Passage, PassageIndex
 from fineval_repro.corpus.library import PAGE_BREAK
-from fineval_repro.format.calls import Answer, Citation
+from fineval_repro.format.calls import Answer, Citation, Query
 from fineval_repro.format.documents import Document
-from fineval_repro.format.queries import Query
 
 CHUNK_CHARACTERS = 1200
 EXCERPT_CHARACTERS = 400

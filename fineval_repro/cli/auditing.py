@@ -101,7 +101,7 @@ def disclose(
     from fineval_repro.audit.verify import open_archive
     from fineval_repro.files import write_file
     from fineval_repro.messages import counted, say
-    from fineval_repro.publish.disclosure import disclose_cases
+    from fineval_repro.publish.signing import disclose_cases
     from fineval_repro.store import Store
 
     if bool(case) == (nonce is not None) or (case and sample):
@@ -206,7 +206,7 @@ def _print_audit(path: Path, audit: Audit) -> None:
         chances = ", ".join(f"{chance:.1%} for {false}" for false, chance in audit.chances.items())
         print(f"\nChance that this sample catches false scores, by the number of cases with one: {chances}.")
     if audit.archive:
-        from fineval_repro.report.terminal import print_summary
+        from fineval_repro.report.text import print_summary
 
         print(f"\nRecomputed from the rows{'' if audit.ok else ', which did not verify'}:")
         print_summary(audit.archive.summary)

@@ -56,7 +56,7 @@ def _json_line(answer: "GradedAnswer") -> str:
 
 def _print_table(graded: list["GradedAnswer"]) -> None:
     from fineval_repro.report.document import Cell, Grid, Row, Section
-    from fineval_repro.report.terminal import print_sections
+    from fineval_repro.report.text import print_sections
 
     rows = [
         Row(answer.id, [Cell(text) for text in (each.verdict, _yes_no(each.passed), _yes_no(each.certain))])
@@ -239,7 +239,7 @@ def _tell(imported: "Imported") -> None:
 def judge() -> None:
     """Have a model compare the last run's targets, pair by pair and in both orders."""
     from fineval_repro.report.sections import judge_section
-    from fineval_repro.report.terminal import print_sections
+    from fineval_repro.report.text import print_sections
 
     print_sections([judge_section(projects.judge())])
     say("\n`fineval-repro repro` puts these verdicts in a new archive, and calls no target.")

@@ -43,7 +43,7 @@ def compare(
     """Paired differences between two archives, by segment, with the cases that flipped."""
     from fineval_repro.api import runs
     from fineval_repro.report.comparison import comparison_sections
-    from fineval_repro.report.terminal import print_sections
+    from fineval_repro.report.text import print_sections
 
     comparison = runs.compare(base, other, common=common, targets=targets)
     if as_json:
@@ -72,7 +72,7 @@ def history(
     """Each segment over all the archived runs, with marks where the model or an input changed."""
     from fineval_repro.api import runs
     from fineval_repro.report.history import timeline_sections
-    from fineval_repro.report.terminal import print_sections
+    from fineval_repro.report.text import print_sections
 
     found = runs.history(folder or project_root() / "runs", measure)
     if as_json:

@@ -1,12 +1,39 @@
-"""The records of targets and of calls. No string in a public one was chosen by a target."""
+"""What targets are told and what they say. No string in a public record was chosen by a target."""
 
 from collections.abc import Iterator, Mapping
+from datetime import date
 from typing import Literal, NamedTuple
 
 from pydantic import AwareDatetime, Field, JsonValue, NonNegativeFloat
 
 from fineval_repro.format.base import Count, GitId, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.format.documents import Document
+
+
+class Query(Record):
+    """All that a target is told. The case's ID is only in the opening's address: ("question", ID)."""
+
+    question: str
+    companies: tuple[Label, ...] = ()
+    as_of: date | None = None
+
+
+class QueryCommitment(Record):
+    case_id: Label
+    question_opening: Sha256
+
+
+class SuiteFingerprint(Record):
+    """Unsalted and of the whole suite in order of ID, so that two publishers' runs can be compared."""
+
+    cases: Ordinal
+    sha256: Sha256
+
+
+QUERY_COMMITMENTS = PublicFile("queries", "cases.jsonl", QueryCommitment)
+QUERIES_FINGERPRINT = PublicFile("queries", "fingerprint.json", SuiteFingerprint)
+QUESTIONS = PrivateFile("queries", "private/questions.jsonl", Query, "questions")
+
 
 ErrorKind = Literal[
     "connection", "timeout", "http", "quota", "too_large", "bad_response", "unexpected", "truncated", "empty",

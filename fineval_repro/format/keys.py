@@ -9,7 +9,7 @@ import rfc8785
 from pydantic import NonNegativeFloat
 
 from fineval_repro.format.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
-from fineval_repro.format.queries import Query, SuiteFingerprint
+from fineval_repro.format.calls import Query, SuiteFingerprint
 
 ANY_TOOL, AS_OF, COMPANIES = "*", "$as_of", "$companies"
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fineval_repro.format import calls, documents, grades, keys, queries, scores
+from fineval_repro.format import calls, documents, grades, keys, scores
 from fineval_repro.format.base import PrivateFile, PublicFile, StageName
 
 INPUTS: dict[StageName, tuple[StageName, ...]] = {
@@ -19,8 +19,6 @@ INPUTS: dict[StageName, tuple[StageName, ...]] = {
 OPTIONAL_STAGES: tuple[StageName, ...] = ("grades", "judge")
 
 # A file is declared beside its model; this gathers the declarations.
-_DECLARED = [
-    value for module in (documents, queries, keys, calls, scores, grades) for value in vars(module).values()
-]
+_DECLARED = [value for module in (documents, keys, calls, scores, grades) for value in vars(module).values()]
 PUBLIC_FILES: dict[str, PublicFile[Any]] = {f.path: f for f in _DECLARED if isinstance(f, PublicFile)}
 PRIVATE_FILES: dict[str, PrivateFile[Any]] = {f.path: f for f in _DECLARED if isinstance(f, PrivateFile)}

@@ -1,13 +1,11 @@
-"""The manifest of a stage's folder, checked against the shipped schema whenever it is read or written."""
+"""The manifest of a stage's folder. It is checked against its schema whenever it is read or written."""
 
 import json
-from functools import cache
-from typing import TYPE_CHECKING, Literal, TypeVar, get_args
+from typing import Literal, TypeVar, get_args
 
 from pydantic import AwareDatetime, Field, ValidationError
 
 from fineval_repro.errors import InputError
-from fineval_repro.files import bundled
 from fineval_repro.format.base import GitId, Label, PublishOption, Record, Sha256, StageName
 from fineval_repro.format.hashing import stage_digest
 from fineval_repro.parsing import explain
@@ -73,9 +71,6 @@ class PublicExport(Manifest):
     """Those that the summary was computed with. A measure's definition never changes under its name."""
 
 
-if TYPE_CHECKING:
-    from jsonschema.protocols import Validator
-
 M = TypeVar("M", bound=Manifest)
 
 
@@ -100,21 +95,10 @@ def load_manifest(data: bytes, model: type[M], where: str) -> M:
         raise InputError(f"{where} is not valid JSON: {error}.") from error
     if isinstance(value, dict):
         require_known_format(value.get("format", FORMAT), where)
-    schema = _validator("export" if issubclass(model, PublicExport) else "manifest")
-    problems = [f"{error.json_path}: {error.message:.200}" for error in schema.iter_errors(value)]
-    if problems:
-        raise InputError(f"{where} does not match its schema.", problems=problems)
     try:
-        manifest = model.model_validate_json(data)
+        manifest = model.model_validate_json(data, strict=True)
     except ValidationError as error:
         raise InputError(f"{where} does not match its schema.", problems=explain(error)) from error
     if manifest.digest != stage_digest(manifest.stage, manifest.files, manifest.inputs):
         raise InputError(f"{where} has a digest that does not follow from its files and inputs.")
     return manifest
-
-
-@cache
-def _validator(name: str) -> "Validator":
-    from jsonschema import Draft202012Validator
-
-    return Draft202012Validator(json.loads(bundled(f"schemas/{name}.schema.json").read_bytes()))

@@ -15,12 +15,14 @@ from fineval_repro.format.base import Opening, PrivateFile, PublicFile, R, Stage
 from fineval_repro.format.calls import (
     ANSWERS,
     CAPTURES,
+    QUESTIONS,
     ROSTER,
     SYSTEMS,
     TARGETS,
     Answer,
     CallId,
     Capture,
+    Query,
     Roster,
     SystemFacts,
     TargetFacts,
@@ -28,7 +30,6 @@ from fineval_repro.format.calls import (
 from fineval_repro.format.documents import DOCUMENTS, Document
 from fineval_repro.format.keys import CASES, KEYS, Case, Key
 from fineval_repro.format.manifest import Manifest, PublicExport
-from fineval_repro.format.queries import QUESTIONS, Query
 from fineval_repro.format.scores import SCORES, Score
 from fineval_repro.format.summary import Summary
 

@@ -14,10 +14,9 @@ from typing import Any, Literal, NamedTuple
 
 from fineval_repro import versions
 from fineval_repro.errors import InputError
-from fineval_repro.format.calls import Answer, CallId, Citation, Exchange
+from fineval_repro.format.calls import Answer, CallId, Citation, Exchange, Query
 from fineval_repro.format.grades import JUDGE_EXCHANGES, JUDGEMENTS, Judgement, Pair, Side
 from fineval_repro.format.hashing import fingerprint, sha256
-from fineval_repro.format.queries import Query
 from fineval_repro.format.run import Run
 from fineval_repro.format.settings import JudgeSettings
 from fineval_repro.store import Store

@@ -4,15 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.format.calls import Answer, CallId
+from fineval_repro.format.calls import Answer, CallId, Query
 from fineval_repro.format.documents import Document
 from fineval_repro.format.keys import Key
-from fineval_repro.format.queries import Query
 from fineval_repro.format.scores import ErrorSize, Reason, Score
 from fineval_repro.graders import citations
+from fineval_repro.graders.citations import check_trace
 from fineval_repro.graders.retrieval import Ranking, Texts, rank_passages, texts_of
 from fineval_repro.graders.rules import grade_answer
-from fineval_repro.graders.traces import check_trace
 
 # The fields of a Score that `score_without_text` cannot work out, and leaves at their defaults.
 FIELDS_NEEDING_TEXT = frozenset({"quotes_found", "retrieval"})

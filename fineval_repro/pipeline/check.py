@@ -18,7 +18,7 @@ from fineval_repro.messages import counted, some
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 from fineval_repro.report.document import Section
 from fineval_repro.report.spreadsheets import plot_csv
-from fineval_repro.report.terminal import print_sections, print_summary
+from fineval_repro.report.text import print_sections, print_summary
 
 if TYPE_CHECKING:
     from fineval_repro.format.run import Archive

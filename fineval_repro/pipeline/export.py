@@ -14,9 +14,8 @@ from fineval_repro.format.settings import JudgeSettings
 from fineval_repro.format.target_settings import secret_variables
 from fineval_repro.messages import say
 from fineval_repro.pipeline.project import Project
-from fineval_repro.store.projects import StoredProject
 from fineval_repro.store.results import StageWriter
-from fineval_repro.store.runs import StoredRun
+from fineval_repro.store.runs import StoredProject, StoredRun
 
 if TYPE_CHECKING:
     from fineval_repro.graders.judge import Judge
@@ -41,7 +40,7 @@ def export_run(project: Project, run: StoredRun, owner: StoredProject) -> Path:
 
 def with_verdicts(project: Project, run: StoredRun, owner: StoredProject) -> StoredRun:
     """The run, with what people and the judge have said of its answers."""
-    from fineval_repro.publish.grades import write_grades
+    from fineval_repro.publish.export import write_grades
 
     judged = None
     if judge := stored_judge(project):
@@ -56,7 +55,7 @@ def open_judge(project: Project, settings: JudgeSettings) -> "Judge":
     from fineval_repro.pipeline.upgrade import take_over_judge
 
     judge = Judge(settings, project.store)
-    take_over_judge(project, settings, judge.calls)
+    take_over_judge(project.stored, settings, judge.calls)
     return judge
 
 

@@ -20,8 +20,8 @@ from fineval_repro.format.target_settings import RecordedSettings
 from fineval_repro.messages import say
 from fineval_repro.parsing import read_user_file
 from fineval_repro.store import Store
-from fineval_repro.store.projects import StoredProject
 from fineval_repro.store.results import StageResult, StageWriter
+from fineval_repro.store.runs import StoredProject
 from fineval_repro.targets.base import Context
 from fineval_repro.targets.checkouts import describe_checkout, git
 

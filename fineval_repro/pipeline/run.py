@@ -10,9 +10,18 @@ from functools import cache, partial
 from fineval_repro import __version__
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.files import ASKED, FRESH_VARIABLE, write_file
-from fineval_repro.format.calls import DOCUMENT_MAPS, ROSTER, SYSTEMS, TARGETS, CallId, Roster, SystemFacts
+from fineval_repro.format.calls import (
+    DOCUMENT_MAPS,
+    QUESTIONS,
+    ROSTER,
+    SYSTEMS,
+    TARGETS,
+    CallId,
+    Query,
+    Roster,
+    SystemFacts,
+)
 from fineval_repro.format.hashing import keyed_hash
-from fineval_repro.format.queries import QUESTIONS, Query
 from fineval_repro.format.settings import Settings
 from fineval_repro.format.target_settings import OpenAiSettings, OutsideSettings
 from fineval_repro.messages import counted, say, some
@@ -115,7 +124,9 @@ class _Run:
 
     def select(self) -> None:
         fresh = _fresh_targets(self.settings)
-        upgrade.take_over_calls(self.project, self.systems)
+        upgrade.take_over_calls(
+            self.systems, self.settings, self.project.result("queries"), self.project.context
+        )
         reasons: dict[str, str | None] = {}
         for system in self.systems:
             because = system.begin(fresh=any(name in fresh for name in system.names))

@@ -12,10 +12,9 @@ from fineval_repro.cores import map_in_processes
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Address, Record
-from fineval_repro.format.calls import ANSWERS, ROSTER, CallId, Roster
+from fineval_repro.format.calls import ANSWERS, QUESTIONS, ROSTER, CallId, Roster
 from fineval_repro.format.hashing import keyed_hash, opening_line
 from fineval_repro.format.keys import KEYS
-from fineval_repro.format.queries import QUESTIONS
 from fineval_repro.format.scores import ERROR_SIZES, REASONS, SCORES, TREC_QRELS, TREC_RUN
 from fineval_repro.graders.retrieval import qrels_lines, run_lines
 from fineval_repro.graders.scoring import score_call

@@ -7,8 +7,8 @@ from fineval_repro.corpus.fetching import read_location
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
+from fineval_repro.format.calls import QUERIES_FINGERPRINT, QUERY_COMMITMENTS, QUESTIONS, QueryCommitment
 from fineval_repro.format.keys import CASES, KEYS, KEYS_FINGERPRINT, Case, suite_fingerprint
-from fineval_repro.format.queries import QUERIES_FINGERPRINT, QUERY_COMMITMENTS, QUESTIONS, QueryCommitment
 from fineval_repro.graders.retrieval import texts_of
 from fineval_repro.messages import counted, say, some
 from fineval_repro.pipeline.project import Project

@@ -16,19 +16,16 @@ from fineval_repro import versions
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import FinevalError, StoreError
 from fineval_repro.files import write_file
-from fineval_repro.format.calls import Answer, Citation, TargetFacts
+from fineval_repro.format.calls import QUESTIONS, Answer, Citation, Query, TargetFacts
 from fineval_repro.format.hashing import fingerprint, sha256
 from fineval_repro.format.names import MANIFEST
-from fineval_repro.format.queries import QUESTIONS, Query
-from fineval_repro.format.settings import JudgeSettings
+from fineval_repro.format.settings import JudgeSettings, Settings
 from fineval_repro.format.target_settings import HttpSettings, PythonSettings, TargetSettings
-from fineval_repro.pipeline.project import Project
 from fineval_repro.store.calls import Attempt, CallEntry, CallLog, call_address
 from fineval_repro.store.grades import GradeEntry, Grades, Item, Subjects, opposite
 from fineval_repro.store.log import Log
-from fineval_repro.store.projects import StoredProject
 from fineval_repro.store.results import StageResult
-from fineval_repro.store.runs import StoredRun
+from fineval_repro.store.runs import StoredProject, StoredRun
 from fineval_repro.targets.base import Context
 from fineval_repro.targets.checkouts import target_checkouts
 from fineval_repro.targets.responses import finder
@@ -90,13 +87,17 @@ class _Journal(NamedTuple):
     timeout: float
 
 
-def take_over_calls(project: Project, systems: Sequence[System]) -> None:
+def take_over_calls(
+    systems: Sequence[System], settings: Settings, queries: StageResult, context: Context
+) -> None:
     """Each old run of a target with these settings and this corpus becomes a generation of its system."""
-    if not project.stored.place(_OLD_RUNS).exists():
+    if not (listed := StoredProject(context.store, context.project).place(_OLD_RUNS)).exists():
         return
-    context = project.context
-    facts = {each.name: describe_target(each, _old_code(each, context)) for each in project.settings.targets}
-    journals = [*_finished(project), *_unfinished(project, list(facts.values()))]
+    facts = {each.name: describe_target(each, _old_code(each, context)) for each in settings.targets}
+    journals = [
+        *_finished(json.loads(listed.read_bytes()), context),
+        *_unfinished(list(facts.values()), queries, context),
+    ]
     for system in systems:
         for number, journal in enumerate(journals, 1):
             name = f"format-1-{journal.path.parent.name[:16]}-{journal.path.stem}"
@@ -134,28 +135,28 @@ def _add_generation(
     generation.note(context.project, uses=uses, unidentified=system.as_unidentified(because, owed, None))
 
 
-def _finished(project: Project) -> Iterator[_Journal]:
-    store = project.store
+def _finished(folders: list[str], context: Context) -> Iterator[_Journal]:
+    store = context.store
     calls: dict[str | None, Path] = {}
     for history in store.root.glob("journals/run/*/sittings.jsonl"):
         calls |= _journals_in(history)
-    for folder in json.loads(project.stored.place(_OLD_RUNS).read_bytes()):
+    for folder in folders:
         run = StoredRun.behind(StageResult.at(store, store.root / folder))
-        if folder in calls and Corpus(run.documents, store.get).identity == project.context.corpus.identity:
+        if folder in calls and Corpus(run.documents, store.get).identity == context.corpus.identity:
             timeout = float(run.manifests["run"].settings["timeout"] or 0)
             yield _Journal(calls[folder], run.targets, run.by_case(QUESTIONS), run.roster.repeats, timeout)
 
 
-def _unfinished(project: Project, facts: Sequence[TargetFacts]) -> Iterator[_Journal]:
+def _unfinished(facts: Sequence[TargetFacts], queries: StageResult, context: Context) -> Iterator[_Journal]:
     """The run that 0.1.0 would resume with these settings. It is named by a hash of all of them."""
-    run, queries = project.settings.run, project.result("queries")
+    run = context.run
     identity = [
         sha256(b"".join(each.as_line() + b"\n" for each in facts)),
-        sha256("\n".join(project.context.corpus.as_targets_see_it()).encode()),
+        sha256("\n".join(context.corpus.as_targets_see_it()).encode()),
         queries.digest,
         run.model_dump(include={"repeats", "retries", "timeout"}),
     ]
-    history = project.store.root / "journals/run" / fingerprint(identity) / "sittings.jsonl"
+    history = context.store.root / "journals/run" / fingerprint(identity) / "sittings.jsonl"
     if path := _journals_in(history).get(None):
         yield _Journal(path, facts, queries.by_case(QUESTIONS), run.repeats, run.timeout)
 
@@ -212,8 +213,8 @@ def _context(target: TargetSettings, response: Any, answer: Answer, context: Con
     return context.store.put(json.dumps({"ids": ids}).encode())
 
 
-def take_over_judge(project: Project, settings: JudgeSettings, calls: CallLog) -> None:
-    if not project.stored.place(_OLD_RUNS).exists():
+def take_over_judge(project: StoredProject, settings: JudgeSettings, calls: CallLog) -> None:
+    if not project.place(_OLD_RUNS).exists():
         return
     asked = settings.model_dump(mode="json", include={"url", "model", "sampling", "criteria", "revision"})
     for writes_answers in (False, True):
@@ -238,7 +239,7 @@ def take_over_uploads(settings: TargetSettings, context: Context) -> None:
     if not (isinstance(settings, HttpSettings) and settings.ingest):
         return
     from fineval_repro.targets.http import HttpTarget
-    from fineval_repro.targets.uploads import Entry, content_of, items_to_load
+    from fineval_repro.targets.loading import Entry, content_of, items_to_load
 
     home, ingestion, corpus = HttpTarget(settings, context).home, settings.ingest, context.corpus
     if (home / "ledger.jsonl").exists() and not Log(home).size:

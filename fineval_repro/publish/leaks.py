@@ -11,10 +11,9 @@ from typing import Any
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import CheckFailedError
 from fineval_repro.format.base import PrivateFile
-from fineval_repro.format.calls import ANSWERS
+from fineval_repro.format.calls import ANSWERS, QUESTIONS
 from fineval_repro.format.keys import KEYS
 from fineval_repro.format.layout import PRIVATE_FILES
-from fineval_repro.format.queries import QUESTIONS
 from fineval_repro.store.runs import StoredRun
 
 # Shorter values, such as the "none" that local model servers accept as a key, turn up by chance.

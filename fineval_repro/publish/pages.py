@@ -9,8 +9,8 @@ from fineval_repro.files import PARAMS, write_file
 from fineval_repro.format.names import INVENTORY, REPORT, SUMMARY_PAGE
 from fineval_repro.report.history import history_page
 from fineval_repro.report.html import report_page
-from fineval_repro.report.markdown import summary_page
 from fineval_repro.report.spreadsheets import cases_csv, segments_csv
+from fineval_repro.report.text import summary_page
 from fineval_repro.store import Store
 from fineval_repro.store.runs import StoredRun
 

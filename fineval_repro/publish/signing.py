@@ -1,16 +1,20 @@
-"""The publisher's side of the seal: key files, and signing an archive that verifies."""
+"""What a publisher gives an auditor besides the archive: a seal, and the withheld lines of some cases."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from fineval_repro import limits
 from fineval_repro.audit.files import load_json
+from fineval_repro.audit.openings import case_lines
 from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.files import write_file
 from fineval_repro.format import seal
 from fineval_repro.format.names import INVENTORY, SEAL
+from fineval_repro.format.run import Archive
 from fineval_repro.parsing import read_user_file
+from fineval_repro.store import Store
+from fineval_repro.store.runs import StoredRun
 
 
 def create_key(private: Path, passphrase: Callable[[], str]) -> tuple[Path, str]:
@@ -55,3 +59,15 @@ def _digest_sealed(path: Path, key: seal.PublicKey) -> str | None:
         return seal.sealed_digest(load_json(read_user_file(path, limits.MANIFEST_BYTES)), INVENTORY, key)
     except FinevalError:
         return None
+
+
+def disclose_cases(archive: Archive, store: Store, chosen: Collection[str]) -> Iterator[bytes]:
+    """The question, the key and the parsed answers of each chosen case, as stored."""
+    cases = archive.roster.cases
+    if unknown := sorted(set(chosen) - set(cases)):
+        raise InputError(
+            "The archive has no such case.", problems=map(repr, unknown), hint="See run/roster.json."
+        )
+    for case in case_lines(archive, StoredRun.of(archive, store)):
+        if cases[case.place] in chosen:
+            yield from filter(None, (case.question, case.key, *case.answers))

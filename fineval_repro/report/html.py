@@ -11,18 +11,15 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fineval_repro.analysis.calls import Call, calls
-from fineval_repro.analysis.measures import MEASURES, Measure
-from fineval_repro.format.calls import ANSWERS
+from fineval_repro.analysis.measures import MEASURES, Call, Measure, calls
+from fineval_repro.format.calls import ANSWERS, QUESTIONS, Query
 from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.manifest import PublicExport
-from fineval_repro.format.queries import QUESTIONS, Query
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import REASONS
 from fineval_repro.format.summary import Summary
 from fineval_repro.report.document import Row, figure_cell
-from fineval_repro.report.provenance import overview, provenance_sections
-from fineval_repro.report.sections import headline_segments, summary_sections
+from fineval_repro.report.sections import headline_segments, overview, provenance_sections, summary_sections
 
 _HERE = Path(__file__).parent
 

@@ -18,7 +18,7 @@ from fineval_repro.format.run import Run
 from fineval_repro.messages import counted, some
 from fineval_repro.parsing import read_user_file
 from fineval_repro.store.grades import GradeEntry, Grades, Item, Subjects, grader_name, person
-from fineval_repro.store.projects import StoredProject
+from fineval_repro.store.runs import StoredProject
 from fineval_repro.tables import OTHER_NAMES_OF_ID, Row, read_table
 
 _OTHER_NAMES = {

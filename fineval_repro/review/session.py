@@ -13,7 +13,7 @@ from fineval_repro.format.grades import Choice, GradeDetails, Mode
 from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.run import Run
 from fineval_repro.store.grades import GradeEntry, Grades, Item, Subjects, opposite, person
-from fineval_repro.store.projects import StoredProject
+from fineval_repro.store.runs import StoredProject
 
 # Each with the words on its button.
 CHOICES: dict[Mode, dict[Choice, str]] = {

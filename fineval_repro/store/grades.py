@@ -12,7 +12,7 @@ from fineval_repro.format.grades import Choice, GradeDetails, Mode
 from fineval_repro.format.hashing import fingerprint, sha256
 from fineval_repro.format.run import Run
 from fineval_repro.store.log import Log
-from fineval_repro.store.projects import StoredProject
+from fineval_repro.store.runs import StoredProject
 
 # What pass one shows of a key. Correcting anything else, such as a gold page, leaves its grades standing.
 _GRADED_AGAINST = {

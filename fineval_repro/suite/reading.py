@@ -9,11 +9,19 @@ from typing import Any
 
 from fineval_repro.dates import parse_date, shows_day_first
 from fineval_repro.errors import InputError
+from fineval_repro.format.calls import Query
 from fineval_repro.format.keys import Key
-from fineval_repro.format.queries import Query
 from fineval_repro.suite import cells as parse
-from fineval_repro.suite import columns
-from fineval_repro.suite.cells import LINES, NAMES, Cells, has_decimal_commas, plain_figure
+from fineval_repro.suite.cells import (
+    ALIASES,
+    LABELS,
+    LINES,
+    NAMES,
+    Cells,
+    has_decimal_commas,
+    plain_figure,
+    survey,
+)
 from fineval_repro.suite.rules import read_citation_rules, read_evidence, read_scope, read_trace_rules
 from fineval_repro.tables import Row, fold, read_table
 
@@ -53,18 +61,18 @@ def read_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> list[Suite
 
 
 def draft_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> Suite:
-    rows = list(read_table(data, name, required=("id", "question"), aliases=columns.ALIASES))
+    rows = list(read_table(data, name, required=("id", "question"), aliases=ALIASES))
     if not rows:
         raise InputError(
             f"The suite {name} has no cases.",
             hint="Add a row with an id and a question, or name another file under `suite:` in params.yaml.",
         )
     present = {column for row in rows for column in row.cells}
-    chosen = {label: c if (c := fold(label)) in present else columns.ALIASES.get(c, c) for label in labels}
+    chosen = {label: c if (c := fold(label)) in present else ALIASES.get(c, c) for label in labels}
     suite = Suite(name)
-    suite.problems, suite.unused_columns = columns.survey(rows, list(chosen.values()))
+    suite.problems, suite.unused_columns = survey(rows, list(chosen.values()))
     reader = _CaseReader(
-        labels={label: label for label in columns.LABELS} | chosen,
+        labels={label: label for label in LABELS} | chosen,
         needs_keys=not present.isdisjoint(("expected", "points")),
         read_date=partial(parse_date, day_first=shows_day_first(_texts(rows, "as_of", "published_from"))),
         read_expected=partial(plain_figure, decimal_commas=has_decimal_commas(_texts(rows, "expected"))),

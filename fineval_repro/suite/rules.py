@@ -17,8 +17,7 @@ from fineval_repro.format.keys import (
     TraceRules,
 )
 from fineval_repro.suite import cells as parse
-from fineval_repro.suite.cells import NAMES, WORDS, Cells
-from fineval_repro.suite.columns import resembled
+from fineval_repro.suite.cells import NAMES, WORDS, Cells, resembled
 
 _COLUMNS = ("source_doc", "source_page", "gold_snippet")
 # Not the comma of 1,200, which may be one page or two.

@@ -8,8 +8,7 @@ from typing import Any
 
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import TargetError
-from fineval_repro.format.calls import Answer, CallId, ErrorKind, Failure, FinishReason, Usage
-from fineval_repro.format.queries import Query
+from fineval_repro.format.calls import Answer, CallId, ErrorKind, Failure, FinishReason, Query, Usage
 from fineval_repro.format.settings import RunSettings
 from fineval_repro.store import Store
 from fineval_repro.store.calls import Attempt

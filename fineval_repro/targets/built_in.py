@@ -8,9 +8,8 @@ from pathlib import Path
 from fineval_repro import versions
 from fineval_repro.baselines import build_index, open_retriever
 from fineval_repro.files import scratch_path
-from fineval_repro.format.calls import Answer, CallId, DocumentMap, Usage
+from fineval_repro.format.calls import Answer, CallId, DocumentMap, Query, Usage
 from fineval_repro.format.hashing import fingerprint
-from fineval_repro.format.queries import Query
 from fineval_repro.format.target_settings import Bm25Settings, LexicalSettings, RetrieverKind
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.base import Ask, Context, Outcome

@@ -9,8 +9,7 @@ from functools import partial
 
 from fineval_repro.baselines import open_retriever
 from fineval_repro.cleaning import Secrets
-from fineval_repro.format.calls import CallId, Citation, DocumentMap
-from fineval_repro.format.queries import Query
+from fineval_repro.format.calls import CallId, Citation, DocumentMap, Query
 from fineval_repro.format.target_settings import (
     ChatEndpoint,
     Facts,

@@ -16,8 +16,7 @@ from typing import Any
 from fineval_repro import limits
 from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError, TargetError
-from fineval_repro.format.calls import DocumentMap
-from fineval_repro.format.queries import Query
+from fineval_repro.format.calls import DocumentMap, Query
 from fineval_repro.format.target_settings import PythonSettings, secret_variables
 from fineval_repro.messages import printable, say
 from fineval_repro.store.calls import Attempt

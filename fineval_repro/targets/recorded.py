@@ -7,8 +7,7 @@ from typing import Any
 
 from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError
-from fineval_repro.format.calls import CallId, Citation, DocumentMap
-from fineval_repro.format.queries import Query
+from fineval_repro.format.calls import CallId, Citation, DocumentMap, Query
 from fineval_repro.format.target_settings import RecordedSettings, ResponseMapping
 from fineval_repro.messages import counted
 from fineval_repro.parsing import read_user_file

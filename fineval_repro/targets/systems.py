@@ -23,9 +23,8 @@ from fineval_repro import versions
 from fineval_repro.cleaning import FROM_ENVIRONMENT, NAMES_A_SECRET, read_variable
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Record
-from fineval_repro.format.calls import CallId, TargetFacts
+from fineval_repro.format.calls import CallId, Query, TargetFacts
 from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256, sha256_file
-from fineval_repro.format.queries import Query
 from fineval_repro.format.target_settings import (
     NO_TEMPLATES,
     PLACEHOLDER,

@@ -4,12 +4,14 @@ from datetime import UTC, datetime
 
 from fineval_repro.format.calls import (
     CAPTURES,
+    QUERIES_FINGERPRINT,
     ROSTER,
     TARGETS,
     Capture,
     CitedPassage,
     Failure,
     Roster,
+    SuiteFingerprint,
     TargetFacts,
     Usage,
 )
@@ -17,7 +19,6 @@ from fineval_repro.format.grades import GRADES, JUDGEMENTS, PREFERENCES, REVIEWS
 from fineval_repro.format.keys import CASES, KEYS_FINGERPRINT, Case
 from fineval_repro.format.layout import INPUTS
 from fineval_repro.format.manifest import FORMAT, Checkout, Manifest, PublicExport
-from fineval_repro.format.queries import QUERIES_FINGERPRINT, SuiteFingerprint
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import SCORES, Score
 

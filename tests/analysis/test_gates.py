@@ -2,7 +2,7 @@ import pytest
 
 from fineval_repro.analysis.gates import apply_gates
 from fineval_repro.errors import InputError
-from fineval_repro.format.queries import SuiteFingerprint
+from fineval_repro.format.calls import SuiteFingerprint
 from fineval_repro.format.settings import Gate
 from tests.analysis.rows import call, kinds, results
 

@@ -4,7 +4,7 @@ from fineval_repro.analysis.gates import apply_gates
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.format.grades import Grade, Judgement, Preference, Review
 from fineval_repro.format.settings import Gate
-from fineval_repro.report.terminal import print_summary
+from fineval_repro.report.text import print_summary
 from tests.analysis.rows import VERDICTS, call, results
 
 OTHER = {"first": "second", "second": "first"}

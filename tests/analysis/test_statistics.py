@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from fineval_repro.analysis.calls import PERSISTENCE, rank_biased_overlap
+from fineval_repro.analysis.measures import PERSISTENCE, rank_biased_overlap
 from fineval_repro.analysis.statistics import (
     agreement,
     fisher_test,

@@ -8,7 +8,7 @@ from fineval_repro.analysis.table import MOST_VALUES
 from fineval_repro.files import bundled
 from fineval_repro.format.scores import Retrieval
 from fineval_repro.format.summary import Summary
-from fineval_repro.report.terminal import print_summary
+from fineval_repro.report.text import print_summary
 from tests.analysis.rows import call, kinds, results
 
 

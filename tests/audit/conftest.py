@@ -1,7 +1,7 @@
 import pytest
 
 from fineval_repro.audit.verify import open_archive
-from fineval_repro.publish.disclosure import disclose_cases
+from fineval_repro.publish.signing import disclose_cases
 from fineval_repro.store import Store
 from tests.support.publisher import publish
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fineval_repro.baselines.bm25 import PASSAGE_CHARACTERS, passages, read_question
-from fineval_repro.format.queries import Query
+from fineval_repro.format.calls import Query
 from tests.baselines.corpora import baseline, corpus_of
 
 CONTENTS = "Acme Tools, Inc.\nConsolidated Balance Sheets 3\nConsolidated Statements of Cash Flows 4"

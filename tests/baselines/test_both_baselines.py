@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from fineval_repro.baselines import build_index, open_retriever
-from fineval_repro.format.queries import Query
+from fineval_repro.format.calls import Query
 from tests.baselines.corpora import baseline, corpus_of
 
 pytestmark = pytest.mark.parametrize("kind", ["lexical", "bm25"])

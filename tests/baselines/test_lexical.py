@@ -5,7 +5,7 @@ from datetime import date
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fineval_repro.format.queries import Query
+from fineval_repro.format.calls import Query
 from tests.baselines.corpora import baseline
 
 STOPWORDS = (

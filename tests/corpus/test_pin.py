@@ -6,9 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fineval_repro.cli.projects import pin
-from fineval_repro.corpus.filing_facts import filing_facts
-from fineval_repro.corpus.sources import read_sources
-from fineval_repro.corpus.sources_editing import edited
+from fineval_repro.corpus.pinning import filing_facts
+from fineval_repro.corpus.sources import edited, read_sources
 from fineval_repro.errors import CheckFailedError, InputError
 from tests.corpus.support import BLOCK_PAGE, LOGIN_PAGE, REPORT, sha256
 

@@ -5,11 +5,10 @@ from datetime import date
 from string import ascii_lowercase
 
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.format.calls import Answer, CallId, Citation, Failure
+from fineval_repro.format.calls import Answer, CallId, Citation, Failure, Query
 from fineval_repro.format.documents import Document
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.keys import Key
-from fineval_repro.format.queries import Query
 from fineval_repro.graders.scoring import score_call
 
 SLOT = CallId("case", "target", 1)

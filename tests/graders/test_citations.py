@@ -1,8 +1,7 @@
 import pytest
 
-from fineval_repro.format.calls import Answer
+from fineval_repro.format.calls import Answer, Query
 from fineval_repro.format.keys import Key
-from fineval_repro.format.queries import Query
 from fineval_repro.graders.scoring import FIELDS_NEEDING_TEXT, score_call, score_without_text
 from tests.graders.support import CORPUS, FAILURE, SLOT, cite, score
 

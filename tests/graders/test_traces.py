@@ -1,7 +1,7 @@
 import pytest
 
 from fineval_repro.format.calls import ToolCall
-from fineval_repro.graders.traces import check_trace
+from fineval_repro.graders.citations import check_trace
 from fineval_repro.suite.reading import read_suite
 from tests.graders.support import FAILURE, score
 

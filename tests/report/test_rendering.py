@@ -7,9 +7,8 @@ from rich.cells import cell_len
 
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.report.document import percent
-from fineval_repro.report.markdown import summary_page
 from fineval_repro.report.spreadsheets import cases_csv, segments_csv
-from fineval_repro.report.terminal import print_summary
+from fineval_repro.report.text import print_summary, summary_page
 from tests.analysis.rows import EXPORT, call, results
 
 MARKUP = [

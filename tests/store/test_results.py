@@ -3,8 +3,8 @@ import json
 import pytest
 
 from fineval_repro.errors import FinevalError, InputError, StoreError
+from fineval_repro.format.calls import QUERY_COMMITMENTS, QUESTIONS, Query, QueryCommitment
 from fineval_repro.format.manifest import Checkout
-from fineval_repro.format.queries import QUERY_COMMITMENTS, QUESTIONS, Query, QueryCommitment
 from fineval_repro.store import Store
 from fineval_repro.store.results import StageResult, StageWriter
 

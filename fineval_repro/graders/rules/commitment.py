@@ -1,4 +1,7 @@
-"""Which of an answer's figures is its answer. The key's value plays no part, so more figures never help."""
+"""Which of an answer's figures is its answer, and the words around it that can make it another question's.
+
+The key's value plays no part in the choice, so more figures never help.
+"""
 
 import re
 from dataclasses import dataclass
@@ -6,12 +9,94 @@ from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
 
-from fineval_repro.graders.rules.caveats import clause_before, is_of_other_years, other_version, period_of
 from fineval_repro.graders.rules.equality import is_restatement
-from fineval_repro.graders.rules.prose import CONCLUSION, years_in
+from fineval_repro.graders.rules.prose import CONCLUSION, DATE, years_in
 from fineval_repro.graders.rules.quantities import Quantity, quantities_in
 from fineval_repro.graders.rules.question import Question
 from fineval_repro.graders.rules.vocabulary import share, subject_of, terms_of, words_of
+
+_DATED = re.compile(r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}")
+_NEXT_ITEM = re.compile(r"[;,] (?!\d{4})| (?:and|while|but) ")
+# A fiscal year can end in the next calendar year, and a filing reports on earlier years too.
+_DATES_NOTHING = re.compile(
+    rf"{DATE.pattern}|\b(?:end\w{{0,3}}|from|than|versus|vs|compared|over|since|on)\b[a-z. ]{{1,20}}\d++"
+    r"|\d{2,4}(?:[-/]\d{2,4}| (?:form|10-?[kq]|annual|report|filing|proxy|earnings|call))"
+)
+_CEILING = r"(?<!just )(?<!slightly )(?<!little )(?:less than|lower than|fewer than|below|under)"
+_BOUND = re.compile(
+    rf"\b(?:({_CEILING})|more than|greater than|higher than|above|over|exceed(?:s|ed)|at (?:least|most)) $"
+    r"|(?<![-=])[<>≤≥] ?$"
+)
+_ANY_BOUND = re.compile(r"\b(?:than|below|under|above|over|exceed\w{0,3}|at (?:least|most))\b|[<>≤≥]")
+# Each is another version of a measure than the plain one, unless the case speaks of that version too.
+_VERSIONS = {
+    "a forecast": r"target\w{0,3}|guid\w{1,4}|forecast\w{0,3}|outlook|expect\w{0,6}|project(?:ed|ions?)"
+    r"|budget\w{0,2}|consensus|will",
+    "a superseded figure": r"original(?:ly)?|initially|previously|at first",
+    "part of a year": r"q[1-4]|[1-4]q\d{0,4}|h[12]|quarter(?:ly)?|(?:three|six|nine) months",
+}
+_VERSION = {name: re.compile(rf"\b(?:{words})\b") for name, words in _VERSIONS.items()}
+_ANY_VERSION = re.compile(rf"\b(?:{'|'.join(_VERSIONS.values())})\b")
+_MEASURES = terms_of(
+    "revenue income cost margin assets liabilities equity debt dividends tax interest inventory receivable "
+    "payable gross deferred adjusted ebitda backlog"
+)
+_LONGEST_CLAUSE = 150
+
+
+@dataclass(frozen=True, slots=True)
+class Caveat:
+    what: str
+    """Completes "The figure is given as"."""
+    is_wrong: bool = False
+    """Otherwise it is only a reason for a person to look."""
+
+
+def caveat_on(figure: Quantity, sentence: str, question: Question, key: str) -> Caveat | None:
+    """`key` is the key's own sentence: what that or the question says too is no caveat."""
+    if len(sentence) <= len(figure.text) + 1:
+        return None
+    case, clause = f"{question.core} {key}", clause_before(figure, sentence)
+    if is_of_other_years(sentence, question) and not question.asks_for_change:
+        period = period_of(figure, _DATES_NOTHING.sub(lambda found: "_" * len(found[0]), sentence))
+        if is_of_other_years(period, question) and not is_of_other_years(key, question):
+            return Caveat("another year's", is_wrong=True)
+    if (bound := _BOUND.search(clause[-30:])) and not _ANY_BOUND.search(case):
+        # Filings round down, as in "over 5,000 employees", but they do not round up.
+        return Caveat("a bound", is_wrong=bool(bound[1]))
+    if version := other_version(figure, sentence, case):
+        return Caveat(version)
+    unasked = (terms_of(clause) & _MEASURES) - question.terms
+    if unasked and unasked - terms_of(key) and "=" not in sentence:
+        return Caveat("what may be another measure")
+    return None
+
+
+def other_version(figure: Quantity, sentence: str, case: str) -> str | None:
+    """As in "guidance was 5", "the 5 target" and "originally 5"."""
+    next_word = sentence[figure.end : figure.end + 20].split(" ")[:2]
+    words = " ".join([clause_before(figure, sentence), *next_word])
+    if not _ANY_VERSION.search(words):
+        return None
+    return next(
+        (name for name, each in _VERSION.items() if each.search(words) and not each.search(case)), None
+    )
+
+
+def is_of_other_years(text: str, question: Question) -> bool:
+    years = {year for _, year in years_in(text)}
+    return bool(years and question.years) and not years & question.years
+
+
+def period_of(figure: Quantity, sentence: str) -> str:
+    """The words that date a figure: "in 2021" just after it, or else its clause."""
+    after = _DATED.match(sentence, figure.end)
+    return after[0] if after else clause_before(figure, sentence)
+
+
+def clause_before(figure: Quantity, sentence: str) -> str:
+    return _NEXT_ITEM.split(sentence[max(0, figure.start - _LONGEST_CLAUSE) : figure.start])[-1]
+
 
 _ABOUT = r"(?:(?:about|approximately|around|roughly|the|a) |~)?\(?"
 _OPERATOR_BEFORE = re.compile(

@@ -11,15 +11,15 @@ from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Answer
 from fineval_repro.format.keys import Key, Tolerance
 from fineval_repro.format.scores import Direction, ErrorSize, Method, Verdict
-from fineval_repro.graders.rules.facts import (
+from fineval_repro.graders.rules.checks import (
     check_direction,
     check_dismissal,
     check_fact,
+    check_figure,
     check_none,
     check_text,
     check_yes_no,
 )
-from fineval_repro.graders.rules.figures import check_figure
 from fineval_repro.graders.rules.names import asks_for_name, check_name, name_in, ranks
 from fineval_repro.graders.rules.prose import folded, sentences_of
 from fineval_repro.graders.rules.quantities import Quantity, quantities_in

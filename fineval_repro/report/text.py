@@ -1,15 +1,19 @@
-"""Sections as plain text. Nothing in a label is read as markup, and no control character gets through."""
+"""Sections as terminal text and as Markdown. Nothing in a label is read as markup or steers a terminal."""
 
+import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from unicodedata import combining, east_asian_width
 
+from rich.cells import cell_len
+
+from fineval_repro.format.manifest import PublicExport
+from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Summary
 from fineval_repro.messages import printable
 from fineval_repro.report.document import Cell, Grid, Row, Section
-from fineval_repro.report.sections import summary_sections
+from fineval_repro.report.sections import overview, provenance_sections, summary_sections
 
 NARROWEST, WIDEST = 80, 100
 _LONGEST_HEADING = 40
@@ -52,7 +56,7 @@ def _grid_lines(grid: Grid, width: int, in_full: bool) -> Iterator[str]:
     headings = _padded([_shortened(text) for text in (grid.heading, *(row.heading for row in rows))])
     columns = [_column(title, [row.cells[place] for row in rows]) for place, title in enumerate(grid.columns)]
     yield from _wrapped(grid.caption, width)
-    for block in _side_by_side(columns, width - _width(_INDENT + headings[0])):
+    for block in _side_by_side(columns, width - cell_len(_INDENT + headings[0])):
         for line in zip(headings, *block, strict=True):
             yield (_INDENT + _GAP.join(line)).rstrip()
     if grid.minor_rows and len(rows) < len(grid.rows):
@@ -63,7 +67,7 @@ def _column(title: str, cells: Sequence[Cell]) -> list[str]:
     """Figures are set flush right, with their details after them; words are set flush left."""
     texts = [printable(cell.text) for cell in cells]
     figures = [text for text in texts if not text[:1].isalpha()]
-    widest = max(map(_width, figures), default=0)
+    widest = max(map(cell_len, figures), default=0)
     lines = [f"{text:>{widest}} {printable(cell.detail)}" for text, cell in zip(texts, cells, strict=True)]
     return _padded([_shortened(title), *(line.rstrip() for line in lines)])
 
@@ -72,7 +76,7 @@ def _side_by_side(columns: Sequence[list[str]], room: int) -> Iterator[list[list
     """As many columns at a time as fit."""
     block: list[list[str]] = []
     for column in columns:
-        if block and sum(_width(_GAP + each[0]) for each in (*block, column)) > room:
+        if block and sum(cell_len(_GAP + each[0]) for each in (*block, column)) > room:
             yield block
             block = []
         block.append(column)
@@ -80,20 +84,53 @@ def _side_by_side(columns: Sequence[list[str]], room: int) -> Iterator[list[list
 
 
 def _padded(texts: Sequence[str]) -> list[str]:
-    widest = max(map(_width, texts))
-    return [text + " " * (widest - _width(text)) for text in texts]
+    widest = max(map(cell_len, texts))
+    return [text + " " * (widest - cell_len(text)) for text in texts]
 
 
 def _shortened(text: str) -> str:
     """The middle goes, since names often differ only at the end."""
     text = printable(text)
-    if _width(text) <= _LONGEST_HEADING:
+    if cell_len(text) <= _LONGEST_HEADING:
         return text
-    keep = (_LONGEST_HEADING - 3) // 2 // (2 if _width(text) > len(text) else 1)
+    keep = (_LONGEST_HEADING - 3) // 2 // (2 if cell_len(text) > len(text) else 1)
     return f"{text[:keep]}...{text[-keep:]}"
 
 
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(0 if combining(c) else 2 if east_asian_width(c) in "WF" else 1 for c in text)
+# Inline markup, and what viewers turn into links, mentions, emoji or formulas.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.")
+_BLOCK_START = re.compile(r"^(\d*)([-+.)])(?=\s)")
+
+
+def summary_page(run: Run, summary: Summary, export: PublicExport) -> str:
+    sections = [*summary_sections(summary), *provenance_sections(run, summary, export)]
+    blocks = [f"# {escape(export.name)}", escape(overview(run, summary))]
+    blocks += [block for section in sections for block in _blocks(section)]
+    return "\n\n".join(blocks) + "\n"
+
+
+def escape(text: str) -> str:
+    return _BLOCK_START.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text.strip()))
+
+
+def _blocks(section: Section) -> Iterator[str]:
+    yield f"## {escape(section.title)}"
+    if section.explanation:
+        yield escape(section.explanation)
+    for grid in section.grids:
+        if grid.rows and grid.caption:
+            yield f"### {escape(grid.caption)}"
+        if grid.rows:
+            yield _table(grid)
+    if section.findings:
+        yield "\n".join(f"- {escape(finding)}" for finding in section.findings)
+    if section.commands:
+        yield "\n".join(f"    {command}" for command in section.commands)
+
+
+def _table(grid: Grid) -> str:
+    lines = [[escape(text) for text in (grid.heading, *grid.columns)], ["---"] * (len(grid.columns) + 1)]
+    for row in grid.rows:
+        texts = [escape(row.heading), *(escape(f"{cell.text} {cell.detail}") for cell in row.cells)]
+        lines.append([f"**{text}**" for text in texts] if row.is_total else texts)
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
