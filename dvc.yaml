@@ -1,5 +1,5 @@
 # The same for every fineval-repro project; settings live in params.yaml.
-# DVC decides when a stage runs and never holds the data: each out is a receipt for a folder in the store.
+# DVC decides when a stage runs and never holds the data: each out only names a result in the store.
 stages:
   plan:
     cmd: fineval-repro stage plan

@@ -38,7 +38,7 @@ def main(project: Project) -> None:
 
 
 def _exported(project: Project) -> tuple[str, Summary]:
-    """`export` has audited this summary, and its receipt holds the hash, so a second audit adds nothing."""
+    """`export` has audited this summary, and its manifest in work/ holds the hash, so a second audit adds nothing."""
     if not project.has_result("export"):
         raise InputError("This project has no archive to check yet.", hint=RUN_AGAIN)
     export = PublicExport.model_validate_json((project.work("export") / MANIFEST).read_bytes())
