@@ -29,8 +29,8 @@ def main(project: Project) -> None:
     write_file(project.root / "metrics.json", metrics_file(summary))
     write_file(project.work("check") / "segments.csv", plot_csv(summary))
     print_summary(summary)
-    settings = project.settings
-    error = _hold_against_settings(project, path) if settings.gates or settings.reproduces else None
+    settings, asked = project.settings, _asked_just_now(project)
+    error = _hold_against_settings(project, path, asked) if settings.gates or settings.reproduces else None
     digest = project.digest("export")
     print_sections([Section("archive", "Archive", commands=[path, f"digest {digest}"])])
     if error:
@@ -52,7 +52,16 @@ def _exported(project: Project) -> tuple[str, Summary]:
     return path, Summary.model_validate_json(data)
 
 
-def _hold_against_settings(project: Project, path: str) -> FinevalError | None:
+def _asked_just_now(project: Project) -> list[str]:
+    """The targets that this command called. They are read once, since `check` can be run on its own."""
+    if not (path := project.root / ASKED).exists():
+        return []
+    asked: list[str] = json.loads(path.read_bytes())
+    write_file(path, b"[]")
+    return asked
+
+
+def _hold_against_settings(project: Project, path: str, asked: list[str]) -> FinevalError | None:
     """Print the gates and the reproduction, and return what is to be raised."""
     from fineval_repro.analysis.gates import apply_gates, check_gate_settings
     from fineval_repro.audit.verify import open_archive
@@ -62,7 +71,6 @@ def _hold_against_settings(project: Project, path: str) -> FinevalError | None:
     check_gate_settings(settings)
     names = {path, settings.reproduces, *(gate.against for gate in settings.gates)}
     runs = {name: open_archive(project.root / name) for name in names if name}
-    asked = json.loads((project.root / ASKED).read_bytes()) if (project.root / ASKED).exists() else []
     stale = [name for name, system in runs[path].systems.items() if not (system.identified or name in asked)]
     failures = []
     if gates := list(apply_gates(settings.gates, runs[path], runs, stale)):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -58,9 +58,7 @@ def main(project: Project) -> None:
             project.forget_result("ingest")
             raise
         result = run.write()
-        write_file(
-            project.work(_GENERATIONS), _names([system.generation for system in run.systems], run.systems)
-        )
+        write_file(project.work(_GENERATIONS), _listed({system: system.generation for system in run.systems}))
         project.set_result(result)
 
 
@@ -71,16 +69,13 @@ def generations_if_current(project: Project) -> list[Generation] | None:
     if not all(project.has_result(stage) for stage in ("normalize", "queries")):
         return None
     systems = find_systems(project.settings.targets, project.context, cache(partial(_queries, project)))
-    current = [generation for system in systems if (generation := system.current())]
-    is_same = len(current) == len(systems) and project.work(_GENERATIONS).read_bytes() == _names(
-        current, systems
-    )
-    return current if is_same else None
+    current = {system: generation for system in systems if (generation := system.current())}
+    is_same = len(current) == len(systems) and _listed(current) == project.work(_GENERATIONS).read_bytes()
+    return list(current.values()) if is_same else None
 
 
-def _names(generations: Sequence[Generation], systems: Sequence[System]) -> bytes:
-    pairs = zip(systems, generations, strict=True)
-    return json.dumps([system.public_hash(generation.name) for system, generation in pairs]).encode()
+def _listed(generations: Mapping[System, Generation]) -> bytes:
+    return json.dumps([system.public_hash(each.name) for system, each in generations.items()]).encode()
 
 
 def _queries(project: Project) -> dict[str, Query]:

@@ -37,7 +37,7 @@ _NOT_THE_SYSTEM = (
     f"{sysconfig.get_path('stdlib')}/",
     f"{Path(sysconfig.get_path('stdlib')).parent}/python{sysconfig.get_config_var('py_version_nodot')}.zip",
     f"{Path(__file__).parents[1]}/",
-    *("<", "/dev/", "/proc/", "/sys/"),
+    *("<", "/proc/", "/sys/"),
 )
 _STARTS_A_PROCESS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork")
 # They start a process only to learn what machine this is.
@@ -45,7 +45,8 @@ _HARMLESS_MODULES = ("platform", "ctypes.util")
 
 
 def _is_users(path: str) -> bool:
-    return not f"{path}/".startswith((*_LIBRARIES, *_NOT_THE_SYSTEM))
+    is_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
+    return not is_device and not f"{path}/".startswith((*_LIBRARIES, *_NOT_THE_SYSTEM))
 
 
 def _callers() -> Iterator[FrameType]:

@@ -52,7 +52,7 @@ def test_a_broken_helper_or_prompt_is_asked_again_and_fails_the_gate(project, na
 def test_a_gate_on_an_unidentified_server_is_judged_only_by_the_command_that_asked_it(project, api):
     with_api(project, api).command("repro")
     api.is_right = False
-    for arguments in ([], ["--", "--force"]):
+    for arguments in (["--", "--force", "--single-item", "check"], [], ["--", "--force"]):
         told = project.command("repro", *arguments, expect=2).stderr
         assert all(way_out in told for way_out in ("cannot be judged", "--fresh api", "`version`"))
     assert api.new_calls() == 20
