@@ -17,10 +17,26 @@ from uuid import UUID
 from fineval_repro.errors import InputError
 
 FROM_ENVIRONMENT = "env."
-NAMES_A_SECRET = re.compile(r"(authorization|cookie|key|password|secret|token)$", re.IGNORECASE)
+NAMES_A_SECRET = re.compile(
+    r"(authorization|cookie|credentials?|key|pass(word|phrase|wd)|secret|token"
+    r"|(?<![a-z])(auth|jwt|pass|sig(nature)?))$",
+    re.IGNORECASE,
+)
+# Names such as SORT_KEY and eos_token.
+_MAY_NAME_A_SETTING = re.compile(
+    r"(?!.*(api|access|secret|private|auth|subscription)).*key|(eos|bos|pad|stop)_token",
+    re.IGNORECASE,
+)
+_PLAIN_WORD = re.compile(r"\D{0,15}\d{0,4}")
 # A shorter value, such as the key "none" for a local server, would be cut out of ordinary answers.
 _SHORTEST_SECRET_IN_ANSWERS = 8
 _DEEPEST = 64
+
+
+def is_secret(name: str, value: str) -> bool:
+    """By its name, unless that could be a setting's and the value is a plain word."""
+    is_setting = _MAY_NAME_A_SETTING.fullmatch(name) and _PLAIN_WORD.fullmatch(value)
+    return bool(NAMES_A_SECRET.search(name)) and not is_setting and value.lower() not in ("true", "false")
 
 
 class Secrets:

@@ -38,7 +38,7 @@ def main(project: Project) -> None:
 
 
 def _exported(project: Project) -> tuple[str, Summary]:
-    """`export` has audited this summary, and its manifest in work/ holds the hash, so a second audit adds nothing."""
+    """`export` has audited this summary and work/ holds its hash, so a second audit would add nothing."""
     if not project.has_result("export"):
         raise InputError("This project has no archive to check yet.", hint=RUN_AGAIN)
     export = PublicExport.model_validate_json((project.work("export") / MANIFEST).read_bytes())
@@ -91,11 +91,12 @@ def _cannot_judge(targets: Sequence[TargetSettings]) -> FinevalError:
     from fineval_repro.targets.systems import ways_to_identify
 
     fresh = " ".join(f"--fresh {shlex.quote(target.name)}" for target in targets)
+    ways = ways_to_identify(targets[0])
     return FinevalError(
         f"A gate on {some([target.name for target in targets])} cannot be judged: the answers are "
         "stored ones, and nothing shows that the system is still the same.",
-        hint=f"Ask again with `fineval-repro repro {fresh}` (or `--force`, for all targets).\n"
-        f"Or give the target a {ways_to_identify(targets[0])}, which identifies it.",
+        hint=f"Ask again with `fineval-repro repro {fresh}` (or `--force`, for all targets)."
+        + (f"\nOr give the target a {ways}, which identifies it." if ways else ""),
     )
 
 

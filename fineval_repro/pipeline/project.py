@@ -29,6 +29,7 @@ PLAN = "work/plan/plan.json"
 PROJECT_ID = ".fineval/project"
 RUN_AGAIN = "Run `dvc repro` (or `fineval-repro repro`)."
 _BOOKKEEPING = (PARAMS, "dvc.yaml", "dvc_plots", ".dvc", ".dvcignore", ".gitattributes", ".gitignore")
+_FOR_PEOPLE = re.compile(r"(readme|changelog|contributing|licen[cs]e)(\.(md|rst|txt))?", re.IGNORECASE)
 
 
 class Plan(Record):
@@ -94,6 +95,8 @@ class Project:
         recorded = [target.path for target in settings.targets if isinstance(target, RecordedSettings)]
         own = [*_BOOKKEEPING, *PIPELINE_OUTPUTS, settings.suite.path, settings.sources.path, *recorded]
         root = self.root.resolve()
+        tops = {root / (getattr(target, "checkout", None) or "") for target in settings.targets} | {root}
+        own += [str(path) for top in tops for path in top.glob("*") if _FOR_PEOPLE.fullmatch(path.name)]
         own_files = frozenset((root / name).resolve() for name in own if name)
         corpus = cache(lambda: Corpus.of(self.result("normalize")))
         return Context(root, self.stored.id, self.stored.secret, self.store, settings.run, own_files, corpus)

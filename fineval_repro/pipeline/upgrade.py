@@ -8,6 +8,7 @@ Nothing of format 1 is changed or removed.
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,9 +28,15 @@ from fineval_repro.store.log import Log
 from fineval_repro.store.results import StageResult
 from fineval_repro.store.runs import StoredProject, StoredRun
 from fineval_repro.targets.base import Context
-from fineval_repro.targets.checkouts import target_checkouts
+from fineval_repro.targets.checkouts import git, target_checkouts
 from fineval_repro.targets.responses import finder
-from fineval_repro.targets.systems import System, address_from_environment, code_behind, describe_target
+from fineval_repro.targets.systems import (
+    System,
+    address_from_environment,
+    code_behind,
+    describe_target,
+    system_variables,
+)
 
 # Only a project that 0.1.0 has run has this file. It lists the folders of its runs, oldest first.
 _OLD_RUNS = "format-1-runs.json"
@@ -44,19 +51,33 @@ def take_over(root: Path, project: StoredProject, *, has_id: bool) -> None:
     for copy in [*sorted(root.glob(f"runs/*/run/{MANIFEST}")), root / "work/run" / MANIFEST]:
         with suppress(OSError, FinevalError):  # An archive may come from another store.
             old.append(StageResult.described_by(store, copy))
-    # Format 1 recorded no order but the clock's, and which run was the last.
-    runs = {run.digest: run for run in old if run.manifest.format_number == 1}
-    last = (root / "work/run/digest").read_text().strip() if (root / "work/run/digest").exists() else None
-    ordered = sorted(runs.values(), key=lambda run: (run.digest == last, run.manifest.finished_at))
+    at_hand = {run.digest: run for run in old if run.manifest.format_number == 1}
     has_old_work = any(b'"fineval-repro/1"' in path.read_bytes() for path in root.glob(f"work/*/{MANIFEST}"))
-    if not (ordered or has_old_work or (not has_id and (root / "dvc.lock").exists())):
+    if not (at_hand or has_old_work or (not has_id and (root / "dvc.lock").exists())):
         return
+    runs = {run.digest: run for run in _made_in(root, project)} | at_hand
+    # Format 1 recorded no order but the clock's, and which run was the last.
+    last = (root / "work/run/digest").read_text().strip() if (root / "work/run/digest").exists() else None
+    ordered = sorted(
+        runs.values(), key=lambda r: (r.digest == last, r.digest in at_hand, r.manifest.finished_at)
+    )
     for number, run in enumerate(ordered, 1):
         take_over_grades(project, StoredRun.behind(run), number)
     folders = [run.folder.relative_to(store.root).as_posix() for run in ordered]
     write_file(project.place(_OLD_RUNS), json.dumps(folders).encode())
     # Last, since the secret is what says that the store has met the project.
     store.secret("projects", project.id, first=store.secret())
+
+
+def _made_in(root: Path, project: StoredProject) -> Iterator[StageResult]:
+    """The old runs whose commit holds this folder. Their archives may be on another branch, or gone."""
+    tree_at = cache(lambda commit: git(root, "rev-parse", f"{commit}:./"))
+    for folder in project.store.root.glob("stages/run/*/*"):
+        with suppress(FinevalError):
+            run = StageResult.at(project.store, folder)
+            made = run.manifest.project
+            if run.manifest.format_number == 1 and made.commit and made.tree == tree_at(made.commit):
+                yield run
 
 
 def take_over_grades(project: StoredProject, run: StoredRun, number: int = 0) -> None:
@@ -100,10 +121,18 @@ def take_over_calls(
     ]
     for system in systems:
         for number, journal in enumerate(journals, 1):
-            name = f"format-1-{journal.path.parent.name[:16]}-{journal.path.stem}"
+            name = f"format-1-{journal.path.parent.name[:16]}-{journal.path.stem}-{context.project[:8]}"
             targets = {each.name: each for each in system.targets if facts[each.name] in journal.targets}
-            if targets and name not in system.generations:
+            if targets and name not in system.generations and _is_first(system, name, context):
                 _add_generation(system, name, number, journal, targets, context)
+
+
+def _is_first(system: System, generation: str, context: Context) -> bool:
+    """Format 1 recorded no variable and no version, so its calls go to the system as it is first met."""
+    claim = StoredProject(context.store, context.project).place(fingerprint([generation, system.names]))
+    if not claim.exists():
+        write_file(claim, system.key.encode())
+    return claim.read_text() == system.key
 
 
 def _add_generation(
@@ -126,13 +155,16 @@ def _add_generation(
         if line["address"][1] in targets
     )
     generation.calls.log.add_earlier("format-1", entries)
-    is_function = isinstance(system.targets[0], PythonSettings)
-    because = "version 0.1.0 did not record what it used" if is_function else system.why_unidentified()
+    settings = system.targets[0]
+    is_function = isinstance(settings, PythonSettings)
+    is_known = not system_variables(settings) and (not is_function or getattr(settings, "checkout", None))
+    because = system.why_unidentified() if is_known else "version 0.1.0 did not record all that it used"
     owed = [
         address(case, target, n + 1) for case in queries for target in targets for n in range(journal.repeats)
     ]
     uses = {"corpus:": context.corpus.identity} if is_function else {}
-    generation.note(context.project, uses=uses, unidentified=system.as_unidentified(because, owed, None))
+    unidentified = system.as_unidentified(because, owed, None) if because else None
+    generation.note(context.project, uses=uses, unidentified=unidentified)
 
 
 def _finished(folders: list[str], context: Context) -> Iterator[_Journal]:

@@ -75,6 +75,7 @@ class _Heading(Record):
     settled: bool
     budget: str | None
     attempt: _Timing | None
+    withdrawn: bool = False
 
 
 class CallEntry(Record):
@@ -84,7 +85,9 @@ class CallEntry(Record):
     budget: str | None = None
     """Names the work whose budget the attempt was taken from."""
     attempt: Attempt | None = None
-    """Absent from a line that only settles an earlier attempt."""
+    """Absent from a line that only speaks of earlier attempts."""
+    withdrawn: bool = False
+    """The attempts so far may be another system's."""
 
 
 class CallLog:
@@ -95,12 +98,16 @@ class CallLog:
         self._lines: dict[str, list[tuple[Position, bool]]] = {}
         self._spent: dict[str | None, list[Position]] = {}
         self._waited: dict[str, tuple[Position, float]] = {}
+        self._withdrawn: dict[str, Position] = {}
+        self._added: set[str] = set()
 
     def catch_up(self) -> "CallLog":
         for position, data in self.log.scan():
             line = _Heading.model_validate_json(data)
             self._lines.setdefault(line.address, []).append((position, line.settled))
             self._spent.setdefault(line.budget, []).append(position)
+            if line.withdrawn:
+                self._withdrawn[line.address] = max(position, self._withdrawn.get(line.address, position))
             if line.attempt:
                 waited = position, line.attempt.timed_out_after or inf
                 self._waited[line.address] = max(waited, self._waited.get(line.address, waited))
@@ -118,13 +125,19 @@ class CallLog:
 
     def attempts(self, address: str) -> list[Attempt]:
         """Oldest first."""
-        return list(self._at(position for position, _ in sorted(self._lines.get(address, ()))))
+        since = self._withdrawn.get(address, ())
+        return list(self._at(at for at, _ in sorted(self._lines.get(address, ())) if at > since))
 
     def spent(self, budget: str) -> Iterator[Attempt]:
         return self._at(self._spent.get(budget, ()))
 
     def add(self, address: str, attempt: Attempt, budget: str, *, settled: bool) -> None:
         self.log.append(CallEntry(address=address, settled=settled, budget=budget, attempt=attempt))
+        self._added.add(address)
+
+    def withdraw_added(self) -> None:
+        """The calls that this process has added are to be made again."""
+        self.log.append(*(CallEntry(address=each, settled=False, withdrawn=True) for each in self._added))
 
     def settle(self, addresses: list[str]) -> None:
         """Let the last attempt at each of these stand."""

@@ -1,6 +1,5 @@
 """What every kind of target is given, and what its attempts come to."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +15,6 @@ from fineval_repro.store.calls import Attempt
 # Only `recorded` reads the call's ID. What any other system is told comes from the query alone.
 Ask = Callable[[Query, CallId], Attempt]
 
-_FOR_PEOPLE = re.compile(r"(readme|changelog|contributing|licen[cs]e)(\.(md|rst|txt))?", re.IGNORECASE)
 _LITTER = ("__pycache__", ".git", ".DS_Store")
 
 
@@ -31,7 +29,7 @@ class Context:
     store: Store
     run: RunSettings
     own_files: frozenset[Path]
-    """The evaluation's files and folders, such as the suite and runs/."""
+    """The evaluation's files and folders, such as the suite and runs/, and those that are for people."""
     load_corpus: Callable[[], Corpus]
 
     @property
@@ -41,9 +39,7 @@ class Context:
     def is_no_part_of_system(self, path: Path) -> bool:
         """Whether a file may come, go or change in a system's folder and leave the system as it is."""
         is_ours = path in self.own_files or not self.own_files.isdisjoint(path.parents)
-        return (
-            is_ours or path.name in _LITTER or path.suffix == ".pyc" or bool(_FOR_PEOPLE.fullmatch(path.name))
-        )
+        return is_ours or path.name in _LITTER or path.suffix == ".pyc"
 
 
 @dataclass(frozen=True, slots=True)

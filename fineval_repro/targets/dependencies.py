@@ -6,16 +6,21 @@ A dependency is named `kind:subject` and has a state. Stored calls serve while e
 import os
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache, cached_property
 from importlib import metadata
+from importlib.machinery import PathFinder
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from fineval_repro.cleaning import NAMES_A_SECRET
+from fineval_repro.cleaning import is_secret
+from fineval_repro.format.base import Record
 from fineval_repro.format.hashing import keyed_hash, sha256, sha256_file
 from fineval_repro.store.calls import Generation
+from fineval_repro.store.log import Log
+from fineval_repro.store.runs import StoredProject
 from fineval_repro.targets.base import Context
+from fineval_repro.targets.worker import LIBRARIES, signature
 
 MISSING = "missing"
 # They describe the terminal or the CI job, and libraries read them in passing.
@@ -23,13 +28,12 @@ _OF_THE_SESSION = re.compile(
     r"_|PATH|HOME|USER|LOGNAME|SHELL|SHLVL|(OLD)?PWD|LANG(UAGE)?|TMPDIR|TE?MP|COLUMNS|LINES|DISPLAY|HOSTNAME|CI"
     r"|(TERM|COLORTERM|TMUX|PYTHON|VIRTUAL_ENV).*|(LC|SSH|XDG|CONDA|VSCODE|GITHUB|RUNNER|DVC|FINEVAL|PYTEST)_.*"
 )
-_OF_A_PATH = ("file", "entry", "folder", "mentioned")
+_IN_WORDS = {"mentioned": "a variable that {} names", "corpus": "the corpus", "folder": "what {}/ holds"}
+_OF_A_PATH = ("file", "named", "entry", "folder", "mentioned")
 
 
 def counts_as_system(variable: str, secrets: Collection[str], *, is_read_by_user: bool) -> bool:
-    """Another key is not another system."""
-    is_secret = variable in secrets or NAMES_A_SECRET.search(variable)
-    return not is_secret and (is_read_by_user or not _OF_THE_SESSION.fullmatch(variable))
+    return variable not in secrets and (is_read_by_user or not _OF_THE_SESSION.fullmatch(variable))
 
 
 def libraries_behind(module: str) -> list[str]:
@@ -45,6 +49,15 @@ def _libraries() -> dict[str, list[str]]:
         for module in set(re.findall(r"^\w+", listed, re.MULTILINE)) - {"__pycache__"}:
             found.setdefault(module, []).append(library.name)
     return found
+
+
+class _OwnWrite(Record):
+    """A function changed a file that it also reads. It goes on counting as others had left it."""
+
+    subject: str
+    before: str
+    after: str | None
+    """Null while the function is at work."""
 
 
 class Dependencies:
@@ -67,9 +80,13 @@ class Dependencies:
         """The present state, at each place that the name can mean. The last is where it was first seen."""
         kind, _, subject = name.partition(":")
         if kind in _OF_A_PATH:
-            return [self._state_at(kind, path) for path in self._paths(subject)]
+            states = [self._state_at(kind, path) for path in self._paths(subject)]
+            return [self.before_own_writes(subject, each) for each in states] if kind == "file" else states
         if kind == "variable":
-            return [self._hidden(os.environ.get(subject))]
+            value = os.environ.get(subject)  # Another key is not another system.
+            return [self._hidden(None if is_secret(subject, value or "") else value)]
+        if kind == "module":
+            return ["installed" if PathFinder.find_spec(subject, list(LIBRARIES)) else MISSING]
         if kind == "library":
             return [_library_version(subject)]
         return [self._context.corpus.identity if kind == "corpus" else f"3.{sys.version_info.minor}"]
@@ -78,16 +95,46 @@ class Dependencies:
         """In words, the first of the generation's dependencies that is no longer as it was."""
         for name, state in generation.uses.items():
             kind, _, subject = name.partition(":")
-            if subject not in generation.wrote and not self._holds(name, state, generation.wrote):
-                shown = os.fsdecode(unquote_to_bytes(subject.rpartition("|")[2]))
-                return {"mentioned": f"a variable that {shown} names", "corpus": "the corpus"}.get(
-                    kind, shown
-                )
+            is_own = kind != "file" and subject in generation.wrote
+            is_read = kind == "named" and f"file:{subject}" in generation.uses
+            if not (is_own or is_read) and not self._holds(name, state, generation.wrote):
+                return _IN_WORDS.get(kind, "{}").format(_unquoted(subject.rpartition("|")[2]))
         return None
+
+    def note_own_write(self, subject: str, before: str) -> None:
+        self._add_write(_OwnWrite(subject=subject, before=before, after=None))
+
+    def finish_own_writes(self) -> None:
+        """From now on a change is someone else's. This also finishes those of a run that was killed."""
+        writes = [
+            _OwnWrite(subject=subject, before=before, after=state or MISSING)
+            for (subject, after), before in self._own_writes.items()
+            for path in self._paths(subject)[-1:]
+            if after is None
+            for state in (self._state_at("file", path), signature(str(path)))
+        ]
+        self._add_write(*writes)
+
+    @cached_property
+    def _write_log(self) -> Log:
+        return Log(StoredProject(self._context.store, self._context.project).place("own-writes"))
+
+    def _add_write(self, *writes: _OwnWrite) -> None:
+        if writes:
+            self._write_log.append(*writes)
+            _index(writes, self._own_writes)
+
+    @cached_property
+    def _own_writes(self) -> dict[tuple[str, str | None], str]:
+        return _index(self._write_log.read(_OwnWrite), {})
+
+    def before_own_writes(self, subject: str, state: str) -> str:
+        known = self._own_writes
+        return state if state == MISSING else known.get((subject, None)) or known.get((subject, state), state)
 
     def as_text(self, generation: Generation) -> str:
         """The state of all that it read. What it only looked for or listed is left out."""
-        kinds = ("file:", "variable:", "mentioned:", "library:")
+        kinds = ("file:", "named:", "variable:", "mentioned:", "library:")
         read = (use for use in generation.uses.items() if use[0].startswith(kinds))
         return repr(sorted(use for use in read if use[0].partition(":")[2] not in generation.wrote))
 
@@ -127,7 +174,7 @@ class Dependencies:
                 return "folder" if path.exists() else MISSING
             if kind == "mentioned":
                 return self._variables_named_in(path)
-            return sha256_file(path) if kind == "file" else "file"
+            return "file" if kind == "entry" else _content(path)
         except OSError:
             return MISSING
 
@@ -138,13 +185,33 @@ class Dependencies:
         named = [
             (name, value)
             for name, value in sorted(os.environ.items())
-            if (name.upper() in words or name.upper().startswith(prefixes))
+            if (name.upper().partition("__")[0] in words or name.upper().startswith(prefixes))
             and counts_as_system(name, self._secrets, is_read_by_user=False)
+            and not is_secret(name, value)
         ]
         return self._hidden(repr(named))
 
     def _hidden(self, value: str | None) -> str:
         return MISSING if value is None else keyed_hash(self._key, os.fsencode(value))
+
+
+def _index(
+    writes: Iterable[_OwnWrite], known: dict[tuple[str, str | None], str]
+) -> dict[tuple[str, str | None], str]:
+    for write in writes:
+        known.pop((write.subject, None), None)
+        known[write.subject, write.after] = write.before
+    return known
+
+
+def _content(path: Path) -> str:
+    if ".env" in (path.suffix, path.name[:4]):
+        lines = path.read_text(errors="replace").splitlines()
+        pairs = [(name.strip(), value.strip()) for name, _, value in (line.partition("=") for line in lines)]
+        return sha256(ascii([pair for pair in pairs if not is_secret(*pair)]).encode())
+    # While an SQLite file is open, its newest changes lie beside it.
+    changes = path.with_name(f"{path.name}-wal")
+    return sha256_file(path) + (sha256_file(changes) if changes.exists() and changes.stat().st_size else "")
 
 
 def _unquoted(part: str) -> str:

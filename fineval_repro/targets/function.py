@@ -1,5 +1,6 @@
 """Target `python`: a function of the user's, called in worker processes that can be killed and replaced."""
 
+import ast
 import json
 import os
 import signal
@@ -7,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import Pipe
 from pathlib import Path
@@ -22,7 +23,7 @@ from fineval_repro.messages import printable, say
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets import worker
 from fineval_repro.targets.base import Ask, Context, Outcome
-from fineval_repro.targets.dependencies import counts_as_system, libraries_behind
+from fineval_repro.targets.dependencies import MISSING, counts_as_system, libraries_behind
 from fineval_repro.targets.responses import ResponseReader
 from fineval_repro.targets.systems import System, is_this_machine
 
@@ -31,7 +32,7 @@ _SAME_ENVIRONMENT = (
 )
 _SECONDS_TO_EXIT = 5
 _MOST_TRACEBACKS = 3
-_KINDS = {"read": "file", "updates": "file", "looked": "entry", "listed": "folder"}
+_KINDS = {"read": "file", "looked": "entry", "listed": "folder"}
 
 
 class FunctionTarget:
@@ -80,6 +81,10 @@ class FunctionTarget:
                 )
             case ["unloadable", kind, told]:
                 hint = _SAME_ENVIRONMENT if kind == "ModuleNotFoundError" else None
+                if len(self._workers) > 1 and context.run.concurrency > 1:
+                    hint = (
+                        "Each call in flight imports it in a process of its own. Set `run.concurrency` to 1."
+                    )
                 raise InputError(f"{settings.function} cannot be loaded:\n{_indented(told)}", hint=hint)
         raise InputError(f"{settings.function} cannot be loaded: it ended its process ({started.stop(0)}).")
 
@@ -182,14 +187,15 @@ class _Recorder:
         self._uses: dict[str, str] = {}
         self._wrote = set(self._generation.wrote)
         self._changed: dict[str, str] = {}
-        self._updated: set[str] = set()
+        self._rewritten: set[str] = set()
         self._reads_all_variables = False
         self._unidentified: str | None = None
         self._use("python:Python")
+        self._take_named(settings.options.values(), context.root)
 
     def take(self, action: str, subject: str = "", detail: Any = None) -> None:
         with self._turn:
-            if action in _KINDS or action == "wrote":
+            if action in _KINDS or action in ("wrote", "appended"):
                 self._take_path(action, subject, detail)
             elif action == "variable":
                 if counts_as_system(subject, self._settings.secrets, is_read_by_user=detail):
@@ -197,8 +203,8 @@ class _Recorder:
             elif action == "library":
                 for library in libraries_behind(subject):
                     self._use(f"library:{library}")
-            elif action == "corpus":
-                self._use("corpus:")
+            elif action in ("corpus", "module"):
+                self._use(f"{action}:{subject}")
             elif action == "environment":
                 self._reads_all_variables = True
             elif action == "started":
@@ -217,9 +223,11 @@ class _Recorder:
             self._note()
 
     def finish(self) -> None:
-        """A database that the function changed itself counts as it was left."""
         with self._turn:
-            self._uses |= {name: self._dependencies.states(name)[-1] for name in self._updated}
+            self._dependencies.finish_own_writes()
+            # Native code may have written these too.
+            named = [name for name in self._generation.uses if name.startswith("named:")]
+            self._uses |= {name: self._dependencies.states(name)[-1] for name in named}
             self._note()
 
     def _note(self) -> None:
@@ -238,23 +246,53 @@ class _Recorder:
     def _take_path(self, action: str, path: str, signature: str | None) -> None:
         subject, context = self._dependencies.subject(path), self._context
         is_above = action == "looked" and context.root.is_relative_to(path)
-        if is_above or subject in self._wrote or Path(path).is_relative_to(context.store.root):
+        if is_above or subject in self._rewritten or Path(path).is_relative_to(context.store.root):
             return
-        if action == "wrote":
+        content = f"file:{subject}"
+        if action in ("wrote", "appended"):
             self._wrote.add(subject)
-            return
-        name = f"{_KINDS[action]}:{subject}"
-        if action == "updates":
-            self._updated.add(name)
-        is_same = self._use(name, again=action in ("read", "listed") and name not in self._updated)
-        if not is_same or (
-            action == "read" and name not in self._updated and signature != worker.signature(path)
-        ):
-            self._changed[subject] = os.path.relpath(path, context.root)
+            # A file that it makes for want of one is a file that it would have read.
+            if self._known(content) or (action == "wrote" and self._known(f"entry:{subject}")):
+                self._take_own_write(subject)
+        elif subject in self._wrote and not self._known(content):
+            if action == "read":
+                self._take_own_write(subject)
+        else:
+            is_new = not self._known(name := f"{_KINDS[action]}:{subject}")
+            is_same = self._use(name, again=action != "looked" and subject not in self._wrote)
+            if action == "read" and signature != worker.signature(path):
+                # It was written before we could hash it, so what was read is known only by this.
+                if is_new:
+                    self._uses[name] = self._dependencies.before_own_writes(subject, signature or MISSING)
+                is_same = False
+            if not is_same:
+                self._changed[subject] = os.path.relpath(path, context.root)
+            if is_new and action == "read" and path.endswith(".py"):
+                with suppress(OSError, SyntaxError, ValueError):
+                    parts = ast.walk(ast.parse(Path(path).read_bytes()))
+                    self._take_named(
+                        (n.value for n in parts if isinstance(n, ast.Constant)), Path(path).parent
+                    )
+
+    def _take_own_write(self, subject: str) -> None:
+        before = self._uses[f"file:{subject}"] = self._known(f"file:{subject}") or MISSING
+        self._rewritten.add(subject)
+        self._dependencies.note_own_write(subject, before)
+
+    def _take_named(self, values: Iterable[Any], folder: Path) -> None:
+        """Native code opens files unseen, so a file also counts if a text in the code is its path."""
+        texts = {value for value in values if isinstance(value, str) and value.isprintable()}
+        for path in {os.path.normpath(top / text) for top in (self._context.root, folder) for text in texts}:
+            is_file = os.path.isfile(path)  # noqa: PTH113 (Path raises for a long text)
+            if is_file and worker.is_users(path) and not self._context.is_no_part_of_system(Path(path)):
+                self._use(f"named:{self._dependencies.subject(path)}")
+
+    def _known(self, name: str) -> str | None:
+        return self._uses.get(name) or self._generation.uses.get(name)
 
     def _use(self, name: str, *, again: bool = False) -> bool:
         """Note a dependency. With `again`, one that is known is looked at anew: False if it has changed."""
-        known = self._uses.get(name) or self._generation.uses.get(name)
+        known = self._known(name)
         if known is None:
             self._uses[name] = self._dependencies.states(name)[-1]
         elif again:

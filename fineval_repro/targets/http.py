@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
@@ -149,13 +149,21 @@ class HttpTarget:
             companies = {name.casefold(): own_id for name, own_id in loaded.companies.items()}
             # A server that is loaded again invents other IDs, so each attempt names the ones of its time.
             ids = self._context.store.put(loaded.as_line()) if loaded.ids else None
-            yield partial(self._ask, wire, ids, port, companies)
-            if settings.version and not settings.start and self.version() != system.version:
-                system.begin(fresh=True)
-                raise TargetError(
-                    f"The version of {settings.name} changed while it was being asked.",
-                    hint="These answers may be of either, and will not be used. Run the command again.",
-                )
+            try:
+                yield partial(self._ask, wire, ids, port, companies)
+            except BaseException:
+                with suppress(TargetError):  # What stopped the run is what the user must hear.
+                    self._check_version(system)
+                raise
+            self._check_version(system)
+
+    def _check_version(self, system: System) -> None:
+        if self._settings.version and not self._settings.start and self.version() != system.version:
+            system.generation.calls.withdraw_added()
+            raise TargetError(
+                f"The version of {self._settings.name} changed while it was being asked.",
+                hint="These answers may be of either, and will not be used. Run the command again.",
+            )
 
     def read(self, attempt: Attempt) -> Outcome:
         return self._reader(attempt.context).read(attempt)

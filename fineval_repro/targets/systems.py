@@ -20,7 +20,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from fineval_repro import versions
-from fineval_repro.cleaning import FROM_ENVIRONMENT, NAMES_A_SECRET, read_variable
+from fineval_repro.cleaning import FROM_ENVIRONMENT, is_secret, read_variable
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Record
 from fineval_repro.format.calls import CallId, Query, TargetFacts
@@ -91,7 +91,12 @@ def _plain_variables(template: Any, field: str) -> Iterator[str]:
     for match in PLACEHOLDER.finditer(template if isinstance(template, str) else ""):
         name, before = match[1].removeprefix(FROM_ENVIRONMENT), template[: match.start()].rstrip("=")
         is_address = field == "url" and not before  # It counts as code, without its query.
-        if name != match[1] and not is_address and not any(map(NAMES_A_SECRET.search, (name, field, before))):
+        value = os.environ.get(name, "")
+        if (
+            name != match[1]
+            and not is_address
+            and not any(is_secret(n, value) for n in (name, field, before))
+        ):
             yield name
 
 
@@ -185,7 +190,9 @@ def _is_named_by_user(settings: TargetSettings) -> bool:
     return any(getattr(settings, name, None) is not None for name in ("checkout", "version", "revision"))
 
 
-def ways_to_identify(settings: TargetSettings) -> str:
+def ways_to_identify(settings: TargetSettings) -> str | None:
+    if _is_named_by_user(settings):
+        return None
     ways = {"http": "`version`, `checkout` or `revision`", "python": "`checkout` or `revision`"}
     return ways.get(settings.kind, "`revision`")
 
@@ -245,6 +252,8 @@ class System:
         """The generation that a run takes: the project's own highest, or else the highest of any."""
         project = self._context.project
         ranked = sorted(self.unchanged(), key=lambda each: (project not in each.projects, -each.number))
+        # Answers that the project has since asked for again are no longer taken for the system's.
+        ranked = [each for each in ranked if project in each.projects][:1] or ranked
         return next(filter(self._may_use, ranked), None)
 
     def begin(self, *, fresh: bool) -> str | None:
@@ -255,7 +264,7 @@ class System:
             return None
         because = "as asked" if fresh else self._why_none_serves()
         number = 1 + max((each.number for each in self.unchanged()), default=0)
-        unidentified = None if _is_named_by_user(self.targets[0]) else self.why_unidentified()
+        unidentified = self.why_unidentified()
         # Where the key says it all, two people's generations of one number are one, and merge.
         is_shared = not unidentified and not isinstance(self.targets[0], PythonSettings)
         name = str(number) if is_shared else f"{number}-{os.urandom(6).hex()}"
@@ -267,6 +276,8 @@ class System:
     def why_unidentified(self) -> str | None:
         """As far as the settings show. What a function does is seen only in its calls."""
         settings = self.targets[0]
+        if _is_named_by_user(settings):
+            return None
         if isinstance(settings, ChatEndpoint):
             host = urlsplit(address_from_environment(settings.url) or settings.url).hostname
             return "it is a model on this machine" if is_this_machine(host or "") else None
@@ -279,11 +290,7 @@ class System:
             facts = self.as_unidentified(because, self.owed(), commit)
             self.generation.note(self._context.project, unidentified=facts)
 
-    def as_unidentified(
-        self, because: str | None, owed: Iterable[str], commit: str | None
-    ) -> Unidentified | None:
-        if not because or _is_named_by_user(self.targets[0]):
-            return None
+    def as_unidentified(self, because: str, owed: Iterable[str], commit: str | None) -> Unidentified:
         listed = self._context.store.put("\n".join(sorted(owed)).encode())
         return Unidentified(because=because, project=self._context.project, commit=commit, owed=listed)
 
@@ -300,7 +307,8 @@ class System:
             return None
         if change := self.dependencies.first_change(own[-1]):
             return f"since {change} changed"
+        ways = ways_to_identify(self.targets[0])
         return (
             "since there are new calls to make and it is unidentified, so that old and new answers cannot be "
-            f"mixed. A {ways_to_identify(self.targets[0])} in its settings would have spared the rest"
+            "mixed" + (f". A {ways} in its settings would have spared the rest" if ways else "")
         )

@@ -32,7 +32,7 @@ OFFERED = ("companies", "as_of", "top_k", "corpus")
 # If the parent was killed, nobody else will stop a stuck call.
 _SECONDS_OF_GRACE = 5
 
-_LIBRARIES = tuple(f"{folder}/" for folder in (*site.getsitepackages(), site.getusersitepackages()))
+LIBRARIES = tuple(f"{folder}/" for folder in (*site.getsitepackages(), site.getusersitepackages()))
 _NOT_THE_SYSTEM = (
     f"{sysconfig.get_path('stdlib')}/",
     f"{Path(sysconfig.get_path('stdlib')).parent}/python{sysconfig.get_config_var('py_version_nodot')}.zip",
@@ -44,9 +44,9 @@ _STARTS_A_PROCESS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn
 _HARMLESS_MODULES = ("platform", "ctypes.util")
 
 
-def _is_users(path: str) -> bool:
+def is_users(path: str) -> bool:
     is_device = path.startswith("/dev/") and not path.startswith("/dev/shm/")
-    return not is_device and not f"{path}/".startswith((*_LIBRARIES, *_NOT_THE_SYSTEM))
+    return not is_device and not f"{path}/".startswith((*LIBRARIES, *_NOT_THE_SYSTEM))
 
 
 def _callers() -> Iterator[FrameType]:
@@ -61,7 +61,7 @@ def _module(frame: FrameType) -> str:
 def _innermost_code() -> str:
     """The file of the nearest caller outside the standard library."""
     files = (frame.f_code.co_filename for frame in _callers())
-    return next((file for file in files if file.startswith(_LIBRARIES) or _is_users(file)), "<none>")
+    return next((file for file in files if file.startswith(LIBRARIES) or is_users(file)), "<none>")
 
 
 class _Watcher:
@@ -137,7 +137,7 @@ class _Watcher:
         def read(_: object, name: Any) -> None:
             if listed.get(name) is not name:
                 reader = next(f for f in _callers() if _module(f) not in ("os", "collections.abc"))
-                self._tell("variable", os.fsdecode(name), _is_users(reader.f_code.co_filename))
+                self._tell("variable", os.fsdecode(name), is_users(reader.f_code.co_filename))
 
         kind.__iter__ = lambda environment: (listed.setdefault(name, name) for name in names(environment))
         self._wrap(kind, "__iter__", lambda _: self._tell("environment"))
@@ -152,16 +152,16 @@ class _Watcher:
         if folder not in (None, -1):
             return
         path = os.path.abspath(os.fsdecode(path))  # noqa: PTH100 (links must stay as they were named)
-        if _is_users(path):
+        if is_users(path):
             self._tell(action, path, *([signature(path)] if action == "read" else []))
-        elif action == "read" and (home := next(filter(path.startswith, _LIBRARIES), None)):
+        elif action == "read" and (home := next(filter(path.startswith, LIBRARIES), None)):
             self._tell("library", path.removeprefix(home).replace("/", ".").partition(".")[0])
 
     def _open(self, path: Any, _: object, flags: int) -> None:
-        if flags & (os.O_WRONLY | os.O_CREAT):
-            self._file("wrote", path)
-        else:
-            self._file("updates" if flags & os.O_RDWR else "read", path)
+        if not flags & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
+            self._file("read", path)
+        if flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT):
+            self._file("appended" if flags & os.O_APPEND else "wrote", path)
 
     def _look(self, path: Any, *_: object, dir_fd: int | None = None, **named: object) -> None:
         if not _module(next(_callers())).startswith(("importlib", "linecache")):
@@ -172,13 +172,16 @@ class _Watcher:
             self._file("listed", "." if path is None else path)
 
     def _import(self, name: str, folders: list[str]) -> None:
-        for folder in folders if _is_users(_innermost_code()) else ():
-            self._file("looked", Path(folder, name))
-            self._file("looked", Path(folder, f"{name}.py"))
+        if is_users(_innermost_code()):
+            for folder in folders:
+                self._file("looked", Path(folder, name))
+                self._file("looked", Path(folder, f"{name}.py"))
+            if folders is sys.path:
+                self._tell("module", name)
 
     def _mkdir(self, path: Any, _: int, folder: int | None) -> None:
         if not Path(os.fsdecode(path)).exists():
-            self._file("wrote", path, folder)
+            self._file("appended", path, folder)
 
     def _rename(self, old: Any, new: Any, old_folder: int | None, new_folder: int | None) -> None:
         self._file("wrote", old, old_folder)
@@ -187,7 +190,7 @@ class _Watcher:
     def _database(self, name: Any) -> None:
         path = os.fsdecode(name).removeprefix("file:").partition("?")[0]
         if path not in ("", ":memory:"):
-            self._file("updates" if Path(path).exists() else "wrote", path)
+            self._open(path, None, os.O_RDWR)
 
     def _connect(self, _: object, address: Any) -> None:
         self._tell("connected", address[0] if isinstance(address, tuple) else "localhost")
@@ -195,7 +198,7 @@ class _Watcher:
     def _start(self, *_: object) -> None:
         frames = list(_callers())
         importing = next((f.f_code.co_filename for f in frames if f.f_code.co_name == "<module>"), "")
-        if not importing.startswith(_LIBRARIES) and not any(_module(f) in _HARMLESS_MODULES for f in frames):
+        if not importing.startswith(LIBRARIES) and not any(_module(f) in _HARMLESS_MODULES for f in frames):
             self._tell("started")
 
 
@@ -205,7 +208,7 @@ def _import_from_source() -> None:
     compiled = kind.get_code
 
     def get_code(loader: SourceFileLoader, name: str) -> Any:
-        if _is_users(loader.path):
+        if is_users(loader.path):
             return loader.source_to_code(loader.get_data(loader.path), loader.path)
         return compiled(loader, name)
 

@@ -50,6 +50,8 @@ def write(project, name, text="new"):
         ("1", "import colorsys", "colorsys.py"),
         ("__import__('data.late').late.__name__", "", "data/late.py"),
         ("len(glob.glob('data/*'))", "", "data/b.txt"),
+        ("len(glob.glob('data/*'))", "", "data/README.md"),
+        ("ctypes.CDLL(None).open('data/a.txt'.encode(), 0) > 0", "import ctypes", "data/a.txt"),
         ("len(list(pathlib.Path().rglob('*.txt')))", "", "data/deep/b.txt"),
     ],
 )
@@ -137,7 +139,9 @@ def test_an_installed_library_is_known_by_its_version(project, tmp_path, monkeyp
         (folder / "ranker.py").write_text(f"import subprocess; subprocess.run('true'); {source}")
         return project.run_until("ingest").command("stage", "run").stderr
 
-    function = function_of(project, "1", "import ranker")
+    function = function_of(project, "1", "try: import ranker\nexcept ImportError: pass")
+    project.run_until("ingest").command("stage", "run")
+    assert function.new_calls() == 2
     install("1.0", "")
     install("1.0", "# built again")
     assert (function.new_calls(), is_identified(project)) == (2, True)
@@ -212,3 +216,61 @@ def test_a_copy_of_the_project_is_not_given_the_answers_of_the_code_beside_the_o
     copy = Workspace(Path(shutil.copytree(project.root, tmp_path / "copy/project")), project.store)
     write(copy, "../lib/helper.py", "TEXT = 'new'")
     assert answers(copy.run_until("run"))[0].text == "new"
+
+
+@pytest.mark.parametrize(
+    ("expression", "head"),
+    [
+        ("text", "p = pathlib.Path('old.txt'); text = p.read_text(); p.write_text(text + '.')"),
+        ("p.read_text()", "p = pathlib.Path('made.txt'); p.exists() or p.write_text('usual')"),
+        ("1", "p = pathlib.Path('made.txt'); p.read_text() if p.exists() else p.write_text('usual')"),
+    ],
+)
+def test_a_file_that_it_once_wrote_counts_when_someone_else_changes_it(project, expression, head):
+    write(project, "old.txt", "old")
+    function = function_of(project, expression, head)
+    assert (calls(project, function), calls(project, function)) == (2, 0)
+    for text in ("mine", "mine again"):
+        write(project, "old.txt" if "old" in head else "made.txt", text)
+        assert (calls(project, function), calls(project, function)) == (2, 0)
+
+
+def test_a_cache_that_another_version_of_it_wrote_to_is_still_its_own(project):
+    head = "p = pathlib.Path('cache'); p.write_text((p.read_text() if p.exists() else '') + 'x')"
+    assert calls(project, function_of(project, "1", head)) == 2
+    assert calls(project, function_of(project, "2", head)) == 4
+    assert calls(project, function_of(project, "1", head)) == 4
+
+
+def test_a_change_to_a_database_that_is_still_open_is_seen(project):
+    with closing(sqlite3.connect(project.root / "index.db")) as database:
+        database.executescript("pragma journal_mode=wal; create table t(a)")
+        function = function_of(project, "sqlite3.connect('index.db').execute('select * from t').fetchall()")
+        project.run_until("ingest")
+        # In processes of their own, since to read the file in this one would drop its locks.
+        for statement, asked in [("", 2), ("", 0), ("insert into t values (1)", 2)]:
+            database.executescript(statement)
+            project.command("stage", "run")
+            assert function.new_calls() == asked
+
+
+def test_another_key_in_a_file_of_variables_is_not_another_system(project):
+    function = function_of(project, "len(open('.env').read())")
+    for text, asked in [("API_KEY=a\nMODE=x", 2), ("API_KEY=b\nMODE=x", 0), ("API_KEY=b\nMODE=y", 2)]:
+        write(project, ".env", text)
+        assert calls(project, function) == asked
+
+
+@pytest.mark.parametrize(
+    ("expression", "name", "value", "asked"),
+    [
+        ("os.getenv('SORT_KEY')", "SORT_KEY", "date", 2),
+        ("len(os.getenv('COHERE_KEY', ''))", "COHERE_KEY", "co-81bd72ac", 0),
+        ("len(dict(os.environ)) and 'rag'", "RAG__MODE", "bad", 2),
+    ],
+)
+def test_a_setting_is_told_from_a_key_by_its_value(project, monkeypatch, expression, name, value, asked):
+    function = function_of(project, expression)
+    assert calls(project, function) == 2
+    monkeypatch.setenv(name, value)
+    assert calls(project, function) == asked

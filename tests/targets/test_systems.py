@@ -40,17 +40,34 @@ def test_a_model_is_identified_by_its_settings_unless_it_is_on_this_machine(proj
     assert (system.why_unidentified() is None) == identified
 
 
-def test_answers_given_while_the_version_changed_are_not_used_after_a_rollback(project, api):
+@pytest.mark.parametrize("budget", [None, 5])
+def test_answers_given_while_the_version_changed_are_not_used_after_a_rollback(project, api, budget):
     def deploy(question):
         if question.endswith(" 2"):
             api.build, api.is_right = "two", False
 
     api.instead = deploy
-    project.set_cases(cases(4))
-    with pytest.raises(TargetError, match="version of api changed"):
-        project.set_params(targets=[api.target(version=VERSION)]).run_until("run")
+    project.set_cases(cases(1))
+    project.set_params(targets=[api.target(version=VERSION)], run={"max_calls": budget}).run_until("run")
+    project.set_cases(cases(8))
+    with pytest.raises(TargetError, match="max_calls" if budget else "version of api changed"):
+        project.run_until("run")
     api.instead, api.build, api.is_right = lambda _: None, "one", True
-    assert [answer.text for answer in answers(project.run_until("run"))] == ["0", "1", "2", "3"]
+    api.new_calls()
+    assert [answer.text for answer in answers(project.set_params(run={}).run_until("run"))] == list(
+        "01234567"
+    )
+    assert api.new_calls() == 7
+
+
+def test_an_unidentified_target_never_falls_back_to_answers_that_were_asked_for_again(project, api):
+    project.set_cases(cases(4))
+    project.set_params(targets=[api.target()]).run_until("run")
+    api.is_right = False
+    project.set_cases(cases(3))
+    project.run_until("ingest").afresh("run")
+    project.set_cases(cases(4))
+    assert {answer.text for answer in answers(project.run_until("run"))} == {"987654"}
 
 
 @pytest.mark.parametrize(
