@@ -18,7 +18,7 @@ from fineval_repro.errors import InputError
 
 FROM_ENVIRONMENT = "env."
 NAMES_A_SECRET = re.compile(
-    r"(authorization|cookie|credentials?|key|pass(word|phrase|wd)|secret|token"
+    r"(authorization|bearer|cookie|credentials?|key|pass(word|phrase|wd)|secret|token"
     r"|(?<![a-z])(auth|jwt|pass|sig(nature)?))$",
     re.IGNORECASE,
 )
@@ -42,11 +42,16 @@ def is_secret(name: str, value: str) -> bool:
 class Secrets:
     """Cleaning raises RecursionError for a value that nests too deep or holds itself."""
 
-    def __init__(self, variables: Iterable[str], *, and_by_name: bool = False) -> None:
-        """`and_by_name` adds every variable whose name says that it is a secret."""
+    def __init__(
+        self, variables: Iterable[str], *, plain: Iterable[str] = (), and_by_name: bool = False
+    ) -> None:
+        """The `plain` ones stay in answers. `and_by_name` adds every variable that is named as a secret."""
+        kept = {f"{{{FROM_ENVIRONMENT}{name}}}" for name in plain}
         self.values = {FROM_ENVIRONMENT + name: read_variable(name) for name in variables}
         for name in filter(NAMES_A_SECRET.search, os.environ if and_by_name else ()):
-            if len(value := os.environ[name].strip()) >= _SHORTEST_SECRET_IN_ANSWERS:
+            if len(value := os.environ[name].strip()) >= _SHORTEST_SECRET_IN_ANSWERS and is_secret(
+                name, value
+            ):
                 self.values[FROM_ENVIRONMENT + name] = value
         self.stand_ins = {name: f"{{{name}}}" for name in self.values}
         spellings = {
@@ -55,7 +60,9 @@ class Secrets:
             for spelling in (value, quote(value, safe=""), quote_plus(value), json.dumps(value)[1:-1])
         }
         self._all = sorted(spellings.items(), key=lambda pair: -len(pair[0]))
-        self._long = [pair for pair in self._all if len(pair[0]) >= _SHORTEST_SECRET_IN_ANSWERS]
+        self._long = [
+            pair for pair in self._all if len(pair[0]) >= _SHORTEST_SECRET_IN_ANSWERS and pair[1] not in kept
+        ]
 
     def clean_answer(self, value: Any) -> Any:
         return _clean(value, self._long, _DEEPEST)

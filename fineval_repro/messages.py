@@ -4,6 +4,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+# Set for stages whose standard output `repro` passes on to a terminal.
+AT_A_TERMINAL = "FINEVAL_AT_A_TERMINAL"
+
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

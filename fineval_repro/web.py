@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal, Self, cast
 
 import requests
@@ -24,7 +25,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import exceptions
 
 from fineval_repro import __version__, limits
-from fineval_repro.errors import FinevalError
+from fineval_repro.errors import FinevalError, InputError
 
 _USUAL_HEADERS = {"user-agent": f"fineval-repro/{__version__}", "accept-encoding": "gzip, deflate"}
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -126,7 +127,17 @@ class Client:
         # A proxy would read a plain request, key and all. Through a TLS tunnel it learns only the host.
         tunnels = parts.scheme == "https" and (parts.host or "").strip("[]") not in _LOOPBACK
         proxies = requests.utils.get_environ_proxies(url) if tunnels else {}
+        if (requests.utils.select_proxy(url, proxies) or "").lower().startswith("socks"):
+            raise InputError(
+                "HTTPS_PROXY or ALL_PROXY names a SOCKS proxy, and only HTTP proxies can be used.",
+                hint="Set HTTPS_PROXY to one, or list this host in NO_PROXY.",
+            )
         trusted = os.environ.get("REQUESTS_CA_BUNDLE") or True
+        if parts.scheme == "https" and isinstance(trusted, str) and not Path(trusted).exists():
+            raise InputError(
+                f"REQUESTS_CA_BUNDLE names {trusted}, which is not there.",
+                hint="Set it to the certificate of your authority, or unset it.",
+            )
         pool: Any = self._adapter.get_connection_with_tls_context(request, trusted, proxies)
         self._adapter.cert_verify(pool, url, trusted, None)  # type: ignore[no-untyped-call]
         pool.ConnectionCls = type("Connection", (type(pool).ConnectionCls,), {"response_class": _Response})

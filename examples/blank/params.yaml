@@ -15,7 +15,7 @@ targets:
   #   # same. If it has no such page, write `revision: 1` instead, and raise it whenever the system changes.
   #   version: {path: /health, field: build}
 
-run: {repeats: 1, concurrency: 1, retries: 0}
+run: {repeats: 1, concurrency: 1, retries: 2}
 
 # Answers and documents are never published. These are withheld unless listed here:
 # questions, answer_keys, source_urls, error_sizes, answer_hashes.

@@ -1,6 +1,6 @@
 """What changed between two runs: in their inputs, and call by call.
 
-Stage digests cover salts, which differ between projects, so only unsalted fingerprints are compared.
+Salts and keyed hashes differ between projects and stores, so there some changes cannot be told.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,10 +10,18 @@ from typing import Any, Literal, NamedTuple
 from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.summary import summary_of
 from fineval_repro.analysis.table import Table
-from fineval_repro.format.base import Record
-from fineval_repro.format.calls import ANSWER_HASHES, QUERIES_FINGERPRINT, CallId, TargetFacts
+from fineval_repro.format.base import PrivateFile, PublicFile, Record
+from fineval_repro.format.calls import (
+    ANSWER_HASHES,
+    QUERIES_FINGERPRINT,
+    QUERY_COMMITMENTS,
+    QUESTIONS,
+    CallId,
+    SuiteFingerprint,
+    TargetFacts,
+)
 from fineval_repro.format.documents import DocumentFacts
-from fineval_repro.format.keys import KEYS_FINGERPRINT
+from fineval_repro.format.keys import KEYS, KEYS_FINGERPRINT
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import Verdict
 from fineval_repro.messages import counted, some
@@ -28,6 +36,7 @@ _OF_THE_MEASUREMENT = (
     "score settings",
 )  # fmt: skip
 _MAY_DIFFER = "may differ too, which the public files cannot tell when the questions differ"
+_UNKNOWN = "they may differ, which cannot be told, since a public hash of them would give them away"
 _RUN_SETTINGS = ("repeats", "retries", "timeout")
 
 
@@ -38,15 +47,20 @@ class Cause(Record):
     """Null if it concerns every target."""
 
     def explains(self, target: str) -> bool:
-        return self.kind != "other versions" and self.target in (None, target)
+        is_input = self.kind != "other versions" and (self.is_certain or self.kind != "model")
+        return is_input and self.target in (None, target)
 
     @property
     def changes_the_measurement(self) -> bool:
+        return self.kind in _OF_THE_MEASUREMENT and self.is_certain
+
+    @property
+    def may_change_the_measurement(self) -> bool:
         return self.kind in _OF_THE_MEASUREMENT
 
     @property
     def is_certain(self) -> bool:
-        return self.detail != _MAY_DIFFER
+        return not self.detail.endswith((_MAY_DIFFER, _UNKNOWN))
 
     def __str__(self) -> str:
         return f"{self.kind}: {self.detail}"
@@ -91,23 +105,52 @@ def _corpus(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
 
 
 def _suite(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
-    same_questions = old.rows(QUERIES_FINGERPRINT) == new.rows(QUERIES_FINGERPRINT)
-    if not same_questions:
-        detail = _membership("case", old.places, new.places, [])
-        yield "questions", detail or "the same IDs, with other wording, companies or dates"
-    if old.rows(KEYS_FINGERPRINT) == new.rows(KEYS_FINGERPRINT):
+    membership = _membership("case", old.places, new.places, [])
+    same_questions = not membership and _same_fingerprint(old, new, QUERIES_FINGERPRINT)
+    if same_questions is None and (reworded := _changed_cases(old, new, QUESTIONS)) is not None:
+        same_questions = not reworded
+    same_suite = _same_fingerprint(old, new, KEYS_FINGERPRINT)
+    if same_suite and same_questions is not False:
         return
-    before = {case.case_id: case.key_opening for case in old.cases}
-    common = {case.case_id: case.key_opening for case in new.cases if case.case_id in before}
-    changed = [case_id for case_id, commitment in common.items() if commitment != before[case_id]]
-    # One equal commitment shows that the runs share their salts, so an unequal one is a changed key.
-    if len(changed) < len(common):
-        if changed:
-            yield "answer keys", f"changed for {some(changed)}"
-    elif same_questions:
+    if same_questions is None:
+        yield "questions", _UNKNOWN
+    elif not same_questions:
+        yield "questions", membership or "the same IDs, with other wording, companies or dates"
+    if keys := _changed_cases(old, new, KEYS):
+        yield "answer keys", f"changed for {some(keys)}"
+    elif keys is None and same_questions and same_suite is False:
         yield "answer keys", "one or more changed"
-    elif common:
-        yield "answer keys", _MAY_DIFFER
+    elif keys is None and not same_suite and not old.places.keys().isdisjoint(new.places):
+        yield "answer keys", _MAY_DIFFER if same_questions is False else _UNKNOWN
+
+
+def _changed_cases(old: Run, new: Run, file: PrivateFile[Any]) -> list[str] | None:
+    """Those of both runs whose question or key is another. Null if the public files cannot tell."""
+    common = [case_id for case_id in new.places if case_id in old.places]
+    before, after = (_commitments(run, file) for run in (old, new))
+    # One equal commitment shows that the runs share their salts, so an unequal one is a change.
+    if not (_share_secret(old, new) or any(before[case_id] == after[case_id] for case_id in common)):
+        if not (old.has(file) and new.has(file)):
+            return None
+        before, after = old.by_case(file), new.by_case(file)
+    return [case_id for case_id in common if before[case_id] != after[case_id]]
+
+
+def _commitments(run: Run, file: PrivateFile[Any]) -> Mapping[str, Any]:
+    if file is KEYS:
+        return {case.case_id: case.key_opening for case in run.cases}
+    return {row.case_id: row.question_opening for row in run.rows(QUERY_COMMITMENTS)}
+
+
+def _same_fingerprint(old: Run, new: Run, file: PublicFile[SuiteFingerprint]) -> bool | None:
+    before, after = (run.rows(file)[0].sha256 for run in (old, new))
+    return before == after if before and after else None
+
+
+def _share_secret(old: Run, new: Run) -> bool:
+    """Only then can their keyed hashes be compared."""
+    before, after = ({system.secret_id for system in run.systems.values()} for run in (old, new))
+    return bool(before & after)
 
 
 def _scorer(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
@@ -123,7 +166,10 @@ def _target(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[
     name = new_name if old_name == new_name else f"{old_name} to {new_name}"
     if before.settings_sha256 != after.settings_sha256:
         yield "target settings", name
-    if before.kind == after.kind and before.code_sha256 != after.code_sha256:
+    same_code = before.kind != after.kind or _same_code(old, new, before, after)
+    if same_code is None:
+        yield "target commit", f"{name}: as for its files or address, {_UNKNOWN}"
+    elif not same_code:
         commits = _commit(old, old_name), _commit(new, new_name)
         yield (
             "target commit",
@@ -134,19 +180,31 @@ def _target(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[
     was, now = (
         summary_of(run).targets[run.roster.targets.index(n)] for run, n in ((old, old_name), (new, new_name))
     )
-    for first, second, what in (
-        (was.models, now.models, "model name"),
-        (was.systems, now.systems, "system fingerprint"),
+    hashes_compare = _share_secret(old, new) or not (old.systems or new.systems)
+    are_named = not any(model.startswith(("sha256:", "hmac:")) for model in (*was.models, *now.models))
+    for first, second, what, compares in (
+        (was.models, now.models, "model name", hashes_compare or are_named),
+        (was.systems, now.systems, "system fingerprint", hashes_compare),
     ):
         if first and second and first != second:
-            yield "model", f"{name} returned another {what}"
+            yield (
+                "model",
+                f"{name} returned another {what}" if compares else f"{name}: as for {what}s, {_UNKNOWN}",
+            )
+
+
+def _same_code(old: Run, new: Run, before: TargetFacts, after: TargetFacts) -> bool | None:
+    """Null if that cannot be told."""
+    if _share_secret(old, new) or not (before.code_hmac or after.code_hmac):
+        return (before.code_sha256, before.code_hmac) == (after.code_sha256, after.code_hmac)
+    was, now = old.manifests["run"].checkouts.get(before.name), new.manifests["run"].checkouts.get(after.name)
+    return was.tree == now.tree if was and now and was.state == now.state == "clean" else None
 
 
 def _is_other_system(old: Run, new: Run, old_name: str, new_name: str) -> bool:
     """Only runs of one project on one corpus can tell, since the hash is keyed and covers the corpus."""
-    was, now = old.systems.get(old_name), new.systems.get(new_name)
-    is_comparable = was and now and was.secret_id == now.secret_id and not any(_corpus(old, new))
-    return bool(is_comparable and was and now and was.system_hmac != now.system_hmac)
+    is_comparable = _share_secret(old, new) and not any(_corpus(old, new))
+    return is_comparable and old.systems[old_name].system_hmac != new.systems[new_name].system_hmac
 
 
 def _facts(run: Run, name: str) -> TargetFacts:

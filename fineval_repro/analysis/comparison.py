@@ -136,7 +136,9 @@ class Reproduction:
 
     @property
     def is_same_experiment(self) -> bool:
-        return not any(cause.kind in ("source bytes", "questions", "answer keys") for cause in self.causes)
+        return not any(
+            c.is_certain and c.kind in ("source bytes", "questions", "answer keys") for c in self.causes
+        )
 
 
 def reproduction(published: Run, run: Run) -> Reproduction:

@@ -8,7 +8,7 @@ from fineval_repro.analysis.comparison import common_cases, side
 from fineval_repro.analysis.measures import MEASURES, Measure, unknown_measure
 from fineval_repro.analysis.people import summarize_judge
 from fineval_repro.analysis.statistics import holm, rounded, sign_test
-from fineval_repro.analysis.table import Segment, Side, Table, every_segment, whole
+from fineval_repro.analysis.table import Column, Segment, Side, Table, every_segment, whole
 from fineval_repro.errors import InputError
 from fineval_repro.format.run import Run
 from fineval_repro.format.settings import Gate, Settings
@@ -17,6 +17,7 @@ from fineval_repro.messages import some
 
 # Fine enough to see one call in millions, and coarse enough that 0.8 less 0.6 equals 0.2.
 _PLACES = 9
+_MOST_FAILED = 0.1
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,7 @@ def _limits(gate: Gate, target: str, run: Run) -> list[Reading | str]:
     for segment in _segments(gate, Table.of(run).labels):
         figure = column.figure(segment.cases)
         if figure and figure.value is not None:
+            _require_enough(segment, calls, column)
             value = _unrounded(figure, column.measure)
             above = gate.at_least is None or round(value - gate.at_least, _PLACES) >= 0
             below = gate.at_most is None or round(value - gate.at_most, _PLACES) <= 0
@@ -124,6 +126,20 @@ def _limits(gate: Gate, target: str, run: Run) -> list[Reading | str]:
         else:
             found.append(_without_data(segment, calls))
     return found
+
+
+def _require_enough(segment: Segment, calls: Side, column: Column) -> None:
+    """A measure that leaves out the failed calls says little of a run that has many."""
+    failed = calls.table.column(calls.target, MEASURES["errors"]).repeats
+    cases = [calls.cases[place] for place in segment.cases]
+    pairs = list(zip(failed, column.repeats, strict=True))
+    if any(errors[case] and values[case] is not None for errors, values in pairs for case in cases):
+        return
+    lost = sum(bool(errors[case]) and values[case] is None for errors, values in pairs for case in cases)
+    if lost > _MOST_FAILED * (total := len(cases) * len(pairs)):
+        raise _NoVerdictError(
+            f"{lost:,} of {total:,} calls failed in {segment.name}, and the measure leaves them out"
+        )
 
 
 def _without_data(segment: Segment, calls: Side) -> str:
@@ -134,7 +150,7 @@ def _without_data(segment: Segment, calls: Side) -> str:
 
 
 def _regressions(gate: Gate, target: str, run: Run, baseline: Run) -> list[Reading | str]:
-    differing = [str(cause) for cause in causes(baseline, run, []) if cause.changes_the_measurement]
+    differing = [str(cause) for cause in causes(baseline, run, []) if cause.may_change_the_measurement]
     if differing and not gate.common:
         raise _NoVerdictError(
             f"the runs differ in {'; '.join(differing)}. Set `common: true` to compare their common cases"
@@ -158,6 +174,7 @@ def _regressions(gate: Gate, target: str, run: Run, baseline: Run) -> list[Readi
             for column, each in zip(columns, sides, strict=True)
         )
         if before and after:
+            _require_enough(segment, sides[1], columns[1])
             has_regressed = _worsening(measure, before, after) > gate.margin
             fails = has_regressed and (test.is_significant or not gate.only_significant)
             found.append(

@@ -72,7 +72,7 @@ def timelines(
     known: dict[object, list[list[Archive]]] = {}
     for exports in _exports_by_run(archives, order):
         name, [questions] = exports[-1].export.name, exports[-1].rows(QUERIES_FINGERPRINT)
-        group = known.get(name) or known.get(questions)
+        group = known.get(name) or (known.get(questions) if questions.sha256 else None)
         if group is None:
             groups.append(group := [])
         group.append(exports)

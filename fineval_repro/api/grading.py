@@ -51,13 +51,14 @@ def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) 
         read_user_file(Path(answers)), str(answers), required=("id", "answer"), aliases=ANSWER_ALIASES
     )
     cases = {case.case_id: case for case in read_suite(read_user_file(Path(suite)), str(suite))}
-    graded, problems, has_citations = [], [], False
+    graded, problems, has_citations, has_pages = [], [], False, False
     for row in rows:
         cites = not _CITATION_COLUMNS.isdisjoint(row.cells)
         has_citations |= cites
         try:
             case = _case_of(row, cases)
             citations = _citations(row, case.key) if cites else ()
+            has_pages |= any(citation.page for citation in citations)
         except ValueError as error:
             problems.append(f"{row.where}: {error}")
         else:
@@ -71,6 +72,8 @@ def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) 
     answered = {each.id for each in graded}
     if unanswered := [case_id for case_id in cases if case_id not in answered]:
         say(f"note: no answer to {len(unanswered):,} of {counted(len(cases), 'case')}: {some(unanswered)}.")
+    if has_citations and not has_pages:
+        return [each._replace(page_valid=None) for each in graded]
     return graded if has_citations else [GradedAnswer(a.id, a.grading, a.should_decline) for a in graded]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.files import ASKED, FRESH_VARIABLE, PARAMS, project_root, write_file
 from fineval_repro.format.names import MANIFEST
+from fineval_repro.messages import AT_A_TERMINAL, counted
 
 if TYPE_CHECKING:
     from fineval_repro.corpus.pinning import Pins
@@ -43,7 +45,13 @@ class Repro(NamedTuple):
     has_called: bool
 
 
-def repro(*, force: bool = False, fresh: Sequence[str] = (), dvc_arguments: Sequence[str] = ()) -> Repro:
+def repro(
+    *,
+    force: bool = False,
+    fresh: Sequence[str] = (),
+    retry_failed: bool = False,
+    dvc_arguments: Sequence[str] = (),
+) -> Repro:
     """Run `dvc repro` in this tool's environment. `force` asks all targets afresh, and `fresh` some."""
     root, dvc = project_root(), [sys.executable, "-m", "dvc"]
     if not any((folder / ".git").exists() for folder in (root, *root.parents)):
@@ -54,18 +62,30 @@ def repro(*, force: bool = False, fresh: Sequence[str] = (), dvc_arguments: Sequ
         environment = os.environ | {
             "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]),
             EXIT_CODE_FILE: str(stage_code),
-            FRESH_VARIABLE: json.dumps({"all": force, "targets": list(fresh)}),
+            FRESH_VARIABLE: json.dumps({"all": force, "targets": list(fresh), "failed": retry_failed}),
         }
         command = [*dvc, "repro", *(["--force"] if force else []), *dvc_arguments]
-        with subprocess.Popen(command, cwd=root, env=environment) as process:
-            while process.returncode is None:
-                # Ctrl-C reaches the running stage too, which is left to finish writing.
-                with suppress(KeyboardInterrupt):
-                    process.wait()
-        code = process.returncode and (
+        if sys.stdout.isatty():
+            environment |= {"COLUMNS": str(shutil.get_terminal_size().columns), AT_A_TERMINAL: "1"}
+        code = _run_dvc(command, root, environment) and (
             int(stage_code.read_text()) if stage_code.exists() else FinevalError.exit_code
         )
     return Repro(code, _last_archive(root), (root / ASKED).exists())
+
+
+def _run_dvc(command: list[str], root: Path, environment: dict[str, str]) -> int:
+    """Its output is passed on but for the advice to `dvc push`, which here would save nothing."""
+    with subprocess.Popen(
+        command, cwd=root, env=environment, stdout=subprocess.PIPE, errors="replace"
+    ) as dvc:
+        while dvc.returncode is None:
+            # Ctrl-C reaches the running stage too, which is left to finish writing.
+            with suppress(KeyboardInterrupt):
+                for line in dvc.stdout or ():
+                    if not line.startswith("Use `dvc push`"):
+                        print(line, end="", flush=True)
+                dvc.wait()
+    return dvc.returncode
 
 
 def _last_archive(root: Path) -> Path | None:
@@ -79,10 +99,11 @@ def _last_archive(root: Path) -> Path | None:
 def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["Source"], str]:
     """Add documents to the sources file. Returns what changed, all its sources now, and its name."""
     from fineval_repro.corpus.fetching import Fetcher
-    from fineval_repro.corpus.pinning import Pinning, Places
+    from fineval_repro.corpus.pinning import COPIES, Pinning, Places
     from fineval_repro.corpus.sources import documents_folder, edited, read_sources
     from fineval_repro.format.settings import parse_settings
     from fineval_repro.parsing import decode_text, read_user_file
+    from fineval_repro.publish.private_files import keep_from_git
     from fineval_repro.store import Store
 
     root, store = project_root(), Store.from_environment()
@@ -102,6 +123,12 @@ def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["S
         # Read back before it is written, so that no edit can leave a file that does not load.
         sources = read_sources(changed, f"{name}, as `pin` would write it,")
         write_file(file.resolve(), changed)
+    own = [Path(os.path.normpath(folder / source.path)) for source in sources if source.path]
+    if kept := keep_from_git(root, [path for path in own if not path.is_relative_to(root / COPIES)]):
+        pins.notes.append(
+            f"git now ignores {counted(len(kept), 'pinned document')} in this clone, so that `git add .` "
+            "publishes none. If a reproducer may have them, add them with `git add -f`."
+        )
     return pins, sources, name
 
 

@@ -26,6 +26,7 @@ from fineval_repro.format.calls import (
     EXCHANGES,
     QUERY_COMMITMENTS,
     QUESTIONS,
+    SYSTEMS,
     Answer,
     CallId,
     Capture,
@@ -37,7 +38,13 @@ from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.run import Archive, Run
 from fineval_repro.format.scores import ERROR_SIZES, SCORES
 from fineval_repro.graders.rules.grading import SlowPatternError
-from fineval_repro.graders.scoring import FIELDS_NEEDING_TEXT, ScoredCall, score_call, score_without_text
+from fineval_repro.graders.scoring import (
+    FIELDS_NEEDING_TEXT,
+    ScoredCall,
+    as_measurable,
+    score_call,
+    score_without_text,
+)
 from fineval_repro.parsing import read_user_file
 from fineval_repro.store import Store
 from fineval_repro.store.runs import StoredRun
@@ -104,7 +111,8 @@ class Rescorer:
             for message in self._contradictions(answer, capture, row):
                 self._audit.fail(self._check, where, message)
             if query is not None and key is not None:
-                self._compare(self._score(capture.call_id, query, key, answer), row)
+                scored = self._score(capture.call_id, query, key, answer)
+                self._compare(as_measurable(scored, self._archive.systems.get(capture.target)), row)
 
     def _contradictions(self, answer: Answer, capture: Capture, row: int) -> Iterator[str]:
         if answer.error != capture.error:
@@ -112,6 +120,11 @@ class Rescorer:
         cited = [(each.document_id, public_page(each, self._documents)) for each in answer.citations]
         if cited != [(citation.document_id, citation.page) for citation in capture.citations]:
             yield "cites other documents or pages than its capture"
+        if (system := self._archive.systems.get(capture.target)) and any(
+            (each.page and not system.gives_pages) or (each.excerpt and not system.gives_excerpts)
+            for each in answer.citations
+        ):
+            yield f"has a page or an excerpt, and {SYSTEMS.path} says that the target gives none"
         hashes = self._archive.openings(ANSWER_HASHES)
         if (
             hashes

@@ -153,6 +153,9 @@ def check_rows(run: Run, audit: Audit) -> None:
     for target, system in run.systems.items():
         if (system.first_call_at, system.last_call_at) != times[target]:
             audit.fail(Check.ROWS, f"{SYSTEMS.path} {target}", "has other times than the target's captures")
+        cited = (each for row in run.captures if row.target == target for each in row.citations)
+        if not system.gives_pages and any(each.page for each in cited):
+            audit.fail(Check.ROWS, f"{SYSTEMS.path} {target}", "says it gives no pages, and its captures do")
     _check_published(run, audit)
     audit.ran[Check.ROWS] = counted(len(run.rows(SCORES)), "call")
 
@@ -239,7 +242,7 @@ def _check_fingerprint(
     file: PublicFile[SuiteFingerprint], cases: Iterator[Any], run: Run, audit: Audit
 ) -> None:
     try:
-        agrees = suite_fingerprint(cases) == run.rows(file)[0]
+        agrees = run.rows(file)[0].sha256 in (None, suite_fingerprint(cases).sha256)
     except ValueError:  # A number that RFC 8785 cannot write.
         agrees = False
     if not agrees:

@@ -99,8 +99,8 @@ def disclose(
     """Hand over the question, key and parsed answers of some cases, for `verify --openings`."""
     from fineval_repro.audit.openings import pick_cases
     from fineval_repro.audit.verify import open_archive
-    from fineval_repro.files import write_file
     from fineval_repro.messages import counted, say
+    from fineval_repro.publish.private_files import write_private
     from fineval_repro.publish.signing import disclose_cases
     from fineval_repro.store import Store
 
@@ -115,7 +115,7 @@ def disclose(
     chosen = set(case or ()) if nonce is None else pick_cases(cases, opened.digest, nonce, sample)
     data = b"".join(line + b"\n" for line in disclose_cases(opened, Store.from_environment(), chosen))
     if out:
-        write_file(out, data, mode=0o600, replace=False)
+        write_private(out, data, replace=False)
     else:
         sys.stdout.buffer.write(data)
     say(

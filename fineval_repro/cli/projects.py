@@ -16,6 +16,10 @@ _OWN_DATA_STEPS = """\
   fineval-repro pin FILE_FOLDER_OR_URL...    # your documents
   # Write your questions in suite.csv, and name your system in params.yaml."""
 
+_ABOUT_THE_SUITE = """\
+Git tracks suite.csv, questions and answers, since a reproducer needs it. To keep it out, run:
+  git rm --cached suite.csv && echo /suite.csv >> .gitignore"""
+
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Made if it is not there.")],
@@ -30,6 +34,8 @@ def init(
     print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}")
     print("  # README.md says what this example needs." if example else _OWN_DATA_STEPS)
     print("  fineval-repro repro")
+    if not example:
+        print(_ABOUT_THE_SUITE)
 
 
 if TYPE_CHECKING:
@@ -88,9 +94,14 @@ def repro(
     fresh: Annotated[
         list[str] | None, typer.Option(metavar="TARGET", help="Ask this target afresh. May be repeated.")
     ] = None,
+    retry_failed: Annotated[
+        bool, typer.Option("--retry-failed", help="Make the failed calls again.")
+    ] = False,
 ) -> None:
     """Run `dvc repro` in this tool's environment. Further arguments go to DVC."""
-    done = projects.repro(force=force, fresh=fresh or (), dvc_arguments=context.args)
+    done = projects.repro(
+        force=force, fresh=fresh or (), retry_failed=retry_failed, dvc_arguments=context.args
+    )
     if done.exit_code:
         raise typer.Exit(done.exit_code)
     if {"-h", "--dry", "-q", "--quiet"} & set(context.args):

@@ -27,7 +27,8 @@ class SuiteFingerprint(Record):
     """Unsalted and of the whole suite in order of ID, so that two publishers' runs can be compared."""
 
     cases: Ordinal
-    sha256: Sha256
+    sha256: Sha256 | None
+    """Null where there is so little to guess that the hash would give it away."""
 
 
 QUERY_COMMITMENTS = PublicFile("queries", "cases.jsonl", QueryCommitment)
@@ -37,7 +38,7 @@ QUESTIONS = PrivateFile("queries", "private/questions.jsonl", Query, "questions"
 
 ErrorKind = Literal[
     "connection", "timeout", "http", "quota", "too_large", "bad_response", "unexpected", "truncated", "empty",
-    "exception", "missing",
+    "exception", "missing", "reported",
 ]  # fmt: skip
 
 
@@ -105,7 +106,9 @@ class TargetFacts(Record):
     """False for a target that only returns passages."""
     settings_sha256: Sha256
     code_sha256: Sha256 | None
-    """Of what stands behind the settings: a built-in's version, a checkout, a source or answers file."""
+    """Of what stands behind the settings: a built-in's version, a source file or a script."""
+    code_hmac: Sha256 | None = None
+    """In its place, under the project's secret, if a checkout, answers or an address could be guessed."""
 
 
 class SystemFacts(Record):
@@ -119,6 +122,11 @@ class SystemFacts(Record):
     last_call_at: AwareDatetime
     other_calls: Count
     """To the same system on the same questions, which the store holds and this run does not use."""
+    retried_calls: Count
+    """Those whose failure had stood, and which `--retry-failed` made again."""
+    gives_pages: bool
+    gives_excerpts: bool
+    """Whether any of its citations has one. Without, the measures that need one do not apply."""
     commit: GitId | None
     """Of the project, when an unidentified target was first asked."""
     system_hmac: Sha256
@@ -201,7 +209,7 @@ class Capture(CallRecord):
     error: Failure | None
     citations: tuple[CitedPassage, ...]
     model: Label | None
-    """The name returned if it is the configured one, or else `sha256:` and that name's hash."""
+    """The name returned if it is the configured one, or else `hmac:` (format 1: `sha256:`) and a hash."""
     system_sha256: Sha256 | None
     finish_reason: FinishReason | None
     usage: Usage

@@ -1,6 +1,7 @@
 """The half of a suite that only scorers see, and the fingerprints by which suites are compared."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from datetime import date
 from typing import Literal
@@ -10,8 +11,11 @@ from pydantic import NonNegativeFloat
 
 from fineval_repro.format.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.format.calls import Query, SuiteFingerprint
+from fineval_repro.format.target_settings import texts_in
 
 ANY_TOOL, AS_OF, COMPANIES = "*", "$as_of", "$companies"
+
+_BITS_PAST_GUESSING = 96
 
 
 class Tolerance(Record):
@@ -122,3 +126,18 @@ def suite_fingerprint(cases: Iterable[tuple[str, Query] | tuple[str, Query, Key]
         digest.update((b"," if place else b"[") + rfc8785.dumps([case_id, *values]))
     digest.update(b"]")
     return SuiteFingerprint(cases=len(ordered), sha256=digest.hexdigest())
+
+
+def is_guessable(records: Iterable[Query | Key]) -> bool:
+    """Whether someone could try all that these might say, as with yes/no keys, against a hash of them.
+
+    The estimate is low on purpose: a word or figure counts once, and for a few bits.
+    """
+    words: set[str] = set()
+    for record in records:
+        # The documents are public, and the scores show which of them are gold.
+        told = record.model_dump(exclude={"companies": True, "evidence": {"__all__": {"document_id"}}})
+        words.update(re.findall(r"\w+", " ".join(text for _, text in texts_in(told)).casefold()))
+        if sum(min(3 * len(word), 12) if word.isdigit() else 6 for word in words) >= _BITS_PAST_GUESSING:
+            return False
+    return True

@@ -34,7 +34,7 @@ class Checkout(Record):
     commit: GitId | None = None
     tree: GitId | None = None
     changes_sha256: Sha256 | None = None
-    """Of the uncommitted changes, so that two dirty states can be told apart."""
+    """Only in format 1. It could confirm a guess at an untracked file."""
 
 
 class Manifest(Record):

@@ -68,7 +68,7 @@ class SuiteLocation(Location):
 
 class RunSettings(Record):
     repeats: Ordinal = 1
-    retries: Count = 0
+    retries: Count = 2
     timeout: PositiveFloat = 120
     """Seconds for one attempt, from start to last byte."""
     concurrency: Annotated[int, Field(ge=1, le=256)] = 1

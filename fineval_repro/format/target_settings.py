@@ -1,8 +1,9 @@
 """The `targets:` section of params.yaml. docs/targets.md describes each setting."""
 
+import os
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import (
@@ -16,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from fineval_repro.cleaning import FROM_ENVIRONMENT, NAMES_A_SECRET
+from fineval_repro.cleaning import FROM_ENVIRONMENT, NAMES_A_SECRET, Secrets, is_secret
 from fineval_repro.format.base import Label, Record
 from fineval_repro.format.documents import Media
 
@@ -31,16 +32,27 @@ _DOCUMENT_VALUES = (
 _USUAL_REQUEST: dict[str, JsonValue] = {
     "question": "{question}", "company_ids": "{companies}", "top_k": "{top_k}", "as_of": "{as_of}",
 }  # fmt: skip
+_LOOKS_LIKE_A_KEY = re.compile(r"\b(sk-|gh[pousr]_|hf_|AKIA|AIza|xox.-|eyJ|Bearer )(?=[\w-]*\d)[\w-]{16}")
+_ASSIGNMENT = re.compile(r"^([\w-]+)=(.*)")
+T = TypeVar("T")
 _SECRET_ADVICE = "params.yaml is published, so write {env.NAME} there and set that environment variable"
 
 
-def placeholders(template: Any) -> Iterator[str]:
-    """The names between braces, in text at any depth."""
-    if isinstance(template, str):
-        yield from PLACEHOLDER.findall(template)
-    elif isinstance(template, dict | list | tuple):
-        for part in template.values() if isinstance(template, dict) else template:
-            yield from placeholders(part)
+def texts_in(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
+    """Each text at any depth, after the name of its field. In a command, that is the option before it."""
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, dict):
+        for name, part in value.items():
+            yield from texts_in(part, name)
+    elif isinstance(value, list | tuple):
+        for before, part in zip(("", *value), value, strict=False):
+            yield from texts_in(part, before if re.fullmatch(r"--?[\w-]+", str(before)) else field)
+
+
+def placeholders(template: Any) -> list[str]:
+    """The names between braces."""
+    return [name for _, text in texts_in(template) for name in PLACEHOLDER.findall(text)]
 
 
 def _filled_from(*known: str) -> AfterValidator:
@@ -59,10 +71,20 @@ def _filled_from(*known: str) -> AfterValidator:
 
 
 def _names_its_secrets(fields: dict[str, str]) -> dict[str, str]:
+    """Where keys usually go, the name alone decides."""
     for name, value in fields.items():
         if NAMES_A_SECRET.search(name) and "{env." not in value:
             raise ValueError(f"{name} looks like a secret: {_SECRET_ADVICE}")
     return fields
+
+
+def _holds_no_secret(value: T, advice: str = _SECRET_ADVICE) -> T:
+    for field, text in texts_in(value):
+        for name, part in ((field, text), *_ASSIGNMENT.findall(text)):
+            is_literal = part and not PLACEHOLDER.search(part)
+            if _LOOKS_LIKE_A_KEY.search(part) or (is_literal and is_secret(name, part)):
+                raise ValueError(f"{name or 'a value'} looks like a secret: {advice}")
+    return value
 
 
 def _is_web_address(url: str) -> str:
@@ -70,13 +92,28 @@ def _is_web_address(url: str) -> str:
         raise ValueError("it must start with http://, https:// or {env.NAME}")
     if "@" in urlsplit(url).netloc:
         raise ValueError(f"a password belongs in a header: {_SECRET_ADVICE}")
-    _names_its_secrets(dict(parse_qsl(urlsplit(url).query)))
+    return _has_no_secret_in_query(url)
+
+
+def _has_no_secret_in_query(url: str) -> str:
+    query = dict(parse_qsl(urlsplit(url).query))
+    _names_its_secrets(query)
+    # Azure's functions take their key as `code`, which elsewhere is a ticker or a country.
+    if is_secret("key", query.get("code", "")) and not PLACEHOLDER.search(query["code"]):
+        raise ValueError(f"code looks like a secret: {_SECRET_ADVICE}")
+    _holds_no_secret(url)
     return url
 
 
+_NO_SECRET = AfterValidator(lambda value: _holds_no_secret(value))
+_SENT_AS_IT_IS = AfterValidator(
+    lambda value: _holds_no_secret(
+        value, "params.yaml is published. Name its variable in `secrets` or `key_variable`"
+    )
+)
 Url = Annotated[str, AfterValidator(_is_web_address)]
-UrlPath = Annotated[str, StringConstraints(pattern=r"^/([^/].*)?$")]
-Headers = Annotated[dict[str, str], _filled_from(), AfterValidator(_names_its_secrets)]
+UrlPath = Annotated[str, StringConstraints(pattern=r"^/([^/].*)?$"), AfterValidator(_has_no_secret_in_query)]
+Headers = Annotated[dict[str, str], _filled_from(), AfterValidator(_names_its_secrets), _NO_SECRET]
 # Capitals only, so that a key pasted in place of its variable's name is refused.
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 Expression = str  # JMESPath
@@ -85,21 +122,31 @@ TopK = Annotated[int, Field(ge=1, le=1000)]
 RetrieverKind = Literal["lexical", "bm25"]
 
 
-class LexicalSettings(Record):
+class Prices(Record):
+    """US dollars for a million tokens."""
+
+    input: NonNegativeFloat
+    output: NonNegativeFloat
+    cached_input: NonNegativeFloat | None = None
+
+
+class _Target(Record):
     name: Label
+    prices: Prices | None = None
+
+
+class LexicalSettings(_Target):
     kind: Literal["lexical"]
 
 
-class Bm25Settings(Record):
-    name: Label
+class Bm25Settings(_Target):
     kind: Literal["bm25"]
     top_k: TopK = 3
 
 
-class OutsideSettings(Record):
+class OutsideSettings(_Target):
     """Of a system that is called live, and so can be down."""
 
-    name: Label
     keep_going: bool = False
     """Count every failed call as an error, even when the target seems down."""
     revision: Label | int | None = None
@@ -111,12 +158,15 @@ class ResponseMapping(Record):
 
     answer: Expression | None = "answer"
     citations: Expression | None = "citations"
+    error: Expression | None = "error"
     trace: Expression | None = "trace"
     model: Expression | None = "model"
     system_fingerprint: Expression | None = None
     finish_reason: Expression | None = None
     input_tokens: Expression | None = "usage.input_tokens"
     output_tokens: Expression | None = "usage.output_tokens"
+    cached_tokens: Expression | None = "usage.input_tokens_details.cached_tokens"
+    total_tokens: Expression | None = "usage.total_tokens"
     cost_usd: Expression | None = "usage.cost_usd"
     # The rest are read from each citation.
     document_id: Expression | None = "document_id"
@@ -165,7 +215,7 @@ class Readiness(Record):
 class LoadStep(Record):
     path: Annotated[UrlPath, _filled_from("company")]
     method: Literal["POST", "PUT"] = "POST"
-    request: Annotated[dict[str, JsonValue], _filled_from("company")]
+    request: Annotated[dict[str, JsonValue], _filled_from("company"), _NO_SECRET]
     id: Expression | None = "id"
     """Of the reply: the server's own ID. Null if it keeps ours."""
     expect: Facts = Field(default_factory=dict)
@@ -174,7 +224,7 @@ class LoadStep(Record):
 
 class UploadStep(LoadStep):
     path: Annotated[UrlPath, _filled_from(*_DOCUMENT_VALUES)]
-    request: Annotated[dict[str, JsonValue], _filled_from(*_DOCUMENT_VALUES)]
+    request: Annotated[dict[str, JsonValue], _filled_from(*_DOCUMENT_VALUES), _NO_SECRET]
     file: Label | None = None
     """The form field that carries the document. Without it, the request is JSON."""
     originals: tuple[Media, ...] = ()
@@ -208,15 +258,15 @@ class HttpSettings(OutsideSettings):
     url: Annotated[Url, _filled_from("port", *_QUERY_VALUES)]
     method: Literal["POST", "GET"] = "POST"
     headers: Headers = Field(default_factory=dict)
-    request: Annotated[dict[str, JsonValue], _filled_from(*_QUERY_VALUES)] = Field(_USUAL_REQUEST)
+    request: Annotated[dict[str, JsonValue], _filled_from(*_QUERY_VALUES), _NO_SECRET] = Field(_USUAL_REQUEST)
     top_k: TopK = 8
     response: ResponseMapping = Field(default_factory=ResponseMapping)
     expect: Facts = Field(default_factory=dict)
     checkout: str | None = None
     version: Version | None = None
-    start: Annotated[tuple[str | int, ...], _filled_from("port", "state")] = ()
+    start: Annotated[tuple[str | int, ...], _filled_from("port", "state"), _NO_SECRET] = ()
     start_environment: Annotated[
-        dict[str, str], _filled_from("port", "state"), AfterValidator(_names_its_secrets)
+        dict[str, str], _filled_from("port", "state"), AfterValidator(_names_its_secrets), _NO_SECRET
     ] = Field(default_factory=dict)
     start_timeout: PositiveFloat = 120
     ingest: Ingestion | None = None
@@ -236,13 +286,6 @@ class HttpSettings(OutsideSettings):
         return self
 
 
-class Prices(Record):
-    """US dollars for a million tokens."""
-
-    input: NonNegativeFloat
-    output: NonNegativeFloat
-
-
 class ChatEndpoint(Record):
     """A model behind an OpenAI-compatible API."""
 
@@ -252,7 +295,7 @@ class ChatEndpoint(Record):
     key_variable: Variable | None = None
     headers: Headers = Field(default_factory=dict)
     prices: Prices | None = None
-    sampling: dict[str, JsonValue] = Field({"temperature": 0})
+    sampling: Annotated[dict[str, JsonValue], _SENT_AS_IT_IS] = Field({"temperature": 0})
     """Sent as it is, beside `model` and `messages`."""
 
     @field_validator("sampling")
@@ -276,7 +319,7 @@ class OpenAiSettings(OutsideSettings, ChatEndpoint):
 class PythonSettings(OutsideSettings):
     kind: Literal["python"]
     function: Annotated[str, StringConstraints(pattern=r"^\w+(\.\w+)*:\w+$")]
-    options: dict[str, JsonValue] = Field(default_factory=dict)
+    options: Annotated[dict[str, JsonValue], _SENT_AS_IT_IS] = Field(default_factory=dict)
     """More keyword arguments for it."""
     top_k: TopK = 8
     response: ResponseMapping = Field(default_factory=ResponseMapping)
@@ -286,8 +329,7 @@ class PythonSettings(OutsideSettings):
     """The variables from which the function itself reads secrets."""
 
 
-class RecordedSettings(Record):
-    name: Label
+class RecordedSettings(_Target):
     kind: Literal["recorded"]
     path: str
 
@@ -298,15 +340,19 @@ TargetSettings = Annotated[
 ]
 
 
-def secret_variables(settings: TargetSettings | ChatEndpoint) -> list[str]:
-    """The names of the environment variables whose values must never be stored or shown."""
-    names = {
-        name.removeprefix(FROM_ENVIRONMENT)
-        for name in placeholders(settings.model_dump(exclude=NO_TEMPLATES))
-        if name.startswith(FROM_ENVIRONMENT)
-    }
-    if isinstance(settings, ChatEndpoint) and settings.key_variable:
-        names.add(settings.key_variable)
-    if isinstance(settings, PythonSettings):
-        names.update(settings.secrets)
-    return sorted(names)
+def named_variables(settings: TargetSettings | ChatEndpoint) -> dict[str, bool]:
+    """The environment variables that settings name, each with whether it is declared or named as a secret."""
+    named: dict[str, bool] = {}
+    for field, text in texts_in(settings.model_dump(exclude=NO_TEMPLATES)):
+        for match in PLACEHOLDER.finditer(text):
+            if (name := match[1].removeprefix(FROM_ENVIRONMENT)) != match[1]:
+                names, value = (name, field, text[: match.start()].rstrip("= ")), os.environ.get(name, "")
+                named[name] = named.get(name) or any(is_secret(each, value) for each in names)
+    declared = [getattr(settings, "key_variable", None), *getattr(settings, "secrets", ())]
+    return named | dict.fromkeys(filter(None, declared), True)
+
+
+def secrets_of(settings: TargetSettings | ChatEndpoint) -> Secrets:
+    """Raises if a variable is not set."""
+    named = named_variables(settings)
+    return Secrets(named, plain=[name for name, secret in named.items() if not secret])

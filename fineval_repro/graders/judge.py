@@ -174,8 +174,11 @@ class Judge:
         }
         if missing := [address for address in prompts if not callee.is_done(address, pace.timeout)]:
             with Chat(self._settings).connected(pace.timeout, pace.concurrency) as complete:
-                calls = (Call(callee, address, partial(complete, *prompts[address])) for address in missing)
-                Loop([callee], pace, run.manifests["run"].digest).make(calls, len(missing))
+                calls = {a: Call(callee, a, partial(complete, *prompt)) for a, prompt in prompts.items()}
+                owed = [calls.pop(address) for address in missing]
+                Loop([callee], pace, run.manifests["run"].digest, lambda _: calls.values()).make(
+                    owed, len(owed)
+                )
 
     def _target_pairs(self, run: Run) -> list[tuple[str, ...]]:
         """Those that the run has, each in roster order, and once."""

@@ -1,10 +1,10 @@
 """One call's score: a pure function of the question, the key, the answer and the documents."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.format.calls import Answer, CallId, Query
+from fineval_repro.format.calls import Answer, CallId, Query, SystemFacts
 from fineval_repro.format.documents import Document
 from fineval_repro.format.keys import Key
 from fineval_repro.format.scores import ErrorSize, Reason, Score
@@ -77,3 +77,14 @@ def _score(
 def _is_quoted(passage: citations.Passage, texts: Texts) -> bool:
     document = passage.document
     return document is not None and texts[document.document_id].quotes(passage.quote, passage.pages)
+
+
+def as_measurable(scored: ScoredCall, system: SystemFacts | None) -> ScoredCall:
+    """A target that never gives a page has no page figure, which is not a figure of 0%."""
+    if system is None or system.gives_pages:
+        return scored
+    absent = dict.fromkeys(
+        ("page_valid", "page_in_top_k", *(() if system.gives_excerpts else ("retrieval",)))
+    )
+    ranking = scored.ranking if system.gives_excerpts else None
+    return replace(scored, score=scored.score.model_copy(update=absent), ranking=ranking)

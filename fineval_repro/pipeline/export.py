@@ -11,7 +11,7 @@ from fineval_repro.format.base import PublishOption
 from fineval_repro.format.hashing import sha256_file
 from fineval_repro.format.names import INVENTORY, PUBLIC_EXPORT
 from fineval_repro.format.settings import JudgeSettings
-from fineval_repro.format.target_settings import secret_variables
+from fineval_repro.format.target_settings import named_variables
 from fineval_repro.messages import say
 from fineval_repro.pipeline.project import Project
 from fineval_repro.store.results import StageWriter
@@ -98,7 +98,8 @@ def _options_for(project: Project, run: StoredRun) -> tuple[PublishOption, ...]:
 def _secrets(project: Project) -> dict[str, str]:
     settings = project.settings
     callees = [*settings.targets, *([settings.judge] if settings.judge else [])]
-    variables = ["FINEVAL_CONTACT", *(name for callee in callees for name in secret_variables(callee))]
+    named = (variable for callee in callees for variable in named_variables(callee).items())
+    variables = ["FINEVAL_CONTACT", *(name for name, is_secret in named if is_secret)]
     secrets = {f"the value of {name}": os.environ.get(name, "").strip() for name in variables}
     return secrets | {
         "the project's path": f"{project.root}{os.sep}",

@@ -38,5 +38,6 @@ def make_targets(project: Project) -> dict[str, Target]:
 
 def target_facts(project: Project) -> list[TargetFacts]:
     return [
-        describe_target(target, code_behind(target, project.context)) for target in project.settings.targets
+        describe_target(target, code_behind(target, project.context), project.context.secret)
+        for target in project.settings.targets
     ]

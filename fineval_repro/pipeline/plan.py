@@ -33,7 +33,11 @@ def main(project: Project) -> None:
         check_gate_settings(plan.settings)
     write_file(project.root / PLAN, plan.as_file())
     for stage, inputs in _unseen_inputs(project, plan.settings).items():
-        write_file(project.work("plan") / stage, f"{fingerprint(inputs)}\n".encode())
+        # Keyed, since dvc.lock is published and would confirm a guess at the suite or a variable.
+        write_file(
+            project.work("plan") / stage,
+            f"{keyed_hash(project.stored.secret, fingerprint(inputs).encode())}\n".encode(),
+        )
     _check_results_are_there(project)
     (project.root / ASKED).unlink(missing_ok=True)
     generations = run.generations_if_current(project)
@@ -86,10 +90,8 @@ def _stamp(path: Path) -> str | None:
 
 
 def _target(project: Project, settings: TargetSettings) -> list[Any]:
-    facts = describe_target(settings, code_behind(settings, project.context)).model_dump(mode="json")
-    # Keyed, since dvc.lock is published.
-    values = system_variables(settings).values()
-    return [facts, *(keyed_hash(project.stored.secret, value.encode()) for value in values)]
+    facts = describe_target(settings, code_behind(settings, project.context), project.stored.secret)
+    return [facts.model_dump(mode="json"), system_variables(settings)]
 
 
 def _grades(project: Project) -> list[Any]:

@@ -2,10 +2,12 @@
 
 import json
 import os
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import cache, partial
+from typing import Any
 
 from fineval_repro import __version__
 from fineval_repro.errors import InputError, TargetError
@@ -23,7 +25,7 @@ from fineval_repro.format.calls import (
 )
 from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.settings import Settings
-from fineval_repro.format.target_settings import OpenAiSettings, OutsideSettings
+from fineval_repro.format.target_settings import HttpSettings, OpenAiSettings, OutsideSettings, PythonSettings
 from fineval_repro.messages import counted, say, some
 from fineval_repro.pipeline import upgrade
 from fineval_repro.pipeline.ingest import make_targets, target_facts
@@ -36,7 +38,8 @@ from fineval_repro.targets.captures import Capturer
 from fineval_repro.targets.checkouts import target_checkouts
 from fineval_repro.targets.kinds import find_systems
 from fineval_repro.targets.loop import Call, Callee, Loop
-from fineval_repro.targets.systems import System, is_given_corpus
+from fineval_repro.targets.mapping_check import MappingCheck
+from fineval_repro.targets.systems import System, is_given_corpus, ways_to_identify
 
 _GENERATIONS = "run/generations.json"
 
@@ -64,7 +67,11 @@ def main(project: Project) -> None:
 
 def generations_if_current(project: Project) -> list[Generation] | None:
     """Those of the last run, if a run would take the same ones now."""
-    if _fresh_targets(project.settings) or not project.work(_GENERATIONS).is_file():
+    if (
+        _fresh_targets(project.settings)
+        or _options().get("failed")
+        or not project.work(_GENERATIONS).is_file()
+    ):
         return None
     if not all(project.has_result(stage) for stage in ("normalize", "queries")):
         return None
@@ -82,8 +89,25 @@ def _queries(project: Project) -> dict[str, Query]:
     return project.result("queries").by_case(QUESTIONS)
 
 
+def _options() -> Any:
+    return json.loads(os.environ.get(FRESH_VARIABLE, "{}"))
+
+
+def _reopen_failed(callee: Callee, needed: list[str], system: System) -> None:
+    failed = [each for each in needed if callee.is_done(each) and callee.outcomes(each)[-1].answer.error]
+    if failed and (facts := system.generation.unidentified):
+        ways = ways_to_identify(system.targets[0])
+        raise InputError(
+            f"The failed calls to {callee.name} cannot be made alone, since {facts.because}: "
+            "old and new answers could be of two systems.",
+            hint=f"Ask all again with `--fresh {shlex.quote(callee.name)}`."
+            + (f" With a {ways} in its settings, `--retry-failed` works from then on." if ways else ""),
+        )
+    callee.calls.reopen(failed)
+
+
 def _fresh_targets(settings: Settings) -> list[str]:
-    asked = json.loads(os.environ.get(FRESH_VARIABLE, "{}"))
+    asked = _options()
     names = [target.name for target in settings.targets]
     fresh: list[str] = asked.get("targets", [])
     if unknown := [name for name in fresh if name not in names]:
@@ -129,13 +153,15 @@ class _Run:
             system.generation.calls.catch_up()
         for settings in self.settings.targets:
             name, system = settings.name, self.system_of[settings.name]
-            keep_going = isinstance(settings, OutsideSettings) and settings.keep_going
+            keep_going = not isinstance(settings, OutsideSettings) or settings.keep_going
             callee = self.callees[name] = Callee(
                 name, system.generation.calls, self.targets[name].read, keep_going
             )
             # To ask an unidentified target again for what timed out would mix old answers with new.
             timeout = 0 if system.generation.unidentified else self.settings.run.timeout
             needed = list(system.owed(name))
+            if _options().get("failed") and system.is_outside:
+                _reopen_failed(callee, needed, system)
             self.missing[name] = {address for address in needed if not callee.is_done(address, timeout)}
             _say_what_is_needed(name, len(needed), len(self.missing[name]), reasons[name], system)
 
@@ -152,14 +178,21 @@ class _Run:
             }
             budget = f"{self.project.stored.id} {len(self.earlier_runs)}"
             total = sum(map(len, self.missing.values()))
-            Loop(self.callees.values(), self.settings.run, budget).make(self._missing_calls(asks), total)
+            loop = Loop(self.callees.values(), self.settings.run, budget, partial(self._stored_calls, asks))
+            loop.make(
+                (call for call in self._calls(asks) if call.address in self.missing[call.callee.name]), total
+            )
         write_file(self.project.root / ASKED, json.dumps(asked).encode())
 
-    def _missing_calls(self, asks: Mapping[str, Ask]) -> Iterator[Call]:
+    def _calls(self, asks: Mapping[str, Ask]) -> Iterator[Call]:
         for call in self.roster.calls():
-            if (address := self._address(call)) in self.missing[call.target]:
+            if call.target in asks:
                 ask = partial(asks[call.target], self.queries[call.case_id], call)
-                yield Call(self.callees[call.target], address, ask)
+                yield Call(self.callees[call.target], self._address(call), ask)
+
+    def _stored_calls(self, asks: Mapping[str, Ask], callee: Callee) -> Iterator[Call]:
+        calls = self._calls({callee.name: asks[callee.name]})
+        return (call for call in calls if call.address not in self.missing[callee.name])
 
     def _address(self, call: CallId) -> str:
         return self.system_of[call.target].address(call)
@@ -200,7 +233,7 @@ class _Run:
         )
         settings = self.system_of[target.name].targets[0]
         return (has_other_text and (is_given_corpus(settings) or now.kind == "python")) or (
-            now.kind == "openai" and now != before[now.settings_sha256]
+            now.kind == "openai" and now.code_sha256 not in (None, before[now.settings_sha256].code_sha256)
         )
 
     def write(self) -> StageResult:
@@ -209,13 +242,19 @@ class _Run:
         with self.project.writing("run") as out:
             out.started_at = self.started_at
             out.write(ROSTER, self.roster)
-            capturer = Capturer(out, self.project.context.corpus.documents)
+            capturer = Capturer(out, self.project.context.corpus.documents, self.project.context.secret)
+            mapped = (t for t in self.settings.targets if isinstance(t, HttpSettings | PythonSettings))
+            checks = {target.name: MappingCheck(target.name, target.response) for target in mapped}
             for call in self.roster.calls():
-                capturer.add(call, self.callees[call.target].outcomes(self._address(call)))
+                capturer.add(call, outcomes := self.callees[call.target].outcomes(self._address(call)))
+                if call.target in checks and not outcomes[-1].answer.error:
+                    checks[call.target].see(outcomes[-1].attempt.response)
+            for check in checks.values():
+                check.refuse_unmatched()
             for (name, problem), _ in capturer.problems.most_common():
                 if name not in capturer.answering and not self.callees[name].keep_going:
                     raise TargetError(
-                        f"No stored call to {name} gives an answer: {problem}.",
+                        f"No stored call to {name} gives an answer: {capturer.examples[name, problem]}.",
                         hint="Correcting `response` or `expect` costs no call. `fineval-repro repro --fresh "
                         f"{name}` asks again, and `keep_going: true` counts them all as errors.",
                     )
@@ -243,6 +282,9 @@ class _Run:
             first_call_at=capturer.times[name][0],
             last_call_at=capturer.times[name][1],
             other_calls=others,
+            retried_calls=len(generation.calls.reopened.intersection(system.owed(name))),
+            gives_pages=name in capturer.giving_pages,
+            gives_excerpts=name in capturer.giving_excerpts,
             commit=generation.unidentified and generation.unidentified.commit,
             system_hmac=system.public_hash(system.dependencies.as_text(generation)),
             secret_id=keyed_hash(self.project.context.secret, b"which secret"),
@@ -255,13 +297,14 @@ class _Run:
             f"{capturer.problems.total():,} failed."
         )
         for (target, problem), times in capturer.problems.most_common():
-            say(f"  {target}, {counted(times, 'call')}: {problem}")
+            say(f"  {target}, {counted(times, 'call')}: {capturer.examples[target, problem]}")
         for target, strays in (+capturer.strays).items():
             say(f"note: no document of the corpus matches {counted(strays, 'citation')} of {target}.")
-        for name in (
-            t.name for t in self.facts if t.kind in ("http", "python") and t.name not in capturer.citing
-        ):
-            say(f"note: {name} cited nothing. If its replies have citations, set `response.citations`.")
+        for name in (t.name for t in self.facts if t.kind in ("http", "python")):
+            if name not in capturer.citing:
+                say(f"note: {name} cited nothing. If its replies have citations, set `response.citations`.")
+            elif name not in capturer.giving_pages:
+                say(f"note: {name} has no page figures. If its citations have pages, set `response.page`.")
         if not made:
             say("note: `dvc repro` reuses stored calls, even with -f. `fineval-repro repro -f` asks afresh.")
 

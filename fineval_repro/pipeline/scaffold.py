@@ -20,6 +20,9 @@ _LINE_FILES = {
         "/runs/*.zip",
         ".partial-*",
         "openings*",
+        ".env",
+        ".env.*",
+        "!.env.example",
         ".venv/",
         "__pycache__/",
     ],
@@ -84,6 +87,10 @@ def _start_git(folder: Path, ours: list[str]) -> None:
     if (folder / ".git").exists():
         return
     git = Git(folder)
+    # Git would record a repository inside another as an empty link. DVC cannot work in an ignored folder.
+    if git.check_ignore("dvc.yaml", with_exceptions=False, with_extended_output=True)[0] == 1:
+        say("note: the project is part of the git repository around it. Commit it there.")
+        return
     git.init("--quiet")
     try:
         git.add("--", *ours)

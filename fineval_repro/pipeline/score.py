@@ -12,12 +12,12 @@ from fineval_repro.cores import map_in_processes
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Address, Record
-from fineval_repro.format.calls import ANSWERS, QUESTIONS, ROSTER, CallId, Roster
+from fineval_repro.format.calls import ANSWERS, QUESTIONS, ROSTER, SYSTEMS, CallId, Roster, SystemFacts
 from fineval_repro.format.hashing import keyed_hash, opening_line
 from fineval_repro.format.keys import KEYS
 from fineval_repro.format.scores import ERROR_SIZES, REASONS, SCORES, TREC_QRELS, TREC_RUN
 from fineval_repro.graders.retrieval import qrels_lines, run_lines
-from fineval_repro.graders.scoring import score_call
+from fineval_repro.graders.scoring import as_measurable, score_call
 from fineval_repro.messages import counted, say, track
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 from fineval_repro.store import Store
@@ -35,7 +35,8 @@ def main(project: Project) -> None:
     _check_they_belong_together(keys, run)
     [roster], secret = run.rows(ROSTER), project.stored.secret
     salt = keyed_hash(secret, f"trec {keys.digest} {run.digest}".encode())[:32]
-    scorer = _Scorer(project.store, keys.input("normalize").folder, k, secret, salt)
+    systems = {system.target: system for system in run.rows(SYSTEMS)}
+    scorer = _Scorer(project.store, keys.input("normalize").folder, k, secret, salt, systems)
     count = -(-roster.size // _CALLS_PER_BATCH)
     scored = map_in_processes(scorer.score, _batches(roster, keys, run), count // _BATCHES_TO_REPAY_A_PROCESS)
     with project.writing("score") as out:
@@ -58,6 +59,7 @@ class _Scorer:
     k: int
     secret: bytes
     trec_salt: str
+    systems: dict[str, SystemFacts]
 
     def score(self, batch: list[_Call]) -> dict[str, bytearray]:
         """What to append to each file."""
@@ -65,7 +67,7 @@ class _Scorer:
         files: dict[str, bytearray] = defaultdict(bytearray)
         for call_id, question, key, answer in batch:
             opened = QUESTIONS.open(question).value, KEYS.open(key).value, ANSWERS.open(answer).value
-            scored = score_call(call_id, *opened, corpus, self.k)
+            scored = as_measurable(score_call(call_id, *opened, corpus, self.k), self.systems[call_id.target])
             files[SCORES.name] += scored.score.as_line() + b"\n"
             files[REASONS.name] += self._private(("reason", *call_id), scored.reason)
             if scored.error_size:

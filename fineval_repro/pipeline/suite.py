@@ -1,14 +1,29 @@
 """Stage `suite`: check the suite against the corpus, and split it into queries and keys."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 
 from fineval_repro.corpus.fetching import read_location
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
-from fineval_repro.format.calls import QUERIES_FINGERPRINT, QUERY_COMMITMENTS, QUESTIONS, QueryCommitment
-from fineval_repro.format.keys import CASES, KEYS, KEYS_FINGERPRINT, Case, suite_fingerprint
+from fineval_repro.format.calls import (
+    QUERIES_FINGERPRINT,
+    QUERY_COMMITMENTS,
+    QUESTIONS,
+    Query,
+    QueryCommitment,
+    SuiteFingerprint,
+)
+from fineval_repro.format.keys import (
+    CASES,
+    KEYS,
+    KEYS_FINGERPRINT,
+    Case,
+    Key,
+    is_guessable,
+    suite_fingerprint,
+)
 from fineval_repro.graders.retrieval import texts_of
 from fineval_repro.messages import counted, say, some
 from fineval_repro.pipeline.project import Project
@@ -35,6 +50,13 @@ def main(project: Project) -> None:
     left_out = _leave_out_uncovered(suite, coverage) if settings.suite.only_covered else 0
     suite.problems += [f"{case.where}: {line}" for case in suite.cases for line in coverage.problems(case)]
     cases = suite.valid_cases()
+    if suite.unused_columns and all(case.key == Key() for case in cases):
+        raise InputError(
+            f"Nothing in {name} can be measured: no case has an expected answer or a source.",
+            problems=[f"the column {column!r} is not used" for column in suite.unused_columns],
+            hint="Call the column of right answers `expected`. If only people or a judge are to grade, "
+            "remove these columns, or name them under `labels` in params.yaml.",
+        )
 
     for note in (
         *unused(suite.unused_columns),
@@ -90,7 +112,8 @@ def _write_queries(project: Project, cases: Sequence[SuiteCase]) -> StageResult:
         for case in cases:
             opening = out.add_private(QUESTIONS, ("question", case.case_id), case.query)
             out.add(QUERY_COMMITMENTS, QueryCommitment(case_id=case.case_id, question_opening=opening))
-        out.write(QUERIES_FINGERPRINT, suite_fingerprint((case.case_id, case.query) for case in cases))
+        whole = suite_fingerprint((case.case_id, case.query) for case in cases)
+        out.write(QUERIES_FINGERPRINT, _unless_guessable(whole, (case.query for case in cases)))
         return out.commit()
 
 
@@ -107,5 +130,10 @@ def _write_keys(
                 key_opening=out.add_private(KEYS, ("key", case.case_id), case.key),
             )
             out.add(CASES, public)
-        out.write(KEYS_FINGERPRINT, suite_fingerprint((case.case_id, case.query, case.key) for case in cases))
+        whole = suite_fingerprint((case.case_id, case.query, case.key) for case in cases)
+        out.write(KEYS_FINGERPRINT, _unless_guessable(whole, (case.key for case in cases)))
         return out.commit(inputs, settings={"cases_left_out": left_out})
+
+
+def _unless_guessable(whole: SuiteFingerprint, records: Iterable[Query | Key]) -> SuiteFingerprint:
+    return whole.model_copy(update={"sha256": None}) if is_guessable(records) else whole

@@ -17,8 +17,9 @@ from fineval_repro import versions
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import FinevalError, StoreError
 from fineval_repro.files import write_file
-from fineval_repro.format.calls import QUESTIONS, Answer, Citation, Query, TargetFacts
-from fineval_repro.format.hashing import fingerprint, sha256
+from fineval_repro.format.calls import QUERIES_FINGERPRINT, QUESTIONS, Answer, Citation, Query, TargetFacts
+from fineval_repro.format.hashing import fingerprint, sha256, sha256_file, stage_digest
+from fineval_repro.format.keys import suite_fingerprint
 from fineval_repro.format.names import MANIFEST
 from fineval_repro.format.settings import JudgeSettings, Settings
 from fineval_repro.format.target_settings import HttpSettings, PythonSettings, TargetSettings
@@ -28,7 +29,7 @@ from fineval_repro.store.log import Log
 from fineval_repro.store.results import StageResult
 from fineval_repro.store.runs import StoredProject, StoredRun
 from fineval_repro.targets.base import Context
-from fineval_repro.targets.checkouts import git, target_checkouts
+from fineval_repro.targets.checkouts import NO_PART_OF_A_TARGET, changed_files, git, target_checkouts
 from fineval_repro.targets.responses import finder
 from fineval_repro.targets.systems import (
     System,
@@ -114,12 +115,13 @@ def take_over_calls(
     """Each old run of a target with these settings and this corpus becomes a generation of its system."""
     if not (listed := StoredProject(context.store, context.project).place(_OLD_RUNS)).exists():
         return
-    facts = {each.name: describe_target(each, _old_code(each, context)) for each in settings.targets}
+    facts = {each.name: describe_target(each, _old_code(each, context), None) for each in settings.targets}
     journals = [
         *_finished(json.loads(listed.read_bytes()), context),
         *_unfinished(list(facts.values()), queries, context),
     ]
-    for system in systems:
+    # A recorded file is read again for nothing, and 0.1.0 misread one under `repeats`.
+    for system in (each for each in systems if each.targets[0].kind != "recorded"):
         for number, journal in enumerate(journals, 1):
             name = f"format-1-{journal.path.parent.name[:16]}-{journal.path.stem}-{context.project[:8]}"
             targets = {each.name: each for each in system.targets if facts[each.name] in journal.targets}
@@ -182,15 +184,17 @@ def _finished(folders: list[str], context: Context) -> Iterator[_Journal]:
 def _unfinished(facts: Sequence[TargetFacts], queries: StageResult, context: Context) -> Iterator[_Journal]:
     """The run that 0.1.0 would resume with these settings. It is named by a hash of all of them."""
     run = context.run
+    whole = suite_fingerprint(queries.by_case(QUESTIONS).items()).as_file()  # Format 1 never left it out.
     identity = [
-        sha256(b"".join(each.as_line() + b"\n" for each in facts)),
+        sha256(b"".join(each.as_line().replace(b',"code_hmac":null', b"") + b"\n" for each in facts)),
         sha256("\n".join(context.corpus.as_targets_see_it()).encode()),
-        queries.digest,
-        run.model_dump(include={"repeats", "retries", "timeout"}),
+        stage_digest("queries", queries.manifest.files | {QUERIES_FINGERPRINT.name: sha256(whole)}, {}),
     ]
-    history = context.store.root / "journals/run" / fingerprint(identity) / "sittings.jsonl"
-    if path := _journals_in(history).get(None):
-        yield _Journal(path, facts, queries.by_case(QUESTIONS), run.repeats, run.timeout)
+    for retries in {0, run.retries}:  # 0 was the default.
+        pace = run.model_dump(include={"repeats", "timeout"}) | {"retries": retries}
+        history = context.store.root / "journals/run" / fingerprint([*identity, pace]) / "sittings.jsonl"
+        if path := _journals_in(history).get(None):
+            yield _Journal(path, facts, queries.by_case(QUESTIONS), run.repeats, run.timeout)
 
 
 def _journals_in(history: Path) -> dict[str | None, Path]:
@@ -290,7 +294,13 @@ def _old_code(settings: TargetSettings, context: Context) -> dict[str, Any]:
     """Format 1 knew a checkout by its tree and its uncommitted changes."""
     code = code_behind(settings, context)
     for checkout in target_checkouts([settings], context.root).values():
-        code["checkout"] = [checkout.tree, checkout.changes_sha256]
+        folder = context.root / getattr(settings, "checkout", "")
+        top = Path(git(folder, "rev-parse", "--show-toplevel") or "")
+        contents = [
+            [ascii(name), sha256_file(top / name) if (top / name).is_file() else None]
+            for name in changed_files(folder, NO_PART_OF_A_TARGET) or ()
+        ]
+        code["checkout"] = [checkout.tree, fingerprint(contents) if contents else None]
     return code
 
 

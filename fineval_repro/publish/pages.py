@@ -7,6 +7,7 @@ from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import InputError
 from fineval_repro.files import PARAMS, write_file
 from fineval_repro.format.names import INVENTORY, REPORT, SUMMARY_PAGE
+from fineval_repro.publish.private_files import write_private
 from fineval_repro.report.history import history_page
 from fineval_repro.report.html import report_page
 from fineval_repro.report.spreadsheets import cases_csv, segments_csv
@@ -17,7 +18,7 @@ from fineval_repro.store.runs import StoredRun
 
 def redraw(path: Path, out: Path, store: Store | None) -> list[Path]:
     """With a store, the page is private: it shows the text that the archive withholds."""
-    _check_destination(out, is_private=store is not None)
+    _check_destination(out)
     archive = open_archive(path)
     summary, export = archive.summary, archive.export
     files = {
@@ -29,23 +30,23 @@ def redraw(path: Path, out: Path, store: Store | None) -> list[Path]:
     if store and not out.exists():
         write_file(out / ".gitignore", b"*\n")
     for name, data in files.items():
-        write_file(out / name, data, mode=0o600 if store else 0o666)
+        (write_private if store and name == REPORT else write_file)(out / name, data)
     return [out / name for name in files]
 
 
 def draw_history(history: History, last: int, out: Path) -> Path:
-    _check_destination(out, is_private=False)
+    _check_destination(out)
     write_file(out / "history.html", history_page(history, last).encode())
     return out / "history.html"
 
 
-def _check_destination(out: Path, *, is_private: bool) -> None:
+def _check_destination(out: Path) -> None:
     for folder in (out.resolve(), *out.resolve().parents):
         if (folder / INVENTORY).exists():
             raise InputError(f"{out} is in an archive, which is never changed.", hint="Choose another --out.")
-        if is_private and folder.name == "runs" and _holds_archives(folder):
+        if folder.name == "runs" and _holds_archives(folder):
             raise InputError(
-                f"A private report is never written under {folder}, which gets published.",
+                f"{folder} holds only archives, and gets published.",
                 hint="Choose another --out.",
             )
 

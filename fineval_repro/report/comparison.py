@@ -162,8 +162,9 @@ def reproduction_section(found: Reproduction) -> Section:
 def explanations(causes: Sequence[Cause], changed_targets: Sequence[str]) -> Iterator[str]:
     if unexplained := [name for name in changed_targets if not any(c.explains(name) for c in causes)]:
         yield f"Cause: same inputs, different answers: {some(unexplained)}."
-    for cause in causes:
-        yield f"{'Cause' if any(map(cause.explains, changed_targets)) else 'Noted'}: {cause}."
+    for cause in (c for c in causes if c.is_certain or c.target in (None, *changed_targets)):
+        explains = cause.is_certain and any(map(cause.explains, changed_targets))
+        yield f"{'Cause' if explains else 'Noted'}: {cause}."
 
 
 def identical_answers(identical: int | None, calls: int) -> list[str]:

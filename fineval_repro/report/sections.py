@@ -341,7 +341,10 @@ def _calls_behind(system: SystemFacts) -> str:
         "" if system.identified else " It is unidentified: its answers are of the system as it was then."
     )
     others = f"The store held {counted(system.other_calls, 'other call')} to that system on these questions."
-    return f"{system.target} was called {when} UTC{commit}. {others}{unidentified}"
+    retried = f" On request, {counted(system.retried_calls, 'failed call')} had another try." * bool(
+        system.retried_calls
+    )
+    return f"{system.target} was called {when} UTC{commit}. {others}{retried}{unidentified}"
 
 
 def _set_aside(run: Run) -> list[str]:
@@ -351,7 +354,7 @@ def _set_aside(run: Run) -> list[str]:
 
 
 def model_name(model: str) -> str:
-    return model[:19] if model.startswith("sha256:") else model
+    return model[:19] if model.startswith(("sha256:", "hmac:")) else model
 
 
 def _commit(checkout: Checkout | None) -> Cell:

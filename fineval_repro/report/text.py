@@ -1,5 +1,6 @@
 """Sections as terminal text and as Markdown. Nothing in a label is read as markup or steers a terminal."""
 
+import os
 import re
 import shutil
 import sys
@@ -11,7 +12,7 @@ from rich.cells import cell_len
 from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Summary
-from fineval_repro.messages import printable
+from fineval_repro.messages import AT_A_TERMINAL, printable
 from fineval_repro.report.document import Cell, Grid, Row, Section
 from fineval_repro.report.sections import overview, provenance_sections, summary_sections
 
@@ -30,7 +31,10 @@ def print_sections(sections: Iterable[Section], *, in_full: bool = False) -> Non
     lines = []
     for section in sections:
         title = printable(section.title)
-        lines += ["", f"\x1b[1m{title}\x1b[0m" if sys.stdout.isatty() else title]
+        lines += [
+            "",
+            f"\x1b[1m{title}\x1b[0m" if sys.stdout.isatty() or AT_A_TERMINAL in os.environ else title,
+        ]
         grids = [grid for grid in section.grids if _shown(grid, in_full)]
         for place, grid in enumerate(grids):
             lines += [*([""] if place else []), *_grid_lines(grid, width, in_full)]

@@ -76,6 +76,7 @@ class _Heading(Record):
     budget: str | None
     attempt: _Timing | None
     withdrawn: bool = False
+    reopened: bool = False
 
 
 class CallEntry(Record):
@@ -88,6 +89,8 @@ class CallEntry(Record):
     """Absent from a line that only speaks of earlier attempts."""
     withdrawn: bool = False
     """The attempts so far may be another system's."""
+    reopened: bool = False
+    """Its failure stood, and the user asked for it to be made again."""
 
 
 class CallLog:
@@ -100,12 +103,15 @@ class CallLog:
         self._waited: dict[str, tuple[Position, float]] = {}
         self._withdrawn: dict[str, Position] = {}
         self._added: set[str] = set()
+        self.reopened: set[str] = set()
 
     def catch_up(self) -> "CallLog":
         for position, data in self.log.scan():
             line = _Heading.model_validate_json(data)
             self._lines.setdefault(line.address, []).append((position, line.settled))
             self._spent.setdefault(line.budget, []).append(position)
+            if line.reopened:
+                self.reopened.add(line.address)
             if line.withdrawn:
                 self._withdrawn[line.address] = max(position, self._withdrawn.get(line.address, position))
             if line.attempt:
@@ -143,6 +149,11 @@ class CallLog:
         """Let the last attempt at each of these stand."""
         if addresses:
             self.log.append(*(CallEntry(address=address, settled=True) for address in addresses))
+
+    def reopen(self, addresses: list[str]) -> None:
+        if addresses:
+            self.log.append(*(CallEntry(address=each, settled=False, reopened=True) for each in addresses))
+            self.catch_up()
 
     def _at(self, positions: Iterable[Position]) -> Iterator[Attempt]:
         entries = (CallEntry.model_validate_json(self.log.at(position)) for position in positions)

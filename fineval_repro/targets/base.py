@@ -49,8 +49,9 @@ class Outcome:
     attempt: Attempt
     answer: Answer = field(default_factory=Answer)
     model: str | None = None
-    """As it may be published: see `Capture.model`."""
-    system_sha256: str | None = None
+    is_model_public: bool = False
+    """The user has named that model in the settings."""
+    system_fingerprint: str | None = None
     finish_reason: FinishReason | None = None
     usage: Usage = field(default_factory=Usage)
     problem: str | None = None

@@ -22,10 +22,11 @@ from fineval_repro.format.calls import (
     public_page,
 )
 from fineval_repro.format.documents import Document
-from fineval_repro.format.hashing import fingerprint, sha256
+from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256
 from fineval_repro.store.results import StageWriter
 from fineval_repro.targets.base import Outcome
 from fineval_repro.targets.loop import shows_it_is_up
+from fineval_repro.targets.responses import told_of
 
 _NOT_YET = "0" * 64
 
@@ -36,11 +37,16 @@ class Capturer:
 
     out: StageWriter
     documents: Mapping[str, Document]
+    secret: bytes
     problems: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How often each target failed in each way."""
+    examples: dict[tuple[str, str], str] = field(default_factory=dict)
+    """The first of each, with what the target said."""
     strays: Counter[str] = field(default_factory=Counter)
     """How many of each target's citations name no document of the corpus."""
     citing: set[str] = field(default_factory=set)
+    giving_pages: set[str] = field(default_factory=set)
+    giving_excerpts: set[str] = field(default_factory=set)
     answering: set[str] = field(default_factory=set)
     times: dict[str, tuple[datetime, datetime]] = field(default_factory=dict)
     """Of each target's first and last call."""
@@ -50,9 +56,14 @@ class Capturer:
         last, answer = outcomes[-1], outcomes[-1].answer
         if last.problem:
             self.problems[call_id.target, last.problem] += 1
+            self.examples.setdefault((call_id.target, last.problem), told_of(last))
         self.strays[call_id.target] += sum(citation.document_id is None for citation in answer.citations)
-        if answer.citations:
+        for citation in answer.citations:
             self.citing.add(call_id.target)
+            if citation.page:
+                self.giving_pages.add(call_id.target)
+            if citation.excerpt:
+                self.giving_excerpts.add(call_id.target)
         if shows_it_is_up(last):
             self.answering.add(call_id.target)
         times = (last.attempt.at, *self.times.get(call_id.target, ()))
@@ -67,8 +78,8 @@ class Capturer:
             earlier_attempts=tuple(earlier.answer.error for earlier in outcomes[:-1] if earlier.answer.error),
             error=answer.error,
             citations=tuple(map(self._cited, answer.citations)),
-            model=last.model,
-            system_sha256=last.system_sha256,
+            model=last.model if last.is_model_public else last.model and f"hmac:{self._hidden(last.model)}",
+            system_sha256=last.system_fingerprint and self._hidden(last.system_fingerprint),
             finish_reason=last.finish_reason,
             usage=last.usage,
             public_response_sha256=_NOT_YET,
@@ -80,6 +91,9 @@ class Capturer:
         self.out.add_private(
             ANSWER_HASHES, ("answer_hashes", *call_id), _hashes(last.attempt.response, answer)
         )
+
+    def _hidden(self, name: str) -> str:
+        return keyed_hash(self.secret, f"name {name}".encode())
 
     def _cited(self, citation: Citation) -> CitedPassage:
         # Its words name a passage before its chunk ID does, which a target may make up anew for each call.

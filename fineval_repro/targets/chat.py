@@ -4,18 +4,16 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 from fineval_repro.baselines import open_retriever
-from fineval_repro.cleaning import Secrets
 from fineval_repro.format.calls import CallId, Citation, DocumentMap, Query
 from fineval_repro.format.target_settings import (
     ChatEndpoint,
     Facts,
     OpenAiSettings,
     ResponseMapping,
-    secret_variables,
+    secrets_of,
 )
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.base import Ask, Context, Outcome
@@ -31,24 +29,25 @@ Complete = Callable[[str, str], Attempt]
 _COMPLETIONS = "/chat/completions"
 _MAPPING = ResponseMapping(
     # The content is text, or a list of parts. A model that declines may say so in `refusal` instead.
-    answer="choices[0].message | not_null(content[?type=='text'].text | [-1], refusal || content)",
+    answer="choices[0].message | refusal || content",
+    error="error || choices[0].error",
     citations=None,
     trace=None,
     system_fingerprint="system_fingerprint",
     finish_reason="choices[0].finish_reason",
     input_tokens="usage.prompt_tokens",
     output_tokens="usage.completion_tokens",
-    cost_usd=None,
+    cached_tokens="usage.prompt_tokens_details.cached_tokens",
 )
-_THINKING = re.compile(r"\A\s*<think>.*?</think>\s*", re.DOTALL)
+# The opening tag may have been part of the prompt, and the closing one may never have come.
+_THINKING = re.compile(r".*</(think|thinking|thought)>\s*|\s*<(think|thinking|thought)>.*", re.DOTALL)
 
 
 class ChatReader:
     """Reads stored completions, which needs no key."""
 
     def __init__(self, endpoint: ChatEndpoint, expect: Facts | None = None) -> None:
-        self._prices = endpoint.prices
-        self._reader = ResponseReader(_MAPPING, expect or {}, model=endpoint.model)
+        self._reader = ResponseReader(_MAPPING, expect or {}, model=endpoint.model, prices=endpoint.prices)
 
     def read(self, attempt: Attempt) -> Outcome:
         outcome = self._reader.read(attempt)
@@ -56,18 +55,14 @@ class ChatReader:
             outcome = outcome.with_answer(text=text[thinking.end() :])
             if not outcome.answer.text and not outcome.answer.error:
                 outcome = outcome.failed("empty", "the answer is blank")
-        usage, prices = outcome.usage, self._prices
-        if prices is None or usage.input_tokens is None or usage.output_tokens is None:
-            return outcome
-        cost = (usage.input_tokens * prices.input + usage.output_tokens * prices.output) / 1_000_000
-        return replace(outcome, usage=usage.model_copy(update={"cost_usd": cost}))
+        return outcome
 
 
 class Chat:
     def __init__(self, endpoint: ChatEndpoint) -> None:
         """Raises if a variable that the endpoint names is not set."""
         self._endpoint = endpoint
-        self._secrets = Secrets(secret_variables(endpoint))
+        self._secrets = secrets_of(endpoint)
         base, mark, query = fill_url(endpoint.url, self._secrets.values).partition("?")
         self._url = base.rstrip("/").removesuffix(_COMPLETIONS) + _COMPLETIONS + mark + query
 
@@ -100,7 +95,7 @@ _OVER_PASSAGES = (
     "say that you cannot answer from the documents."
 )
 # At most three digits, so that [2023] is no citation.
-_MARKERS = re.compile(r"\[(\d{1,3}(?:\s*[,;–-]\s*\d{1,3})*)\]")
+_MARKERS = re.compile(r"[\[【](\d{1,3}(?:\s*[,;–-]\s*\d{1,3})*)(?:†[^\]】]{0,40})?[\]】]")
 _RANGES = re.compile(r"(\d+)(?:\s*[–-]\s*(\d+))?")
 
 

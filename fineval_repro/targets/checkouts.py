@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from fineval_repro.files import PIPELINE_OUTPUTS
-from fineval_repro.format.hashing import fingerprint, sha256, sha256_file
+from fineval_repro.format.hashing import sha256
 from fineval_repro.format.manifest import Checkout
 from fineval_repro.format.target_settings import HttpSettings, PythonSettings, TargetSettings
 
 _FILES_PER_COMMAND = 500
 _SUBMODULE = "160000"
+NO_PART_OF_A_TARGET = (*PIPELINE_OUTPUTS, "*.pyc")
 
 
 def git(folder: Path, *arguments: str) -> str | None:
@@ -26,25 +27,25 @@ def git(folder: Path, *arguments: str) -> str | None:
 
 def describe_checkout(folder: Path, ignoring: Iterable[str] = PIPELINE_OUTPUTS) -> Checkout:
     # `HEAD:./` fails for a folder that merely lies inside someone else's repository.
-    found = git(folder, "rev-parse", "--show-toplevel", "HEAD", "HEAD:./")
-    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    status = found and git(folder, "status", *options, "--", ".", *(f":!{name}" for name in ignoring))
-    if found is None or status is None:
+    found = git(folder, "rev-parse", "HEAD", "HEAD:./")
+    changed = changed_files(folder, ignoring) if found else None
+    if found is None or changed is None:
         return Checkout(state="unavailable")
-    top, commit, tree = found.splitlines()
-    changed = [entry[3:] for entry in status.split("\0") if entry]
-    if not changed:
-        return Checkout(state="clean", commit=commit, tree=tree)
-    contents = [
-        [ascii(name), sha256_file(Path(top, name)) if Path(top, name).is_file() else None] for name in changed
-    ]
-    return Checkout(state="dirty", commit=commit, tree=tree, changes_sha256=fingerprint(contents))
+    commit, tree = found.splitlines()
+    return Checkout(state="dirty" if changed else "clean", commit=commit, tree=tree)
+
+
+def changed_files(folder: Path, ignoring: Iterable[str]) -> list[str] | None:
+    """What is not committed, by its path from the top of the repository."""
+    options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all")
+    status = git(folder, "status", *options, "--", ".", *(f":!{name}" for name in ignoring))
+    return None if status is None else [entry[3:] for entry in status.split("\0") if entry]
 
 
 def target_checkouts(targets: Iterable[TargetSettings], root: Path) -> dict[str, Checkout]:
     """By name, for the targets that have a `checkout`."""
     return {
-        target.name: describe_checkout(root / target.checkout, (*PIPELINE_OUTPUTS, "*.pyc"))
+        target.name: describe_checkout(root / target.checkout, NO_PART_OF_A_TARGET)
         for target in targets
         if isinstance(target, HttpSettings | PythonSettings) and target.checkout
     }

@@ -18,7 +18,6 @@ from fineval_repro.format.base import Record
 from fineval_repro.format.hashing import keyed_hash, sha256, sha256_file
 from fineval_repro.store.calls import Generation
 from fineval_repro.store.log import Log
-from fineval_repro.store.runs import StoredProject
 from fineval_repro.targets.base import Context
 from fineval_repro.targets.worker import LIBRARIES, signature
 
@@ -117,7 +116,7 @@ class Dependencies:
 
     @cached_property
     def _write_log(self) -> Log:
-        return Log(StoredProject(self._context.store, self._context.project).place("own-writes"))
+        return Log(self._context.store.place("projects", self._context.project, "own-writes"))
 
     def _add_write(self, *writes: _OwnWrite) -> None:
         if writes:

@@ -15,10 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from fineval_repro import limits
-from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.format.calls import DocumentMap, Query
-from fineval_repro.format.target_settings import PythonSettings, secret_variables
+from fineval_repro.format.target_settings import PythonSettings, secrets_of
 from fineval_repro.messages import printable, say
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets import worker
@@ -38,8 +37,10 @@ _KINDS = {"read": "file", "looked": "entry", "listed": "folder"}
 class FunctionTarget:
     def __init__(self, settings: PythonSettings, context: Context) -> None:
         self._settings, self._context = settings, context
-        Secrets(secret_variables(settings))  # A missing one is named before any call.
-        self._reader = ResponseReader(settings.response, settings.expect, context.corpus.documents)
+        secrets_of(settings)  # A missing one is named before any call.
+        self._reader = ResponseReader(
+            settings.response, settings.expect, context.corpus.documents, prices=settings.prices
+        )
         self._idle: list[_Worker] = []
         self._workers: list[_Worker] = []
         self._shown: set[str] = set()
@@ -67,7 +68,7 @@ class FunctionTarget:
         setup = settings.model_dump(mode="json", include={"function", "options"}) | {
             "root": str(context.root),
             "store": str(context.store.root),
-            "secrets": secret_variables(settings),
+            "secrets": settings.secrets,
             "timeout": context.run.timeout,
             "documents": [document.model_dump_json() for document in context.corpus.documents.values()],
         }

@@ -25,7 +25,7 @@ from fineval_repro.format.target_settings import (
     HttpSettings,
     Ingestion,
     placeholders,
-    secret_variables,
+    secrets_of,
 )
 from fineval_repro.messages import say
 from fineval_repro.store.calls import Attempt
@@ -108,7 +108,7 @@ _LOADED = "loaded"
 class HttpTarget:
     def __init__(self, settings: HttpSettings, context: Context) -> None:
         self._settings, self._context = settings, context
-        self._secrets = Secrets(secret_variables(settings))
+        self._secrets = secrets_of(settings)
         self._code = code_behind(settings, context)
         self._reader = cache(self._make_reader)
         # A bad expression is reported before anything is loaded.
@@ -145,7 +145,7 @@ class HttpTarget:
             elif settings.ingest:
                 self._confirm(settings.ingest, port, loaded)
             client = stack.enter_context(Client(run.concurrency))
-            wire = Wire(client, settings.headers, self._secrets, run.timeout)
+            wire = self._wire(client, run.timeout)
             companies = {name.casefold(): own_id for name, own_id in loaded.companies.items()}
             # A server that is loaded again invents other IDs, so each attempt names the ones of its time.
             ids = self._context.store.put(loaded.as_line()) if loaded.ids else None
@@ -177,9 +177,7 @@ class HttpTarget:
             if settings.start:
                 state = stack.enter_context(scratch_path(self._working_folder()))
                 port = stack.enter_context(started(settings, self._context.root, state, self._secrets))
-            wire = Wire(
-                stack.enter_context(Client()), settings.headers, self._secrets, self._context.run.timeout
-            )
+            wire = self._wire(stack.enter_context(Client()), self._context.run.timeout)
             url = self._origin(port) + fill_url(asked.path, self._secrets.values)
             version = finder(asked.field)(get(settings.name, wire, url, asked.path))
         if version in (None, "", [], {}):
@@ -217,6 +215,12 @@ class HttpTarget:
         )
         return sent.model_copy(update={"context": ids}) if ids else sent
 
+    def _wire(self, client: Client, timeout: float) -> Wire:
+        settings = self._settings
+        return Wire(
+            client, settings.headers, self._secrets, timeout, settings.start_timeout if settings.start else 0
+        )
+
     def _request(self, values: dict[str, Any]) -> tuple[str, Any]:
         url, request = fill_url(self._settings.url, values), fill(self._settings.request, values)
         if self._settings.method == "POST":
@@ -229,7 +233,9 @@ class HttpTarget:
     def _make_reader(self, ids: str | None) -> ResponseReader:
         settings, context = self._settings, self._context
         own_ids = DocumentMap.model_validate_json(context.store.get(ids)).ids if ids else {}
-        return ResponseReader(settings.response, settings.expect, context.corpus.documents, own_ids)
+        return ResponseReader(
+            settings.response, settings.expect, context.corpus.documents, own_ids, prices=settings.prices
+        )
 
     def _origin(self, port: int | None) -> str:
         values = (
@@ -256,7 +262,7 @@ class HttpTarget:
     def _loader(self, ingestion: Ingestion, port: int | None, uploaded: UploadLog) -> Iterator[Loader]:
         name, corpus = self._settings.name, self._context.corpus
         with Client() as client:
-            wire = Wire(client, self._settings.headers, self._secrets, ingestion.timeout)
+            wire = self._wire(client, ingestion.timeout)
             origin = self._origin(port)
             yield Loader(
                 name, port is None, ingestion, self._code, corpus, self._secrets, origin, wire, uploaded

@@ -1,14 +1,17 @@
-"""The calling loop: concurrency, rate, retries, budgets, and telling a failed call from an outage.
+"""The calling loop: concurrency, rate, retries, budgets, and keeping an outage out of the result.
 
-A failure that an outage could explain is held in doubt. It stands as an error once a call that began after
-it gets through. If too many come in a row, the run stops, and those in doubt are asked again on resuming.
+A failure stands as an error only if the target answered around it. One that came alone stands as it is.
+Several that came together may have been a short outage, so each is asked once more. Where no answer shows
+that the target is up, a question that it has answered is put to it again. If that fails too, the run stops.
 """
 
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from itertools import count, islice
 from typing import NamedTuple
 
 from fineval_repro.errors import TargetError
@@ -17,14 +20,15 @@ from fineval_repro.format.settings import RunSettings
 from fineval_repro.messages import counted, say, track
 from fineval_repro.store.calls import Attempt, CallLog
 from fineval_repro.targets.base import Outcome
+from fineval_repro.targets.outages import Span, Timeline
+from fineval_repro.targets.responses import told_of
 
 _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
 _LONGEST_RETRY_AFTER = 300
 _GRACE_AFTER_INTERRUPT = 10
-_FAILURES_IN_A_ROW = 5
 # These come from a target that is up and understood.
-_NEVER_IN_DOUBT = ("missing", "empty", "truncated", "too_large")
+_NEVER_IN_DOUBT = ("missing", "truncated", "too_large")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +56,11 @@ class Callee:
             return True
         return any(not outcome.answer.error for outcome in self.outcomes(address))
 
-    def has_answered(self) -> bool:
-        return any(
-            shows_it_is_up(each) for address in self.calls.addresses() for each in self.outcomes(address)
-        )
+    def accepts(self, outcome: Outcome) -> bool:
+        """Whether the outcome stands whatever becomes of the other calls."""
+        return self.keep_going or shows_it_is_up(outcome)
 
-    def outage(self, problem: str | None) -> TargetError:
+    def outage(self, problem: str) -> TargetError:
         return TargetError(
             f"Stopped early, because calls to {self.name} keep failing: {problem}.",
             hint=f"Every finished call is kept, and what came back is in {self.calls.log.folder}\n"
@@ -76,64 +79,48 @@ def shows_it_is_up(outcome: Outcome) -> bool:
     return outcome.answer.error is None or outcome.answer.error.kind in _NEVER_IN_DOUBT
 
 
+def _is_busy(failure: Failure) -> bool:
+    """Whether the failure speaks of the server, and not of the question."""
+    return failure.kind == "http" and failure.status in (402, 429, 502, 503, 529)
+
+
 def _may_pass(failure: Failure) -> bool:
     """Whether the same call could well succeed in a moment."""
     if failure.kind == "http":
-        return failure.status in (408, 429) or (failure.status or 0) >= 500
-    return failure.kind in ("connection", "timeout", "exception")
+        return _is_busy(failure) or failure.status in (408, 409) or (failure.status or 0) >= 500
+    return failure.kind in ("connection", "timeout", "exception", "reported")
 
 
-class _Watch:
-    """Over one callee's failures. The caller keeps threads apart."""
-
-    def __init__(self, *, has_answered: bool, concurrency: int) -> None:
-        self.has_answered = has_answered
-        self.last_problem: str | None = None
-        # Failures come back faster than answers, so all the calls in flight may fail first by chance.
-        self._patience = _FAILURES_IN_A_ROW + concurrency - 1
-        self._in_a_row = 0
-        self._in_doubt: dict[str, float] = {}
-
-    def doubts(self, outcome: Outcome) -> bool:
-        failure = outcome.answer.error
-        if failure is None or shows_it_is_up(outcome):
-            return False
-        # Before the first answer, a wrong URL or mapping is the likelier cause of anything.
-        return outcome.down or _may_pass(failure) or failure.status == 403 or not self.has_answered
-
-    def hold(self, address: str, outcome: Outcome) -> bool:
-        """Keep a failure in doubt, and say whether the callee is now plainly down."""
-        self._in_doubt[address] = time.monotonic()
-        self._in_a_row += 1
-        self.last_problem = outcome.problem
-        return outcome.down or self._in_a_row >= self._patience
-
-    def got_through(self, began: float) -> list[str]:
-        """The failures that stand, now that a call which began at this time has shown the callee to be up."""
-        self.has_answered, self._in_a_row = True, 0
-        standing = [address for address, failed in self._in_doubt.items() if failed <= began]
-        for address in standing:
-            del self._in_doubt[address]
-        return standing
+class _Doubt(NamedTuple):
+    call: Call
+    failure: Failure
+    told: str
 
 
 class Loop:
     """Makes calls in order, each on disk before it counts.
 
     `budget` names the work that `max_calls` and `max_cost` limit, so that they hold across stops and resumes.
+    `stored` gives a callee's calls that needed no making, of which one may serve as a probe.
     """
 
-    def __init__(self, callees: Iterable[Callee], settings: RunSettings, budget: str) -> None:
-        self._settings, self._budget = settings, budget
+    def __init__(
+        self,
+        callees: Collection[Callee],
+        settings: RunSettings,
+        budget: str,
+        stored: Callable[[Callee], Iterable[Call]],
+    ) -> None:
+        self._settings, self._budget, self._stored = settings, budget, stored
         self._stopping = threading.Event()
-        self._all_returned = threading.Event()
         self._abandoned = False
         self._turn = threading.RLock()  # Guards all that follows.
-        self._working = settings.concurrency
         self._reason: BaseException | None = None
         self._attempts, self._cost, self._finished = 0, 0.0, 0
         self._not_before: dict[Callee, float] = defaultdict(float)
-        self._watches: dict[Callee, _Watch] = {}
+        self._timelines = {callee: Timeline(settings.concurrency) for callee in callees}
+        self._doubts: dict[Callee, dict[str, _Doubt]] = {callee: {} for callee in callees}
+        self._last_answered: dict[Callee, Call] = {}
         self._unpriced: set[Callee] = set()
         if settings.max_calls is not None or settings.max_cost:
             for calls, callee in {callee.calls: callee for callee in callees}.items():
@@ -144,10 +131,28 @@ class Loop:
     def make(self, calls: Iterable[Call], total: int) -> None:
         """Settle each of the `total` calls, or raise with the logs fit to resume. A loop is used once."""
         try:
-            owed = iter(calls)
-            for _ in range(self._settings.concurrency):
-                threading.Thread(target=self._work, args=[owed], daemon=True).start()
-            for _ in track(self._progress(), "Calling", total):
+            self._in_parallel(self._make, calls, total)
+            for callee in self._doubts:
+                self._confirm_it_is_up(callee, self._doubts[callee])
+        finally:
+            for callee in self._doubts:
+                self._settle_lone_failures(callee)
+        for callee, doubts in self._doubts.items():
+            while doubts:
+                self._ask_once_more(callee, list(islice(doubts, self._settings.concurrency)))
+
+    def _in_parallel(self, make: Callable[[Call], object], calls: Iterable[Call], total: int = 0) -> None:
+        owed = iter(calls)
+        threads = [
+            threading.Thread(target=self._work, args=[make, owed], daemon=True)
+            for _ in range(self._settings.concurrency)
+        ]
+        # Not `join`, which takes a thread for dead once Ctrl-C has interrupted it.
+        self._working, self._all_returned = len(threads), threading.Event()
+        try:
+            for thread in threads:
+                thread.start()
+            for _ in track(self._progress(), "Calling", total) if total else self._progress():
                 pass
         except KeyboardInterrupt:
             self._stopping.set()
@@ -159,26 +164,22 @@ class Loop:
             raise
         if self._reason:
             raise self._reason
-        for callee, watch in self._watches.items():
-            if not watch.has_answered:
-                raise callee.outage(watch.last_problem)
-            callee.calls.settle(watch.got_through(time.monotonic()))
 
     def _progress(self) -> Iterator[None]:
-        shown = 0
+        shown = self._finished
         while not self._all_returned.wait(0.1):
             finished = self._finished
             yield from [None] * (finished - shown)
             shown = finished
 
-    def _work(self, owed: Iterator[Call]) -> None:
+    def _work(self, make: Callable[[Call], object], owed: Iterator[Call]) -> None:
         try:
             while not self._stopping.is_set():
                 with self._turn:
                     call = next(owed, None)
                 if call is None:
                     break
-                self._make(call)
+                make(call)
         except BaseException as error:  # The main thread raises it.
             self._stop(error)
         with self._turn:
@@ -188,24 +189,89 @@ class Loop:
 
     def _make(self, call: Call) -> None:
         callee = call.callee
-        for retries in range(self._settings.retries + 1):
-            if not self._wait_for_turn(callee):
-                return
+        self._ask(call, _may_pass)
+        with self._turn:
+            self._finished += 1
+            doubt = self._doubts[callee].get(call.address)
+            is_suspect = doubt and self._timelines[callee].is_one_too_many()
+        if doubt and is_suspect:
+            self._probe(callee, doubt.told)
+
+    def _ask(self, call: Call, is_retried: Callable[[Failure], bool]) -> None:
+        """A failure that an outage could explain is kept among the doubts."""
+        callee, outcome = call.callee, self._attempt(call, is_retried)
+        with self._turn:
+            if outcome.answer.error and not callee.accepts(outcome):
+                self._doubts[callee][call.address] = _Doubt(call, outcome.answer.error, told_of(outcome))
+            else:
+                self._doubts[callee].pop(call.address, None)
+                self._last_answered[callee] = call
+
+    def _attempt(self, call: Call, is_retried: Callable[[Failure], bool]) -> Outcome:
+        """The last of the call's attempts."""
+        callee, timeline = call.callee, self._timelines[call.callee]
+        for retries in count():
+            self._wait_for_turn(callee)
             began = time.monotonic()
             outcome = callee.read(call.attempt())
+            span, failure = Span(began, time.monotonic()), outcome.answer.error
             if self._abandoned:  # The target may have been stopped under it.
-                return
-            self._account_for(callee, outcome)
-            failure = outcome.answer.error
-            if retries == self._settings.retries or not failure or not _may_pass(failure):
-                self._finish(call, outcome, began)
-                return
-            callee.calls.add(call.address, outcome.attempt, self._budget, settled=False)
+                raise _StoppedError
+            is_last = retries == self._settings.retries or not failure or not is_retried(failure)
+            is_settled = is_last and callee.accepts(outcome)
+            callee.calls.add(call.address, outcome.attempt, self._budget, settled=is_settled)
+            with self._turn:
+                self._account_for(callee, outcome)
+                timeline.answered(span) if shows_it_is_up(outcome) else timeline.failed(call.address, span)
+            if is_last:
+                break
             if outcome.attempt.retry_after is None:
                 self._stopping.wait(min(_FIRST_BACKOFF * 2 ** min(retries, 10), _LONGEST_BACKOFF))
+        if outcome.down and not is_settled:
+            raise callee.outage(told_of(outcome))
+        return outcome
 
-    def _wait_for_turn(self, callee: Callee) -> bool:
-        """Take one attempt from the budgets, as soon as the pace allows. False if the loop is stopping."""
+    def _confirm_it_is_up(self, callee: Callee, doubts: Mapping[str, _Doubt]) -> None:
+        if not self._timelines[callee].has_answered_since(doubts):
+            self._probe(callee, list(doubts.values())[-1].told)
+
+    def _probe(self, callee: Callee, told: str) -> None:
+        """Put an answered question again, and raise unless it is answered. That answer is never scored."""
+        with self._turn:
+            stored = (c for c in self._stored(callee) if shows_it_is_up(callee.outcomes(c.address)[-1]))
+            call = self._last_answered.get(callee) or next(stored, None)
+        probe = call and self._attempt(call._replace(address=f"{call.address}.probe"), _may_pass)
+        if not (probe and shows_it_is_up(probe)):
+            raise callee.outage(told)
+
+    def _settle_lone_failures(self, callee: Callee) -> None:
+        with self._turn:
+            doubts, alone = self._doubts[callee], self._timelines[callee].alone()
+            standing = [
+                address
+                for address, doubt in doubts.items()
+                # With no answer before it, one that failed last time too may be the end of that outage.
+                if address in alone and (alone[address] or not callee.calls.attempts(address))
+                if not _is_busy(doubt.failure)
+            ]
+            self._settle(callee, standing)
+
+    def _ask_once_more(self, callee: Callee, addresses: list[str]) -> None:
+        doubts = self._doubts[callee]
+        self._in_parallel(partial(self._ask, is_retried=_is_busy), [doubts[each].call for each in addresses])
+        failing = {address: doubts[address] for address in addresses if address in doubts}
+        self._confirm_it_is_up(callee, failing)
+        if limited := [doubt for doubt in failing.values() if doubt.failure.status == 429]:
+            raise callee.outage(limited[0].told)
+        self._settle(callee, list(failing))
+
+    def _settle(self, callee: Callee, addresses: list[str]) -> None:
+        callee.calls.settle(addresses)
+        for address in addresses:
+            del self._doubts[callee][address]
+
+    def _wait_for_turn(self, callee: Callee) -> None:
+        """Take one attempt from the budgets, as soon as the pace allows."""
         settings = self._settings
         while not self._stopping.is_set():
             with self._turn:
@@ -218,45 +284,30 @@ class Loop:
                 if wait <= 0:
                     self._not_before[callee] = now + (1 / settings.rate if settings.rate else 0)
                     self._attempts += 1
-                    return True
+                    return
             self._stopping.wait(min(wait, _LONGEST_RETRY_AFTER))
-        return False
+        raise self._reason or _StoppedError()
 
     def _account_for(self, callee: Callee, outcome: Outcome) -> None:
-        with self._turn:
-            self._cost += outcome.usage.cost_usd or 0
-            unpriced = outcome.usage.cost_usd is None and not outcome.answer.error
-            if unpriced and self._settings.max_cost and callee not in self._unpriced:
-                self._unpriced.add(callee)
-                say(
-                    f"note: {callee.name} reports no cost, so `max_cost` does not limit it. `max_calls` does."
-                )
-            if pause := outcome.attempt.retry_after:
-                if pause > _LONGEST_RETRY_AFTER and not callee.keep_going:
-                    self._stop(callee.outage(f"it asks for a pause of {pause:,.0f} s"))
-                until = time.monotonic() + min(pause, _LONGEST_RETRY_AFTER)
-                self._not_before[callee] = max(self._not_before[callee], until)
-
-    def _finish(self, call: Call, outcome: Outcome, began: float) -> None:
-        callee = call.callee
-        with self._turn:
-            if callee not in self._watches:
-                concurrency = self._settings.concurrency
-                self._watches[callee] = _Watch(has_answered=callee.has_answered(), concurrency=concurrency)
-            watch = self._watches[callee]
-            in_doubt = not callee.keep_going and watch.doubts(outcome)
-        callee.calls.add(call.address, outcome.attempt, self._budget, settled=not in_doubt)
-        with self._turn:
-            self._finished += 1
-            if not in_doubt:
-                callee.calls.settle(watch.got_through(began))
-            elif watch.hold(call.address, outcome):
-                self._stop(callee.outage(outcome.problem))
+        self._cost += outcome.usage.cost_usd or 0
+        unpriced = outcome.usage.cost_usd is None and not outcome.answer.error
+        if unpriced and self._settings.max_cost and callee not in self._unpriced:
+            self._unpriced.add(callee)
+            say(f"note: {callee.name} reports no cost, so `max_cost` does not limit it. `max_calls` does.")
+        if pause := outcome.attempt.retry_after:
+            if pause > _LONGEST_RETRY_AFTER and not callee.keep_going:
+                self._stop(callee.outage(f"it asks for a pause of {pause:,.0f} s"))
+            until = time.monotonic() + min(pause, _LONGEST_RETRY_AFTER)
+            self._not_before[callee] = max(self._not_before[callee], until)
 
     def _stop(self, reason: BaseException) -> None:
         with self._turn:
             self._reason = self._reason or reason
         self._stopping.set()
+
+
+class _StoppedError(Exception):
+    """Ends a thread's work after Ctrl-C."""
 
 
 def _spent(budget: str, spent: str) -> TargetError:

@@ -18,7 +18,7 @@ from fineval_repro.targets.responses import ResponseReader, amount
 from fineval_repro.targets.systems import System
 
 _ALIASES = ANSWER_ALIASES | {"model_name": "model"}
-_MAPPING = ResponseMapping()
+_MAPPING = ResponseMapping(error=None)
 _CITATION = ("document_id", "page", "excerpt")
 _USAGE = ("input_tokens", "output_tokens", "cost_usd")
 # Such files often hold the gold answers too, so only these columns are kept.
@@ -29,7 +29,7 @@ _LARGEST_FIGURE = 10**9
 class RecordedTarget:
     def __init__(self, settings: RecordedSettings, context: Context) -> None:
         self._settings = settings
-        self._reader = ResponseReader(_MAPPING, {}, context.corpus.documents)
+        self._reader = ResponseReader(_MAPPING, {}, context.corpus.documents, prices=settings.prices)
         self._responses = _read_responses(read_user_file(context.root / settings.path), settings.path)
         repeats = context.run.repeats
         if surplus := [(case, len(rows)) for case, rows in self._responses.items() if len(rows) > repeats]:
@@ -37,6 +37,12 @@ class RecordedTarget:
                 f"{settings.path} has more answers to a case than the run has repeats ({repeats}).",
                 problems=[f"{case!r} has {counted(number, 'row')}" for case, number in surplus],
                 hint="Remove the rows that should not count, or raise `run.repeats`.",
+            )
+        self._has_repeats = (most := max(map(len, self._responses.values()), default=0)) > 1
+        if 1 < most < repeats:
+            raise InputError(
+                f"{settings.path} has at most {most} answers to a case, and the run has {repeats} repeats.",
+                hint=f"Set `run.repeats` to {most}, or keep one row for each case, which stands for all.",
             )
 
     def ingest(self) -> DocumentMap:
@@ -51,10 +57,11 @@ class RecordedTarget:
 
     def _look_up(self, _: Query, call_id: CallId) -> Attempt:
         rows = self._responses.get(call_id.case_id, ())
-        if call_id.repeat > len(rows):
+        repeat = call_id.repeat if self._has_repeats else 1
+        if repeat > len(rows):
             missing = Attempt(request=None, latency_us=None)
             return missing.failed("missing", "its file has no row for the case")
-        response = json.loads(rows[call_id.repeat - 1])
+        response = json.loads(rows[repeat - 1])
         latency = amount(response.get("latency_ms"), _LARGEST_FIGURE)
         sent = Attempt(
             request=None, response=response, latency_us=None if latency is None else round(latency * 1000)

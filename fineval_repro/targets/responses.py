@@ -16,10 +16,11 @@ from jmespath.visitor import TreeInterpreter
 from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Answer, Citation, FinishReason, ToolCall, Usage
-from fineval_repro.format.hashing import sha256
-from fineval_repro.format.target_settings import Facts, ResponseMapping
+from fineval_repro.format.target_settings import Facts, Prices, ResponseMapping
+from fineval_repro.messages import printable
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.base import Outcome
+from fineval_repro.targets.document_names import DocumentNames
 
 # `search` builds an interpreter for each use, which costs more than the search itself.
 _INTERPRETER = TreeInterpreter()
@@ -63,8 +64,15 @@ _PAGES = re.compile(
 )
 _FINISH_REASONS: dict[str, FinishReason] = {reason: reason for reason in get_args(FinishReason)}
 _NO_SECRETS = Secrets(())
-_OUT_OF_CREDIT = re.compile(r"insufficient_quota|credit.balance|(billing_hard|spend|usage)_limit")
-_SETTING_AT_FAULT = {403: "`headers`", 404: "`url`", 405: "`method`", 422: "`request`"}
+_OUT_OF_CREDIT = re.compile(
+    r"insufficient_quota|provider_quota|credit.balance|(billing_hard|spend|usage).limit"
+)
+_CUT_OFF = re.compile(
+    r"length|max_\w*tokens|context_window|content_filter|safety|recitation|refusal|deadline|incomplete|pause_turn",
+    re.IGNORECASE,
+)
+_LONGEST_QUOTE = 300
+_SETTING_AT_FAULT = {403: "`headers`", 404: "`url`", 405: "`method`", 422: "`request`", 429: "`run.rate`"}
 
 
 def failure_of(attempt: Attempt) -> Outcome | None:
@@ -75,7 +83,9 @@ def failure_of(attempt: Attempt) -> Outcome | None:
     if status is None:
         return None
     failed = Outcome(attempt).failed
-    if status == 402 or (status in (400, 403, 429) and _OUT_OF_CREDIT.search(str(attempt.response))):
+    if (status == 402 and attempt.retry_after is None) or (
+        status in (400, 403, 429) and _OUT_OF_CREDIT.search(str(attempt.response))
+    ):
         return failed("quota", f"the account is out of credit (HTTP {status})", down=True)
     if status == 401:
         return failed("http", "the key is missing or wrong (HTTP 401)", down=True)
@@ -83,6 +93,19 @@ def failure_of(attempt: Attempt) -> Outcome | None:
         return failed("http", f"HTTP {status}, a redirect, which is never followed")
     advice = f"; check {_SETTING_AT_FAULT[status]}" if status in _SETTING_AT_FAULT else ""
     return failed("http", f"HTTP {status}{advice}")
+
+
+def told_of(outcome: Outcome) -> str:
+    """A failure with what the target said of it. That is for the user's own terminal alone."""
+    response, error = outcome.attempt.response, outcome.answer.error
+    if not response or not error or not (error.status or error.kind in ("reported", "quota", "bad_response")):
+        return outcome.problem or ""
+    said = " ".join(
+        (response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)).split()
+    )
+    refuses_sampling = error.status in (400, 422) and "temperature" in said
+    advice = " To send no temperature, set `sampling: {}`" if refuses_sampling else ""
+    return f"{outcome.problem}. It said: {printable(said[:_LONGEST_QUOTE])}{advice}"
 
 
 class ResponseReader:
@@ -93,11 +116,14 @@ class ResponseReader:
         documents: Iterable[str] = (),
         own_ids: Mapping[str, str] | None = None,
         model: str | None = None,
+        prices: Prices | None = None,
     ) -> None:
         """`own_ids` leads from the target's document IDs to ours, and `model` is the name asked for."""
-        self._mapping, self._expect = mapping, expect
+        self._mapping, self._expect, self._prices = mapping, expect, prices
         self._find = {name: finder(where) for name, where in mapping if name != "pages_from"}
-        self._ids = {document: document for document in documents} | dict(own_ids or {})
+        if mapping.cost_usd == ResponseMapping().cost_usd:
+            self._find["cost_usd"] = finder(f"not_null({mapping.cost_usd}, usage.cost)")
+        self._names = DocumentNames({document: document for document in documents} | dict(own_ids or {}))
         self._public_models = (model, expect.get(mapping.model or ""))
         unmet(expect, None)  # A bad expression is reported now, before any call.
 
@@ -105,10 +131,10 @@ class ResponseReader:
         if failed := failure_of(attempt):
             return failed if self._mapping.answer else failed.with_answer(text=None)
         find, response = self._find, attempt.response
-        text = _text(find["answer"](response))
+        text = _answer_text(find["answer"](response))
         cited = find["citations"](response)
         listed = cited[:MOST_CITATIONS] if isinstance(cited, list) else []
-        system, finish = _text(find["system_fingerprint"](response)), _text(find["finish_reason"](response))
+        model, finish = _text(find["model"](response)), _text(find["finish_reason"](response))
         outcome = Outcome(
             attempt,
             answer=Answer(
@@ -116,23 +142,47 @@ class ResponseReader:
                 citations=tuple(map(self._citation, listed)),
                 trace=_trace(find["trace"](response)),
             ),
-            model=self._public_name(_text(find["model"](response))),
-            system_sha256=sha256(system.encode()) if system else None,
+            model=model or None,
+            is_model_public=model in self._public_models,
+            system_fingerprint=_text(find["system_fingerprint"](response)) or None,
             finish_reason=None if finish is None else _FINISH_REASONS.get(finish, "other"),
-            usage=Usage(
-                input_tokens=_count(find["input_tokens"](response)),
-                output_tokens=_count(find["output_tokens"](response)),
-                cost_usd=amount(find["cost_usd"](response), _LARGEST_COST),
-            ),
+            usage=self._usage(response),
         )
-        return self._checked(outcome, text, cited)
+        return self._reported_failure(outcome, finish or "") or self._checked(outcome, text, cited)
+
+    def _usage(self, response: Any) -> Usage:
+        read, written, cached, total = (
+            _count(self._find[f"{kind}_tokens"](response)) for kind in ("input", "output", "cached", "total")
+        )
+        cost, prices = amount(self._find["cost_usd"](response), _LARGEST_COST), self._prices
+        if read is not None and written is not None:
+            # Some services bill thinking as output, and count it only in the total.
+            written = max(written, (total or 0) - read)
+            if cost is None and prices:
+                cached = min(cached or 0, read) if prices.cached_input is not None else 0
+                spent = (read - cached) * prices.input + cached * (prices.cached_input or 0)
+                cost = (spent + written * prices.output) / 1_000_000
+        return Usage(input_tokens=read, output_tokens=written, cost_usd=cost)
+
+    def _reported_failure(self, outcome: Outcome, finish: str) -> Outcome | None:
+        """What a reply with a good status says of itself."""
+        error = self._find["error"](outcome.attempt.response)
+        if (
+            error
+            or finish.lower() in ("error", "failed")
+            or (outcome.answer.text or "").startswith("**ERROR**")
+        ):
+            if _OUT_OF_CREDIT.search(str(error)) or (isinstance(error, dict) and error.get("code") == 402):
+                return outcome.failed("quota", "the account is out of credit", down=True)
+            return outcome.failed("reported", "the reply reports an error")
+        if cut := _CUT_OFF.search(finish):
+            return outcome.failed("truncated", f"the answer was cut off ({cut[0].lower()})")
+        return None
 
     def _checked(self, outcome: Outcome, text: str | None, cited: Any) -> Outcome:
         mapping = self._mapping
         if broken := unmet(self._expect, outcome.attempt.response):
             return outcome.failed("unexpected", broken)
-        if outcome.finish_reason == "length":
-            return outcome.failed("truncated", "the answer was cut off at the token limit")
         if mapping.answer and text is None:
             problem = f"the response has no text at `{mapping.answer}`; set `response.answer` (null for none)"
             return outcome.failed("bad_response", problem)
@@ -144,31 +194,23 @@ class ResponseReader:
             return outcome.failed("empty", "the answer is blank")
         return outcome
 
-    def _public_name(self, model: str | None) -> str | None:
-        if model and model not in self._public_models:
-            return f"sha256:{sha256(model.encode())}"
-        return model or None
-
     def _citation(self, item: Any) -> Citation:
         if not isinstance(item, dict | list):
-            return Citation(document_id=self._our_id(item))
+            document_id, page = self._names.find(_text(item) or "")
+            return Citation(document_id=document_id, page=page)
         find = self._find
+        document_id, linked_page = self._names.find(_text(find["document_id"](item)) or "")
         page, last_page = self._pages(find["page"](item))
         last_page = self._pages(find["last_page"](item))[1] or last_page
         return Citation(
-            document_id=self._our_id(find["document_id"](item)),
-            page=page,
+            document_id=document_id,
+            page=page or linked_page,
             last_page=last_page if page and last_page and last_page > page else None,
             excerpt=_text(find["excerpt"](item)),
             chunk_id=_text(find["chunk_id"](item)),
             section=_text(find["section"](item)),
             label=_text(find["label"](item)),
         )
-
-    def _our_id(self, value: Any) -> str | None:
-        name = _text(value) or ""
-        # Many systems know a document only by its file, such as data/acme-2023.pdf.
-        return self._ids.get(name) or self._ids.get(name.rpartition("/")[2].rpartition(".")[0])
 
     def _pages(self, value: Any) -> tuple[int | None, int | None]:
         """The first and last page, from a number or from text such as "pp. 36-37"."""
@@ -200,6 +242,14 @@ def _text(value: Any) -> str | None:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     return format(Decimal(repr(value)), "f") if isinstance(value, int | float) else None
+
+
+def _answer_text(value: Any) -> str | None:
+    """Text, or a list of parts, of which those that are text are joined."""
+    if not isinstance(value, list):
+        return _text(value)
+    parts = (part for part in value if isinstance(part, dict) and part.get("type") in ("text", "output_text"))
+    return "".join(texts) if (texts := [_text(part.get("text")) or "" for part in parts]) else None
 
 
 def _trace(steps: Any) -> tuple[ToolCall, ...] | None:

@@ -20,7 +20,7 @@ from typing import Any, Literal
 from urllib.parse import urlsplit
 
 from fineval_repro import versions
-from fineval_repro.cleaning import FROM_ENVIRONMENT, is_secret, read_variable
+from fineval_repro.cleaning import FROM_ENVIRONMENT, read_variable
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Record
 from fineval_repro.format.calls import CallId, Query, TargetFacts
@@ -34,7 +34,10 @@ from fineval_repro.format.target_settings import (
     OutsideSettings,
     PythonSettings,
     RecordedSettings,
+    ResponseMapping,
     TargetSettings,
+    named_variables,
+    placeholders,
 )
 from fineval_repro.parsing import read_user_file
 from fineval_repro.store.calls import Generation, Generations, Unidentified, call_address, query_addresses
@@ -78,26 +81,14 @@ def is_given_corpus(settings: TargetSettings) -> bool:
     )
 
 
-def system_variables(settings: Record) -> dict[str, str]:
+def system_variables(settings: TargetSettings | ChatEndpoint) -> dict[str, str]:
     """The values of the variables that settings name, but for secrets: another key is not another system."""
     templates = {name: part for name, part in _requesting(settings).items() if name not in NO_TEMPLATES}
-    return {name: read_variable(name) for name in _plain_variables(templates, "")}
-
-
-def _plain_variables(template: Any, field: str) -> Iterator[str]:
-    if isinstance(template, dict | list):
-        for name, part in template.items() if isinstance(template, dict) else ((field, p) for p in template):
-            yield from _plain_variables(part, name)
-    for match in PLACEHOLDER.finditer(template if isinstance(template, str) else ""):
-        name, before = match[1].removeprefix(FROM_ENVIRONMENT), template[: match.start()].rstrip("=")
-        is_address = field == "url" and not before  # It counts as code, without its query.
-        value = os.environ.get(name, "")
-        if (
-            name != match[1]
-            and not is_address
-            and not any(is_secret(n, value) for n in (name, field, before))
-        ):
-            yield name
+    # A variable that gives the address counts as code, without its query.
+    templates["url"] = re.sub(f"^{PLACEHOLDER.pattern}", "", templates.get("url", ""))
+    used = placeholders(templates)
+    plain = (name for name, secret in named_variables(settings).items() if not secret)
+    return {name: read_variable(name) for name in plain if FROM_ENVIRONMENT + name in used}
 
 
 def address_from_environment(url: str) -> str | None:
@@ -134,10 +125,18 @@ def code_behind(settings: TargetSettings, context: Context) -> dict[str, Any]:
     return code
 
 
-def describe_target(settings: TargetSettings, code: Mapping[str, Any]) -> TargetFacts:
-    """What an archive says of a target. Unlike a system's key, it covers the name and the reading too."""
+def describe_target(settings: TargetSettings, code: Mapping[str, Any], secret: bytes | None) -> TargetFacts:
+    """What an archive says of a target. Unlike a system's key, it covers the name and the reading too.
+
+    With no `secret` it is as format 1 had it.
+    """
     chosen = settings.model_dump(mode="json", exclude={"keep_going", "start_timeout"}, exclude_none=True)
+    # Left out while they are as usual, so that a hash is still the one that 0.1.0 gave these settings.
+    for name in ("error", "cached_tokens", "total_tokens") if "response" in chosen else ():
+        if (where := chosen["response"].pop(name, None)) != ResponseMapping.model_fields[name].default:
+            chosen["response"][name] = where
     code = {name: part for name, part in code.items() if part}
+    hidden = secret if code.keys() & {"checkout", "answers", "address"} else None
     try:
         settings_sha256 = fingerprint(chosen)
     except ValueError as error:
@@ -149,7 +148,8 @@ def describe_target(settings: TargetSettings, code: Mapping[str, Any]) -> Target
         gives_answers=not isinstance(settings, HttpSettings | PythonSettings)
         or bool(settings.response.answer),
         settings_sha256=settings_sha256,
-        code_sha256=fingerprint(code) if code else None,
+        code_sha256=fingerprint(code) if code and not hidden else None,
+        code_hmac=keyed_hash(hidden, fingerprint(code).encode()) if hidden else None,
     )
 
 

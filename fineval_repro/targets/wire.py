@@ -6,6 +6,7 @@ Placeholders are filled in one pass over parsed values, so no value is ever read
 import json
 import time
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -51,12 +52,17 @@ def as_text(value: Any) -> str:
 
 
 JSON = "application/json"
+_SECONDS_BETWEEN_TRIES = 0.2
 _LONGEST_ERROR_PAGE = 64 * 1024
 
 
 class Wire:
-    def __init__(self, client: Client, headers: Mapping[str, str], secrets: Secrets, timeout: float) -> None:
+    def __init__(
+        self, client: Client, headers: Mapping[str, str], secrets: Secrets, timeout: float, loading: float = 0
+    ) -> None:
+        """For up to `loading` seconds, a server that has said nothing but 503 is waited for."""
         self._client, self._secrets, self._timeout = client, secrets, timeout
+        self._loading_until = time.monotonic() + loading
         filled = {name.lower(): fill_text(value, secrets.values) for name, value in headers.items()}
         self._headers = {"accept": JSON} | filled
 
@@ -67,7 +73,10 @@ class Wire:
         headers = self._headers if body is None else self._headers | {"content-type": content_type}
         started = time.perf_counter_ns()
         try:
-            reply = self._client.send(method, url, headers=headers, body=body, timeout=self._timeout)
+            send = partial(self._client.send, method, url, headers=headers, body=body, timeout=self._timeout)
+            while (reply := send()).status == 503 and time.monotonic() < self._loading_until:
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+            self._loading_until = 0
         except WebError as error:
             if error.kind == "invalid":
                 raise InputError(f"A request that params.yaml describes is not valid: {error}.") from None

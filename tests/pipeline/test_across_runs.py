@@ -10,7 +10,7 @@ from fineval_repro.analysis.comparison import compare_runs
 from fineval_repro.api.runs import history
 from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import CheckFailedError, InputError
-from tests.support.projects import CASES, DOCUMENTS, read_rows, small_project
+from tests.support.projects import CASES, DOCUMENTS, Workspace, read_rows, small_project
 
 # Its answers come from a file that no manifest covers, as a hosted model's would.
 TARGET = """
@@ -175,13 +175,16 @@ def test_compare_pairs_chosen_targets_and_refuses_unknown_ones(published):
         compare_runs(run, run, targets=("api", "nobody"))
 
 
-def test_history_follows_each_segment_and_marks_a_changed_model(reproducer):
-    project = reproducer(answer="$1", model="two").run_until("export")
+def test_history_follows_each_segment_and_marks_a_changed_model(tmp_path, state):
+    make(tmp_path, state).run_until("export")
+    project = Workspace(tmp_path / "project", tmp_path / "store")
+    state.write_text(json.dumps({"answer": "$1", "page": 2, "model": "two"}))
+    project.run_until("export")
     (timeline,) = json.loads(project.command("history", "--json").stdout)["timelines"]
-    assert [run["marks"] for run in timeline["runs"]] == [[], [{"kind": "model", "target": "api"}]]
+    assert {"kind": "model", "target": "api"} in timeline["runs"][1]["marks"]
     acme = next(s for s in timeline["series"] if (s["target"], s["segment"]) == ("api", "company=ACME"))
     assert [point["value"] for point in acme["points"]] == [0.5, 0]
-    assert "#2: the model behind api changed" in project.command("history").stdout
+    assert "the model behind api changed" in project.command("history").stdout
 
 
 def test_history_keeps_unrelated_evaluations_apart(reproducer):

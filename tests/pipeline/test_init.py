@@ -46,3 +46,16 @@ def test_the_financebench_example_takes_74_real_filings_to_the_published_result(
     assert "is reproduced" in done.stdout
     assert "129" in project.command("verify", project.archive).stdout
     shutil.rmtree(project.store)
+
+
+def test_a_project_inside_a_repository_joins_it_and_runs_with_no_advice_to_push(project):
+    project.with_dvc().command("init", "evals/mine")
+    inner = Workspace(project.root / "evals/mine", project.store)
+    for name in ("params.yaml", "suite.csv", "sources.yaml"):
+        shutil.copy(project.root / name, inner.root)
+    shutil.copytree(project.root / "documents", inner.root / "documents")
+    assert "evals/mine/params.yaml" in project.commit().git("ls-files")
+    told = inner.command("repro").stdout
+    assert ("Report: runs/" in told, "dvc push" in told) == (True, False)
+    assert "only archives" in inner.command("history", "--out", "runs/x", expect=2).stderr
+    inner.command("history")

@@ -83,7 +83,10 @@ def test_replies_that_a_wrong_mapping_could_not_read_are_not_asked_for_again(api
 def test_a_longer_timeout_asks_again_only_what_timed_out(project, api, repro):
     released = threading.Event()
     api.instead = lambda question: question.endswith((" 3", " 17")) and released.wait(60) and None
-    assert (repro(run={"timeout": 1}), project.metrics["api"]["errors"]) == (30, round(2 / 30, 6))
+    assert (repro(run={"timeout": 1, "retries": 0}), project.metrics["api"]["errors"]) == (
+        30,
+        round(2 / 30, 6),
+    )
     released.set()
     assert repro(run={"timeout": 0.9, "retries": 2}) == 0
     assert (repro(run={"timeout": 30}), project.metrics["api"]["passed"]) == (2, 1)

@@ -102,5 +102,5 @@ def test_no_report_goes_into_an_archive_and_no_private_one_under_runs(published)
     before = contents(published.root / "runs")
     published.command("report", published.archive, "--out", published.archive, expect=2)
     refusal = published.command("report", published.archive, "--out", "runs/mine", "--private", expect=2)
-    assert "never written under" in refusal.stderr
+    assert "holds only archives" in refusal.stderr
     assert contents(published.root / "runs") == before

@@ -48,7 +48,8 @@ DOCUMENTS = [
 ]
 CASES = [
     {"id": "revenue", "question": "What was revenue for 2023?", "expected": "$410 million", "company": "ACME",
-     "kind": "extraction", "source_doc": "acme-2023", "source_page": 2},
+     "kind": "extraction", "source_doc": "acme-2023", "source_page": 2,
+     "must_not_include": "any of these dozen odd words, which put the keys beyond guessing"},
     {"id": "staff", "question": "How many people were employed?", "expected": "1,250", "company": "BOLT",
      "kind": "extraction", "source_doc": "bolt-2024", "source_page": 1},
     {"id": "capex-share", "question": "What share of revenue was capital expenditure?", "expected": "9.0%",

@@ -192,9 +192,12 @@ def test_a_call_that_hung_is_asked_again_once_the_file_that_hung_it_is_mended(pr
     function = function_of(
         project, "question.endswith('1') and time.sleep(int(open('wait.txt').read())) or 1", "import time"
     )
-    assert errors(project.set_params(run={"timeout": 0.5}).run_until("run")) == [None, "timeout"]
+    assert errors(project.set_params(run={"timeout": 0.5, "retries": 0}).run_until("run")) == [
+        None,
+        "timeout",
+    ]
     write(project, "wait.txt", "0")
-    assert calls(project, function) == 4
+    assert calls(project, function) == 3 + 2
 
 
 def test_answers_from_before_and_after_an_edit_in_mid_run_are_never_mixed(project):

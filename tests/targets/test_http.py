@@ -5,11 +5,12 @@ import pytest
 
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.format.calls import TARGETS
-from fineval_repro.format.target_settings import secret_variables
+from fineval_repro.format.target_settings import named_variables
 from tests.support.projects import CASES
 from tests.support.servers import ANSWER, HANG_UP, Reply, in_turn
 from tests.targets.driving import answers, captures, errors, exchanges, files_holding, numbered_cases, use_api
 
+AS_THEY_COME = {"run": {"retries": 0}, "keep_going": True}
 KEY = "sk-live/4f9a+77c1e0"
 MARKER = "zqmarkerqz"
 
@@ -61,12 +62,13 @@ def test_a_key_reaches_the_server_and_no_file_or_message(project, server, monkey
     use_api(
         project,
         server,
+        **AS_THEY_COME,
         url=server.url + "/ask?api_key={env.API_KEY}",
         headers={"Authorization": "Bearer {env.API_KEY}"},
         request={"question": "{question}", "token": "{env.API_KEY}"},
     ).run_until("run")
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
-    assert secret_variables(project.api.settings.targets[0]) == ["API_KEY"]
+    assert named_variables(project.api.settings.targets[0]) == {"API_KEY": True}
     assert errors(project) == [None, "http", "http", None]
     assert files_holding("77c1e0", project.store, project.root) == []
     assert "77c1e0" not in capsys.readouterr().err
@@ -101,7 +103,7 @@ def test_no_string_that_a_target_chose_is_public(project, server):
     use_api(project, server, response={"system_fingerprint": "system", "finish_reason": "finish"}).run_until()
     assert files_holding(MARKER, project.root) == []
     assert {path.parent.name for path in files_holding(MARKER, project.store / "stages")} == {"private"}
-    assert captures(project)[0].model.startswith("sha256:")
+    assert captures(project)[0].model.startswith("hmac:")
 
 
 ODD_REPLIES = [
@@ -139,7 +141,7 @@ ODD_REPLIES = [
 def test_odd_responses_are_cleaned_or_captured_as_errors_and_the_run_exports(project, server):
     numbered_cases(project, len(ODD_REPLIES))
     server.respond = in_turn(*(Reply(200, body) for body, _ in ODD_REPLIES))
-    use_api(project, server).run_until()
+    use_api(project, server, **AS_THEY_COME).run_until()
     assert errors(project) == [kind for _, kind in ODD_REPLIES]
     rows = captures(project)
     assert set(rows[1].usage.model_dump().values()) == {None}
@@ -149,16 +151,16 @@ def test_odd_responses_are_cleaned_or_captured_as_errors_and_the_run_exports(pro
 
 def test_a_hang_up_and_a_redirect_are_errors_of_their_own_calls(project, server):
     server.respond = in_turn(ANSWER, HANG_UP, Reply(307, b"", {"Location": "/other"}))
-    use_api(project, server).run_until("run")
+    use_api(project, server, **AS_THEY_COME).run_until("run")
     assert errors(project) == [None, "connection", "http", None]
     assert {request.path for request in server.requests} == {"/ask"}
 
 
 def test_a_silent_fallback_is_an_error_and_only_the_expected_model_is_named(project, server):
     server.respond = in_turn(ANSWER | {"model": "large"}, then=ANSWER | {"model": "small"})
-    use_api(project, server, expect={"model": "large"}).run_until("run")
+    use_api(project, server, expect={"model": "large"}, **AS_THEY_COME).run_until("run")
     assert errors(project) == [None, "unexpected", "unexpected", "unexpected"]
-    assert [capture.model[:7] for capture in captures(project)[:2]] == ["large", "sha256:"]
+    assert [capture.model[:5] for capture in captures(project)[:2]] == ["large", "hmac:"]
 
 
 def test_a_target_may_return_passages_and_a_trace_and_no_answer(project, server):

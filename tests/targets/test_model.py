@@ -55,12 +55,14 @@ def test_closed_book_sends_no_document_and_missing_usage_is_unknown(project, ser
         == f"Company: ACME\nQuestion: {CASES[0]['question']}"
     )
     capture = captures(project)[0]
-    assert (capture.usage.cost_usd, capture.citations, capture.model[:7]) == (None, (), "sha256:")
+    assert (capture.usage.cost_usd, capture.citations, capture.model[:5]) == (None, (), "hmac:")
 
 
 def test_each_shape_of_message_is_read_and_a_cut_answer_is_an_error(project, server):
     server.respond = in_turn(
-        completion([{"type": "reasoning"}, {"type": "text", "text": "In parts."}]),
+        completion(
+            [{"type": "reasoning"}, {"type": "text", "text": "In "}, {"type": "text", "text": "parts."}]
+        ),
         completion(None, refusal="I cannot help."),
         completion("<think>Is it 9?</think>\nIt is 7."),
         completion("Revenue was $4", finish="length"),
@@ -75,7 +77,7 @@ def test_running_out_of_credit_stops_at_once_without_retries_and_resumes(project
     server.respond = in_turn(completion(), no_credit, then=completion())
     with pytest.raises(TargetError, match="out of credit") as raised:
         use_model(project, server.url, run={"retries": 3}).run_until("run")
-    assert (len(server.requests), "org-1234" in str(raised.value)) == (2, False)
+    assert (len(server.requests), "org-1234" in str(raised.value)) == (2, True)
     assert errors(project.stages("run")) == [None] * 4
     assert len(server.requests) == 5
 

@@ -18,7 +18,7 @@ from tests.support.projects import small_project
 from tests.support.servers import ANSWER, Reply, in_turn, refusing_port, serving
 from tests.targets.driving import answers, captures, errors, exchanges, numbered_cases, stage_process, use_api
 
-BUSY = Reply(503, "busy")
+BUSY = Reply(503, "busy", {"Retry-After": "0"})
 
 
 def echo(request):
@@ -123,7 +123,7 @@ def test_a_full_disk_loses_no_finished_call(project, server, full_during):
     server.respond = lambda _: {"answer": "a"}
     use_api(project, server).run_until("ingest")
     # Past this size the system refuses to write, as it does on a full disk. Captures outgrow the log.
-    room = {"calls": 3000, "writing": 9000}[full_during]
+    room = {"calls": 3000, "writing": 10000}[full_during]
     limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
     with stage_process(project, "run", preexec_fn=limit) as process:
         assert ("Traceback" in process.stderr.read(), process.wait()) == (False, 2)
@@ -220,22 +220,23 @@ def test_the_rate_and_retry_after_are_never_exceeded(project, server, run, first
 
 
 def test_each_attempt_is_recorded_and_only_passing_faults_are_retried(project, server):
-    again = Reply(503, "busy", {"Retry-After": "0"})
-    server.respond = in_turn(again, ANSWER, Reply(404, "no"), again, again, again)
-    use_api(project, server, run={"retries": 2}).run_until("run")
+    numbered_cases(project, 6)
+    again, broken = (Reply(status, "busy", {"Retry-After": "0"}) for status in (503, 500))
+    server.respond = in_turn(again, ANSWER, ANSWER, Reply(404, "no"), ANSWER, broken, broken, broken)
+    use_api(project, server).run_until("run")
     seen = [([e.status for e in c.earlier_attempts], c.error and c.error.status) for c in captures(project)]
-    assert seen == [([503], None), ([], 404), ([503, 503], 503), ([], None)]
-    assert [len(exchange.responses) for exchange in exchanges(project)] == [2, 1, 3, 1]
+    assert seen == [([503], None), ([], None), ([], 404), ([], None), ([500, 500], 500), ([], None)]
+    assert [len(exchange.responses) for exchange in exchanges(project)] == [2, 1, 1, 1, 3, 1]
 
 
 def test_an_outage_stops_the_run_and_only_its_calls_are_made_again(project, server):
     questions = numbered_cases(project, 20)
-    server.respond = in_turn(ANSWER, BUSY, ANSWER, then=BUSY)
-    with pytest.raises(TargetError, match="calls to api keep failing: HTTP 503"):
-        use_api(project, server).run_until("run")
+    server.respond = in_turn(ANSWER, Reply(500, "a bug"), ANSWER, then=BUSY)
+    with pytest.raises(TargetError, match=r"calls to api keep failing: HTTP 503\. It said: busy"):
+        use_api(project, server, run={"retries": 0}).run_until("run")
     server.respond = echo
     assert errors(project.stages("run")) == [None, "http", *[None] * 18]
-    assert server.questions == questions[:8] + questions[3:]
+    assert server.questions == [*questions[:8], "q2", *questions[3:]]
     assert [len(capture.earlier_attempts) for capture in captures(project)[2:9]] == [0, 1, 1, 1, 1, 1, 0]
 
 
@@ -252,10 +253,10 @@ def test_keep_going_gets_through_failures_that_are_real(project, server):
     numbered_cases(project, 12)
     server.respond = in_turn(ANSWER, then=Reply(500, "a bug"))
     with pytest.raises(TargetError, match="keep_going: true"):
-        use_api(project, server).run_until("run")
-    use_api(project, server, keep_going=True).run_until()
+        use_api(project, server, run={"retries": 0}).run_until("run")
+    use_api(project, server, run={"retries": 0}, keep_going=True).run_until()
     assert errors(project) == [None, *["http"] * 11]
-    assert server.questions.count("q0") == 1
+    assert server.questions.count("q0") == 2, "once, and once as a probe"
 
 
 def test_a_short_run_without_one_answer_is_not_written(project, server):

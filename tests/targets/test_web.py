@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from fineval_repro import web
+from fineval_repro.errors import InputError
 from tests.support.servers import HANG_UP, Reply, in_turn, refusing_port, serving
 
 
@@ -132,3 +133,18 @@ def test_retry_after_is_read_in_each_spelling(headers, seconds):
 def test_retry_after_may_be_a_date():
     later = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
     assert 3000 < web.Reply(429, {"retry-after": later}, b"", 0).retry_after <= 3600
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "told"),
+    [
+        ("REQUESTS_CA_BUNDLE", "absent.pem", "absent.pem, which is not there"),
+        ("https_proxy", "socks5://127.0.0.1:{}", "SOCKS"),
+    ],
+)
+def test_a_missing_bundle_and_a_socks_proxy_are_named(monkeypatch, server, variable, value, told):
+    monkeypatch.setenv("https_proxy", server.url)
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv(variable, value.format(server.server_port))
+    with web.Client() as client, pytest.raises(InputError, match=told):
+        client.send("GET", "https://rag.invalid/", timeout=1)
