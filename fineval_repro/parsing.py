@@ -149,8 +149,10 @@ class _YamlBuilder:
 
 def explain(error: "ValidationError") -> list[str]:
     """One line per bad field. Values are left out, since a misplaced one may be a secret."""
-    lines = []
+    lines: list[str] = []
     for detail in error.errors(include_url=False, include_input=False):
+        if detail["type"] == "too_short" and lines:  # It is short of the items that were just refused.
+            continue
         field = ".".join(str(part) for part in detail["loc"])
         reason = "not a known field" if detail["type"] == "extra_forbidden" else detail["msg"]
         if detail["type"] == "string_type":

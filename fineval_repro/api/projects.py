@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.files import ASKED, FRESH_VARIABLE, PARAMS, project_root, write_file
 from fineval_repro.format.names import MANIFEST
-from fineval_repro.messages import AT_A_TERMINAL, counted
+from fineval_repro.messages import AT_A_TERMINAL
 
 if TYPE_CHECKING:
     from fineval_repro.corpus.pinning import Pins
@@ -99,11 +99,11 @@ def _last_archive(root: Path) -> Path | None:
 def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["Source"], str]:
     """Add documents to the sources file. Returns what changed, all its sources now, and its name."""
     from fineval_repro.corpus.fetching import Fetcher
-    from fineval_repro.corpus.pinning import COPIES, Pinning, Places
+    from fineval_repro.corpus.pinning import Pinning, Places
     from fineval_repro.corpus.sources import documents_folder, edited, read_sources
     from fineval_repro.format.settings import parse_settings
     from fineval_repro.parsing import decode_text, read_user_file
-    from fineval_repro.publish.private_files import keep_from_git
+    from fineval_repro.publish.private_files import keep_documents_from_git, say_if_tracked
     from fineval_repro.store import Store
 
     root, store = project_root(), Store.from_environment()
@@ -123,12 +123,9 @@ def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["S
         # Read back before it is written, so that no edit can leave a file that does not load.
         sources = read_sources(changed, f"{name}, as `pin` would write it,")
         write_file(file.resolve(), changed)
-    own = [Path(os.path.normpath(folder / source.path)) for source in sources if source.path]
-    if kept := keep_from_git(root, [path for path in own if not path.is_relative_to(root / COPIES)]):
-        pins.notes.append(
-            f"git now ignores {counted(len(kept), 'pinned document')} in this clone, so that `git add .` "
-            "publishes none. If a reproducer may have them, add them with `git add -f`."
-        )
+    keep_documents_from_git(root, [folder / source.path for source in sources if source.path])
+    if added := [folder / entry["path"] for entry in pins.additions if "path" in entry]:
+        say_if_tracked(root, added)
     return pins, sources, name
 
 

@@ -53,7 +53,7 @@ def pin(
     update: Annotated[bool, typer.Option("--update", help="Accept new bytes for a pinned document.")] = False,
 ) -> None:
     """Add documents to the sources file, each with its SHA-256."""
-    from fineval_repro.corpus.pinning import COPIES
+    from fineval_repro.corpus.sources import COPIES
 
     pins, sources, name = projects.pin(places or [], update=update)
     if copies := sum(f"{COPIES}/" in entry.get("path", "") for entry in pins.additions):

@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 from fineval_repro.corpus.downloads import public_url
 from fineval_repro.corpus.fetching import Fetcher, each_outcome, files_under
 from fineval_repro.corpus.media import SUFFIXES, document_media
-from fineval_repro.corpus.sources import Source, file_name
+from fineval_repro.corpus.sources import COPIES, Source, file_name
 from fineval_repro.dates import parse_date
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
 from fineval_repro.files import write_file
@@ -96,8 +96,6 @@ def _dates(texts: list[str]) -> list[Any]:
             dates.append(parse_date(text))
     return dates
 
-
-COPIES = "documents/copies"
 
 _OF_THE_PROJECT = ("runs", "work", "README.md")
 

@@ -32,8 +32,18 @@ _DOCUMENT_VALUES = (
 _USUAL_REQUEST: dict[str, JsonValue] = {
     "question": "{question}", "company_ids": "{companies}", "top_k": "{top_k}", "as_of": "{as_of}",
 }  # fmt: skip
-_LOOKS_LIKE_A_KEY = re.compile(r"\b(sk-|gh[pousr]_|hf_|AKIA|AIza|xox.-|eyJ|Bearer )(?=[\w-]*\d)[\w-]{16}")
-_ASSIGNMENT = re.compile(r"^([\w-]+)=(.*)")
+_LOOKS_LIKE_A_KEY = re.compile(
+    r"\b(sk-|gh[pousr]_|hf_|AKIA|AIza|xox.-|eyJ|Bearer )(?=[\w-]*\d)[\w-]{16}|://[^\s/:@]*:[^\s/@{]+@"
+)
+_SURELY_A_SECRET = re.compile(
+    r"((api|access|secret|private)[_-]?key|authorization|cookie|pass(word|phrase|wd)|pwd|secret"
+    r"|(^|^-+|api.?|access.?|auth.?|bearer.?)token)$",
+    re.IGNORECASE,
+)
+# Such a name is also a setting's, as in `partition_key`, so its value must look the part.
+_MAYBE_A_SECRET = re.compile(r"auth|bearer|credential|jwt|key|pass|secret|sig|token", re.IGNORECASE)
+_RANDOM = re.compile(r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{10}|[a-z\d]{24}|[a-f\d-]{36}|^sk-", re.IGNORECASE)
+_ASSIGNMENT = re.compile(r"(?:^|[?&; ])([\w-]+)=([^&; ]*)")
 T = TypeVar("T")
 _SECRET_ADVICE = "params.yaml is published, so write {env.NAME} there and set that environment variable"
 
@@ -81,8 +91,10 @@ def _names_its_secrets(fields: dict[str, str]) -> dict[str, str]:
 def _holds_no_secret(value: T, advice: str = _SECRET_ADVICE) -> T:
     for field, text in texts_in(value):
         for name, part in ((field, text), *_ASSIGNMENT.findall(text)):
-            is_literal = part and not PLACEHOLDER.search(part)
-            if _LOOKS_LIKE_A_KEY.search(part) or (is_literal and is_secret(name, part)):
+            is_named = _SURELY_A_SECRET.search(name) or (
+                _MAYBE_A_SECRET.search(name) and _RANDOM.search(part)
+            )
+            if _LOOKS_LIKE_A_KEY.search(part) or (is_named and part and not PLACEHOLDER.search(part)):
                 raise ValueError(f"{name or 'a value'} looks like a secret: {advice}")
     return value
 
@@ -99,7 +111,7 @@ def _has_no_secret_in_query(url: str) -> str:
     query = dict(parse_qsl(urlsplit(url).query))
     _names_its_secrets(query)
     # Azure's functions take their key as `code`, which elsewhere is a ticker or a country.
-    if is_secret("key", query.get("code", "")) and not PLACEHOLDER.search(query["code"]):
+    if _RANDOM.search(PLACEHOLDER.sub("", query.get("code", ""))):
         raise ValueError(f"code looks like a secret: {_SECRET_ADVICE}")
     _holds_no_secret(url)
     return url

@@ -23,7 +23,7 @@ from fineval_repro.store import Store
 from fineval_repro.store.calls import CallLog
 from fineval_repro.store.results import StageResult, StageWriter
 from fineval_repro.store.runs import StoredRun
-from fineval_repro.targets.chat import Chat, ChatReader
+from fineval_repro.targets.chat import Chat, chat_reader
 from fineval_repro.targets.loop import Call, Callee, Loop
 from fineval_repro.targets.systems import address_from_environment, system_variables
 
@@ -106,7 +106,7 @@ class Judge:
         )
         self._settings, self._store = settings, store
         self.calls = CallLog(store, self._system, "1")
-        self._callee = Callee("the judge", self.calls, ChatReader(settings).read, settings.keep_going)
+        self._callee = Callee("the judge", self.calls, chat_reader(settings).read, settings.keep_going)
 
     def ask(self, run: Run) -> None:
         """Make the calls that the run's pairs need and the store lacks."""

@@ -9,11 +9,13 @@ from fineval_repro.errors import CheckFailedError, FinevalError, InputError
 from fineval_repro.format.documents import FETCHED, SOURCE_URLS, SourceUrl
 from fineval_repro.messages import counted, say, track
 from fineval_repro.pipeline.project import Project
+from fineval_repro.publish.private_files import keep_documents_from_git
 
 
 def main(project: Project) -> None:
     sources = _sources(project)
     folder = documents_folder(project.settings.sources, project.root)
+    keep_documents_from_git(project.root, [folder / source.path for source in sources if source.path])
     origins: Counter[str] = Counter()
     failures: dict[str, FinevalError] = {}
     with project.writing("fetch") as out, Fetcher(project.store, folder) as fetcher:

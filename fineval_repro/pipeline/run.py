@@ -244,11 +244,14 @@ class _Run:
             out.write(ROSTER, self.roster)
             capturer = Capturer(out, self.project.context.corpus.documents, self.project.context.secret)
             mapped = (t for t in self.settings.targets if isinstance(t, HttpSettings | PythonSettings))
-            checks = {target.name: MappingCheck(target.name, target.response) for target in mapped}
+            checks = {
+                target.name: MappingCheck(target.name, target.response, capturer.documents)
+                for target in mapped
+            }
             for call in self.roster.calls():
                 capturer.add(call, outcomes := self.callees[call.target].outcomes(self._address(call)))
                 if call.target in checks and not outcomes[-1].answer.error:
-                    checks[call.target].see(outcomes[-1].attempt.response)
+                    checks[call.target].see(outcomes[-1])
             for check in checks.values():
                 check.refuse_unmatched()
             for (name, problem), _ in capturer.problems.most_common():

@@ -5,15 +5,17 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from fineval_repro.corpus.sources import COPIES
 from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
+from fineval_repro.messages import counted, printable, say, some
 from fineval_repro.targets.checkouts import git
 
 
 def write_private(path: Path, data: bytes, *, replace: bool = True) -> None:
     folder = path.resolve().parent
     folder.mkdir(parents=True, exist_ok=True)
-    keep_from_git(folder, [folder / path.name])
+    _keep_from_git(folder, [folder / path.name])
     if git(folder, "rev-parse", "--show-toplevel") and not git(
         folder, "check-ignore", "--", f"./{path.name}"
     ):
@@ -24,9 +26,24 @@ def write_private(path: Path, data: bytes, *, replace: bool = True) -> None:
     write_file(path, data, mode=0o600, replace=replace)
 
 
-def keep_from_git(folder: Path, paths: Sequence[Path]) -> list[Path]:
+def keep_documents_from_git(root: Path, documents: Sequence[Path]) -> None:
+    paths = (Path(os.path.normpath(path)) for path in documents)
+    if kept := _keep_from_git(root, [path for path in paths if not path.is_relative_to(root / COPIES)]):
+        say(
+            f"note: git now ignores {counted(len(kept), 'pinned document')} in this clone, so that "
+            "`git add .` publishes none. If a reproducer may have them, add them with `git add -f`."
+        )
+
+
+def say_if_tracked(root: Path, documents: Sequence[Path]) -> None:
+    tracked = {root / name for name in (git(root, "ls-files", "-z") or "").split("\0")}
+    if names := [printable(path.name) for path in documents if Path(os.path.normpath(path)) in tracked]:
+        say(f"note: git already tracks {some(names)}. To keep a document out, use `git rm --cached`.")
+
+
+def _keep_from_git(folder: Path, paths: Sequence[Path]) -> list[Path]:
     """Have this clone ignore the paths in the repository of `folder`. Returns those that it did not yet."""
-    found = git(folder, "rev-parse", "--show-toplevel", "--git-path", "info/exclude")
+    found = git(folder, "rev-parse", "--show-toplevel", "--git-path", "info/exclude") if paths else None
     if not found:
         return []
     top, listing = (folder / line for line in found.splitlines())

@@ -39,23 +39,11 @@ _MAPPING = ResponseMapping(
     output_tokens="usage.completion_tokens",
     cached_tokens="usage.prompt_tokens_details.cached_tokens",
 )
-# The opening tag may have been part of the prompt, and the closing one may never have come.
-_THINKING = re.compile(r".*</(think|thinking|thought)>\s*|\s*<(think|thinking|thought)>.*", re.DOTALL)
 
 
-class ChatReader:
+def chat_reader(endpoint: ChatEndpoint, expect: Facts | None = None) -> ResponseReader:
     """Reads stored completions, which needs no key."""
-
-    def __init__(self, endpoint: ChatEndpoint, expect: Facts | None = None) -> None:
-        self._reader = ResponseReader(_MAPPING, expect or {}, model=endpoint.model, prices=endpoint.prices)
-
-    def read(self, attempt: Attempt) -> Outcome:
-        outcome = self._reader.read(attempt)
-        if thinking := _THINKING.match(text := outcome.answer.text or ""):
-            outcome = outcome.with_answer(text=text[thinking.end() :])
-            if not outcome.answer.text and not outcome.answer.error:
-                outcome = outcome.failed("empty", "the answer is blank")
-        return outcome
+    return ResponseReader(_MAPPING, expect or {}, model=endpoint.model, prices=endpoint.prices)
 
 
 class Chat:
@@ -102,7 +90,7 @@ _RANGES = re.compile(r"(\d+)(?:\s*[–-]\s*(\d+))?")
 class ModelTarget:
     def __init__(self, settings: OpenAiSettings, context: Context) -> None:
         self._settings, self._context = settings, context
-        self._chat, self._reader = Chat(settings), ChatReader(settings, settings.expect)
+        self._chat, self._reader = Chat(settings), chat_reader(settings, settings.expect)
 
     def ingest(self) -> DocumentMap:
         if self._settings.retriever:

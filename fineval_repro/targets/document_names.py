@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
 _LINKED_PAGE = re.compile(r"#(?:.*&)?page=([1-9]\d{0,8})\b")
+_SUFFIXES = re.compile(r"(\.[A-Za-z]{2,5}){1,3}(:\d+)?$")
 
 
 class DocumentNames:
@@ -21,8 +22,13 @@ class DocumentNames:
     def _find(self, name: str) -> tuple[str | None, int | None]:
         """Our ID, unless no document or more than one fits, and the page if the name links to one."""
         page = int(linked[1]) if (linked := _LINKED_PAGE.search(name)) else None
-        files = [re.split(r"[/\\]", path)[-1] for path in (name, unquote(re.split(r"[?#]", name)[0]))]
-        spellings = [name, *(each for file in files for each in (file, file.rpartition(".")[0]))]
+        paths = (
+            name,
+            unquote(re.split(r"[?#]", name)[0]),
+            *(value for _, value in parse_qsl(name.partition("?")[2])),
+        )
+        files = [re.split(r"[/\\]", path.rstrip("/"))[-1] for path in paths]
+        spellings = [name, *(each for f in files for each in (f, f.rpartition(".")[0], _SUFFIXES.sub("", f)))]
         exact = (self._ids.get(spelling) for spelling in spellings)
         alike = (self._alike.get(loose, ()) for loose in map(_loosely, spellings) if loose)
         return next(filter(None, exact), None) or next(

@@ -7,10 +7,10 @@ that the target is up, a question that it has answered is put to it again. If th
 
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import count, islice
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from fineval_repro.format.settings import RunSettings
 from fineval_repro.messages import counted, say, track
 from fineval_repro.store.calls import Attempt, CallLog
 from fineval_repro.targets.base import Outcome
-from fineval_repro.targets.outages import Span, Timeline
+from fineval_repro.targets.outages import FAILURES_IN_A_ROW, Span, Timeline
 from fineval_repro.targets.responses import told_of
 
 _FIRST_BACKOFF = 0.5
@@ -120,6 +120,7 @@ class Loop:
         self._not_before: dict[Callee, float] = defaultdict(float)
         self._timelines = {callee: Timeline(settings.concurrency) for callee in callees}
         self._doubts: dict[Callee, dict[str, _Doubt]] = {callee: {} for callee in callees}
+        self._busy_in_a_row = Counter[Callee]()
         self._last_answered: dict[Callee, Call] = {}
         self._unpriced: set[Callee] = set()
         if settings.max_calls is not None or settings.max_cost:
@@ -131,15 +132,32 @@ class Loop:
     def make(self, calls: Iterable[Call], total: int) -> None:
         """Settle each of the `total` calls, or raise with the logs fit to resume. A loop is used once."""
         try:
-            self._in_parallel(self._make, calls, total)
-            for callee in self._doubts:
-                self._confirm_it_is_up(callee, self._doubts[callee])
+            self._in_parallel(self._make, self._in_order(calls), total)
+            for callee, doubts in self._doubts.items():
+                # A cache in front of a system that is down would answer the probe.
+                if self._busy_in_a_row[callee] >= FAILURES_IN_A_ROW:
+                    raise callee.outage(list(doubts.values())[-1].told)
+                self._confirm_it_is_up(callee, doubts)
         finally:
             for callee in self._doubts:
                 self._settle_lone_failures(callee)
         for callee, doubts in self._doubts.items():
             while doubts:
                 self._ask_once_more(callee, list(islice(doubts, self._settings.concurrency)))
+
+    def _in_order(self, calls: Iterable[Call]) -> Iterator[Call]:
+        """If the first questions stopped the last run by failing, the others get their turn first."""
+        later, has_answered = [], cache(lambda callee: self._answered(callee) is not None)
+        for call in calls:
+            if call.address in call.callee.calls.addresses() and not has_answered(call.callee):
+                later.append(call)
+            else:
+                yield call
+        yield from later
+
+    def _answered(self, callee: Callee) -> Call | None:
+        stored = (call for call in self._stored(callee) if shows_it_is_up(callee.outcomes(call.address)[-1]))
+        return self._last_answered.get(callee) or next(stored, None)
 
     def _in_parallel(self, make: Callable[[Call], object], calls: Iterable[Call], total: int = 0) -> None:
         owed = iter(calls)
@@ -203,7 +221,9 @@ class Loop:
         with self._turn:
             if outcome.answer.error and not callee.accepts(outcome):
                 self._doubts[callee][call.address] = _Doubt(call, outcome.answer.error, told_of(outcome))
+                self._busy_in_a_row[callee] += _is_busy(outcome.answer.error)
             else:
+                self._busy_in_a_row[callee] = 0
                 self._doubts[callee].pop(call.address, None)
                 self._last_answered[callee] = call
 
@@ -238,8 +258,7 @@ class Loop:
     def _probe(self, callee: Callee, told: str) -> None:
         """Put an answered question again, and raise unless it is answered. That answer is never scored."""
         with self._turn:
-            stored = (c for c in self._stored(callee) if shows_it_is_up(callee.outcomes(c.address)[-1]))
-            call = self._last_answered.get(callee) or next(stored, None)
+            call = self._answered(callee)
         probe = call and self._attempt(call._replace(address=f"{call.address}.probe"), _may_pass)
         if not (probe and shows_it_is_up(probe)):
             raise callee.outage(told)
@@ -261,7 +280,9 @@ class Loop:
         self._in_parallel(partial(self._ask, is_retried=_is_busy), [doubts[each].call for each in addresses])
         failing = {address: doubts[address] for address in addresses if address in doubts}
         self._confirm_it_is_up(callee, failing)
-        if limited := [doubt for doubt in failing.values() if doubt.failure.status == 429]:
+        if limited := [
+            doubt for doubt in failing.values() if doubt.failure == Failure(kind="http", status=429)
+        ]:
             raise callee.outage(limited[0].told)
         self._settle(callee, list(failing))
 

@@ -1,11 +1,14 @@
 """Finding a `response:` expression that matches nothing, so that our misreading is not scored."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fineval_repro.errors import InputError
 from fineval_repro.format.target_settings import ResponseMapping
 from fineval_repro.messages import printable
+from fineval_repro.targets.base import Outcome
+from fineval_repro.targets.document_names import DocumentNames
 from fineval_repro.targets.responses import finder
 
 _OF_A_CITATION = ("document_id", "page", "last_page", "excerpt", "chunk_id", "section", "label")
@@ -15,28 +18,36 @@ _MOST_FIELDS = 40
 
 
 class MappingCheck:
-    """Show it every reply that gave an answer."""
+    """Show it every call that gave an answer."""
 
-    def __init__(self, target: str, mapping: ResponseMapping) -> None:
-        self._target, self._citations = target, finder(mapping.citations)
-        self._read = {getattr(mapping, name) for name in _OF_A_CITATION}
+    def __init__(self, target: str, mapping: ResponseMapping, documents: Iterable[str]) -> None:
+        self._target, self._mapping = target, mapping
         usual = ResponseMapping()
-        # Without its document a citation earns nothing, so the usual expression for that must match too.
         self._unmatched = {
             name: where
             for name, where in mapping
-            if where and name not in _UNCHECKED and (where != getattr(usual, name) or name == "document_id")
+            if where and name not in _UNCHECKED and where != getattr(usual, name)
         }
-        self._fields: dict[str, dict[str, None]] = {}
+        self._fields: dict[str, dict[str, Any]] = {}
+        """For each of those, what stood where it found nothing."""
+        self._names = DocumentNames({document: document for document in documents})
+        self._names_a_document = False
+        self._better_field: str | None = None
 
-    def see(self, response: Any) -> None:
+    def see(self, outcome: Outcome) -> None:
+        response = outcome.attempt.response
         for name, where in list(self._unmatched.items()):
-            for value in self._subjects(name, response):
-                if any(finder(where)(each) is not None for each in (value, _without_nulls(value))):
+            for value in self._cited(response) if name in _OF_A_CITATION else [response]:
+                if _matches(where, value):
                     del self._unmatched[name]
                     break
-                if len(fields := self._fields.setdefault(name, {})) < _MOST_FIELDS:
-                    fields |= dict.fromkeys(_paths(value))
+                if not _has_nothing_to_match(where, value):
+                    fields = self._fields.setdefault(name, {})
+                    fields |= dict(_fields_of(value)) if len(fields) < _MOST_FIELDS else {}
+        self._names_a_document |= any(citation.document_id for citation in outcome.answer.citations)
+        if not (self._names_a_document or self._better_field):
+            texts = (field for field in _fields_of(self._cited(response)) if isinstance(field[1], str))
+            self._better_field = next((path for path, text in texts if self._names.find(text)[0]), None)
 
     def refuse_unmatched(self) -> None:
         problems = [
@@ -44,9 +55,12 @@ class MappingCheck:
             + (printable(", ".join(list(self._fields[name])[:_MOST_FIELDS])) or "no field")
             for name, where in self._unmatched.items()
             if name in self._fields
-            # Where every field is read as something else, none can be naming the document.
-            if not (where == "document_id" and self._read.issuperset(self._fields[name]))
         ]
+        if self._better_field and self._mapping.document_id and not self._names_a_document:
+            better = printable(self._better_field.removeprefix("[0]").lstrip("."))
+            problems.append(
+                f"`document_id: {self._mapping.document_id}` names no document, and `{better}` does"
+            )
         if problems:
             raise InputError(
                 f"Under `response:`, {self._target} has expressions that match nothing in any reply.",
@@ -54,11 +68,21 @@ class MappingCheck:
                 hint="Correct each, or set it to null. The replies are stored, so that costs no call.",
             )
 
-    def _subjects(self, name: str, response: Any) -> list[Any]:
-        if name not in _OF_A_CITATION:
-            return [response]
-        cited = self._citations(response)
+    def _cited(self, response: Any) -> list[Any]:
+        cited = finder(self._mapping.citations)(response)
         return [item for item in cited if isinstance(item, dict | list)] if isinstance(cited, list) else []
+
+
+def _matches(where: str, value: Any) -> bool:
+    # `sources[].wrong` gives an empty list, where `wrong` gives null.
+    nothing: tuple[Any, ...] = (None, []) if "]." in where else (None,)
+    return finder(where)(value) not in nothing or finder(where)(_without_nulls(value)) not in nothing
+
+
+def _has_nothing_to_match(where: str, value: Any) -> bool:
+    """As `sources[].file` has in a reply whose `sources` is empty."""
+    listed = re.match(r"[\w.]*\w(?=\[)", where)
+    return listed is not None and finder(listed[0])(value) == []
 
 
 def _without_nulls(value: Any) -> Any:
@@ -68,11 +92,11 @@ def _without_nulls(value: Any) -> Any:
     return list(map(_without_nulls, value)) if isinstance(value, list) else "" if value is None else value
 
 
-def _paths(value: Any, path: str = "") -> Iterator[str]:
+def _fields_of(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict) and value:
         for name, part in value.items():
-            yield from _paths(part, f"{path}.{name}".lstrip("."))
+            yield from _fields_of(part, f"{path}.{name}".lstrip("."))
     elif isinstance(value, list) and value:
-        yield from _paths(value[0], f"{path}[0]")
+        yield from _fields_of(value[0], f"{path}[0]")
     elif path:
-        yield path
+        yield path, value

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from math import inf
 from typing import NamedTuple
 
-_FAILURES_IN_A_ROW = 5
+FAILURES_IN_A_ROW = 5
 
 
 class Span(NamedTuple):
@@ -18,7 +18,7 @@ class Timeline:
 
     def __init__(self, concurrency: int) -> None:
         # Failures come back faster than answers, so all the calls in flight may fail first by chance.
-        self._patience = _FAILURES_IN_A_ROW + concurrency - 1
+        self._patience = FAILURES_IN_A_ROW + concurrency - 1
         self._in_a_row = 0
         self._answers: list[Span] = []
         self._failures: dict[str, Span] = {}

@@ -65,12 +65,22 @@ _PAGES = re.compile(
 _FINISH_REASONS: dict[str, FinishReason] = {reason: reason for reason in get_args(FinishReason)}
 _NO_SECRETS = Secrets(())
 _OUT_OF_CREDIT = re.compile(
-    r"insufficient_quota|provider_quota|credit.balance|(billing_hard|spend|usage).limit"
+    r"insufficient_quota|provider_quota|credit_balance|(billing_hard|spend|usage)_limit"
+    r"|credit balance is too low|API usage limits"
 )
 _CUT_OFF = re.compile(
     r"length|max_\w*tokens|context_window|content_filter|safety|recitation|refusal|deadline|incomplete|pause_turn",
     re.IGNORECASE,
 )
+_BROKEN_OFF = re.compile(r"error|fail|abort|cancel|timeout|insufficient", re.IGNORECASE)
+# The opening tag may have been part of the prompt, and the closing one may never have come.
+_THINKING = re.compile(r".*</(think|thinking|thought)>\s*|\s*<(think|thinking|thought)>.*", re.DOTALL)
+# Other places in which well-known servers say these things. They are read while a setting is as usual.
+_ALSO = {
+    "cost_usd": "not_null(usage.cost_usd, usage.cost)",
+    "error": "error || error_msg",
+    "finish_reason": "finish_reason || stop_reason",
+}
 _LONGEST_QUOTE = 300
 _SETTING_AT_FAULT = {403: "`headers`", 404: "`url`", 405: "`method`", 422: "`request`", 429: "`run.rate`"}
 
@@ -87,6 +97,8 @@ def failure_of(attempt: Attempt) -> Outcome | None:
         status in (400, 403, 429) and _OUT_OF_CREDIT.search(str(attempt.response))
     ):
         return failed("quota", f"the account is out of credit (HTTP {status})", down=True)
+    if status == 429 and "request too large" in str(attempt.response).lower():
+        return failed("quota", "the request is over the account's limit (HTTP 429)")
     if status == 401:
         return failed("http", "the key is missing or wrong (HTTP 401)", down=True)
     if status < 400:
@@ -98,7 +110,11 @@ def failure_of(attempt: Attempt) -> Outcome | None:
 def told_of(outcome: Outcome) -> str:
     """A failure with what the target said of it. That is for the user's own terminal alone."""
     response, error = outcome.attempt.response, outcome.answer.error
-    if not response or not error or not (error.status or error.kind in ("reported", "quota", "bad_response")):
+    if (
+        not response
+        or not error
+        or not (error.status or error.kind in ("reported", "quota", "bad_response", "empty"))
+    ):
         return outcome.problem or ""
     said = " ".join(
         (response if isinstance(response, str) else json.dumps(response, ensure_ascii=False)).split()
@@ -121,8 +137,10 @@ class ResponseReader:
         """`own_ids` leads from the target's document IDs to ours, and `model` is the name asked for."""
         self._mapping, self._expect, self._prices = mapping, expect, prices
         self._find = {name: finder(where) for name, where in mapping if name != "pages_from"}
-        if mapping.cost_usd == ResponseMapping().cost_usd:
-            self._find["cost_usd"] = finder(f"not_null({mapping.cost_usd}, usage.cost)")
+        usual = ResponseMapping()
+        self._find |= {
+            n: finder(also) for n, also in _ALSO.items() if getattr(mapping, n) == getattr(usual, n)
+        }
         self._names = DocumentNames({document: document for document in documents} | dict(own_ids or {}))
         self._public_models = (model, expect.get(mapping.model or ""))
         unmet(expect, None)  # A bad expression is reported now, before any call.
@@ -132,6 +150,8 @@ class ResponseReader:
             return failed if self._mapping.answer else failed.with_answer(text=None)
         find, response = self._find, attempt.response
         text = _answer_text(find["answer"](response))
+        if text and (thinking := _THINKING.match(text)):
+            text = text[thinking.end() :]
         cited = find["citations"](response)
         listed = cited[:MOST_CITATIONS] if isinstance(cited, list) else []
         model, finish = _text(find["model"](response)), _text(find["finish_reason"](response))
@@ -156,10 +176,12 @@ class ResponseReader:
         )
         cost, prices = amount(self._find["cost_usd"](response), _LARGEST_COST), self._prices
         if read is not None and written is not None:
+            if cached and (cached > read or "cache_read" in (self._mapping.cached_tokens or "")):
+                read += cached  # Anthropic counts them beside the input, and not in it.
             # Some services bill thinking as output, and count it only in the total.
             written = max(written, (total or 0) - read)
             if cost is None and prices:
-                cached = min(cached or 0, read) if prices.cached_input is not None else 0
+                cached = (cached or 0) if prices.cached_input is not None else 0
                 spent = (read - cached) * prices.input + cached * (prices.cached_input or 0)
                 cost = (spent + written * prices.output) / 1_000_000
         return Usage(input_tokens=read, output_tokens=written, cost_usd=cost)
@@ -167,14 +189,16 @@ class ResponseReader:
     def _reported_failure(self, outcome: Outcome, finish: str) -> Outcome | None:
         """What a reply with a good status says of itself."""
         error = self._find["error"](outcome.attempt.response)
+        text = outcome.answer.text or ""
         if (
-            error
-            or finish.lower() in ("error", "failed")
-            or (outcome.answer.text or "").startswith("**ERROR**")
+            _is_an_error(error)
+            or _BROKEN_OFF.search(finish)
+            or text.startswith("**ERROR**")
+            or "**ERROR**:" in text
         ):
             if _OUT_OF_CREDIT.search(str(error)) or (isinstance(error, dict) and error.get("code") == 402):
                 return outcome.failed("quota", "the account is out of credit", down=True)
-            return outcome.failed("reported", "the reply reports an error")
+            return outcome.failed("reported", "the reply reports an error (see `response.error`)")
         if cut := _CUT_OFF.search(finish):
             return outcome.failed("truncated", f"the answer was cut off ({cut[0].lower()})")
         return None
@@ -242,6 +266,13 @@ def _text(value: Any) -> str | None:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     return format(Decimal(repr(value)), "f") if isinstance(value, int | float) else None
+
+
+def _is_an_error(value: Any) -> bool:
+    """Some servers always send the field, and fill it with a way of saying "none"."""
+    if isinstance(value, dict):
+        return value.get("code") not in (0, 200) and any(map(_is_an_error, value.values()))
+    return bool(value) and str(value).lower() not in ("0", "none", "null", "ok", "false", "success")
 
 
 def _answer_text(value: Any) -> str | None:

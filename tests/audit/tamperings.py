@@ -156,6 +156,7 @@ INCONSISTENT = {
         "pass old calls off as new": lambda f: f.edit(
             SYSTEMS, lambda rows: rows[0].update(first_call_at="2031-01-01T00:00:00Z")
         ),
+        "deny that it gives pages": lambda f: f.edit(SYSTEMS, lambda rows: rows[0].update(gives_pages=False)),
         "pass a wrong answer": lambda f: f.set(SCORES, "staff", passed=True),
         "score a failed call as correct": lambda f: f.set(SCORES, "capex-share", **RIGHT),
         "score a failed call as declined": lambda f: f.set(SCORES, "capex-share", verdict="refused"),

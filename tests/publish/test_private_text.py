@@ -55,6 +55,10 @@ def settings_with(**target):
         {"request": {"question": "{question}", "auth": {"api_key": "hush-hush"}}},
         {"request": {"question": "{question}", "user": "sk-hush0123456789abcdefgh"}},
         {"options": {"password": "hush"}},
+        {"options": {"dsn": "postgresql://bob:hush@db/x"}},
+        {"options": {"api_key_openai": "hush81bd72ac09"}},
+        {"request": {"callback": "https://rag.example/x?sig=hush81bd72ac09"}},
+        {"headers": {"X-Auth-Header": "hush81bd72ac09"}},
         {"headers": {"X-Auth": "hush"}},
         {"url": "https://rag.example/ask?code=hush0Zx81Kq=="},
         {"url": "https://rag.example/ask?sig=hush"},
@@ -71,8 +75,10 @@ def test_a_literal_secret_is_refused_and_not_repeated(target):
 
 def test_a_setting_that_only_sounds_like_a_secret_is_accepted():
     request = {"key": "{question}", "sort_key": "date", "max_token": 5, "use_auth": "false"}
+    request |= {"partition_key": "acme-10k-2023", "unk_token": "<unk>", "credentials": "include"}
     assert (
-        settings_with(request=request, url="https://rag.example/ask?code=AAPL").targets[0].request == request
+        settings_with(request=request, url="https://rag.example/ask?code=0700.HK").targets[0].request
+        == request
     )
 
 
@@ -121,3 +127,10 @@ def test_no_hash_confirms_a_withheld_models_name(project, server):
     server.respond = lambda _: {"answer": "7", "model": "gpt-9", "build": "fp_1"}
     use_api(project, server, response={"system_fingerprint": "build"}).run_until()
     assert [files_holding(sha256(name), project.root) for name in (b"gpt-9", b"fp_1")] == [[], []]
+
+
+def test_a_clone_without_the_ignored_documents_runs_and_ignores_those_that_are_copied_in(project, tmp_path):
+    project.with_dvc().git("rm", "--cached", "-r", "documents")
+    clone = project.run_until().commit().clone(tmp_path / "clone").run_until()
+    shutil.copytree(project.root / "documents", clone.root / "documents")
+    assert [name for name in staged(clone) if name.startswith("documents")] == []

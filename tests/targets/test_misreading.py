@@ -25,7 +25,8 @@ def use_model(project, server, message, finish="stop", usage=None, **settings):
     [
         ({"document_id": "file", "page": "page_start"}, "`page: page_start`; citations have file, meta.page"),
         ({"document_id": "file", "citations": "sources"}, r"replies have answer, citations\[0\].file"),
-        ({}, "`document_id: document_id`"),
+        ({}, "`document_id: document_id` names no document, and `file` does"),
+        ({"citations": "citations[].metadata"}, r"replies have answer, citations\[0\].file"),
     ],
 )
 def test_an_expression_that_never_matches_stops_the_run_and_its_fix_costs_no_call(
@@ -61,6 +62,7 @@ def test_a_target_that_gives_no_pages_has_no_page_figure(project, server, citati
         ("acme 10-k", ("ACME 10-K", None)),
         ("https://files.example/a/X.PDF?sig=a/b.c", ("x", None)),
         ("x.pdf#page=3", ("x", 3)),
+        ("https://files.example/get?file=x.txt.txt", ("x", None)),
         ("a-1.pdf", ("a-1", None)),
         ("A 1.pdf", (None, None)),
         ("xx.pdf", (None, None)),
@@ -79,6 +81,7 @@ def test_a_document_is_found_under_any_spelling_that_fits_no_other(name, found):
         ("max_output_tokens", "truncated"),
         ("MAX_TOKENS", "truncated"),
         ("error", "reported"),
+        ("abort", "reported"),
         ("end_turn", None),
     ],
 )
@@ -151,3 +154,19 @@ def test_the_user_is_shown_what_the_server_said(project, server):
     with pytest.raises(TargetError, match=r"does not support 0.*sampling: \{\}") as raised:
         project.run_until()
     assert "\x1b" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "kind"),
+    [
+        ({"answer": "Maybe 9.</think>It is 7."}, "It is 7.", None),
+        ({"answer": "7", "error": {"code": 0, "message": "success"}}, "7", None),
+        ({"answer": "7", "error_msg": "no model"}, "7", "reported"),
+        ({"answer": "7\n**ERROR**: lost"}, "7\n**ERROR**: lost", "reported"),
+        ({"answer": "7", "stop_reason": "max_tokens"}, "7", "truncated"),
+    ],
+)
+def test_any_servers_reply_is_read_as_a_models_is(project, server, reply, text, kind):
+    server.respond = lambda _: reply
+    use_api(project, server, {"retries": 0}, keep_going=True).run_until("run")
+    assert (answers(project)[0].text, errors(project)[0]) == (text, kind)

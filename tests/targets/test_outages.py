@@ -192,3 +192,24 @@ def test_a_gate_cannot_pass_on_the_remnant_of_a_run(project, api, gate, capsys):
     with pytest.raises(CheckFailedError, match="1 gate failed"):
         prepare(project, api, 50, keep_going=True).set_params(gates=[gate]).run_until()
     assert "45 of 50 calls failed" in " ".join(capsys.readouterr().out.split())
+
+
+def test_a_cache_that_answers_the_probe_does_not_hide_an_outage(project, api):
+    failing(api, SHAPES["unavailable"], lambda _, question: question >= 5)
+    with pytest.raises(TargetError, match="keep failing"):
+        prepare(project, api, 20).stages("run")
+
+
+def test_first_questions_that_fail_do_not_keep_the_others_from_being_asked(project, api):
+    failing(api, Reply(400, "no such company"), lambda _, question: question < 5)
+    with pytest.raises(TargetError, match="keep failing"):
+        prepare(project, api, 12).stages("run")
+    assert failed_cases(project.stages("run")) == set(range(5))
+
+
+@pytest.mark.parametrize(
+    "reply", [Reply(400, "bad: What was the credit balance?"), Reply(429, "Request too large")]
+)
+def test_a_refusal_of_one_question_is_not_taken_for_the_accounts(project, api, reply):
+    failing(api, reply, lambda _, question: question == 2)
+    assert failed_cases(prepare(project, api, 6).stages("run")) == {2}
