@@ -194,6 +194,18 @@ def test_a_gate_cannot_pass_on_the_remnant_of_a_run(project, api, gate, capsys):
     assert "45 of 50 calls failed" in " ".join(capsys.readouterr().out.split())
 
 
+def test_nor_can_a_gate_on_sourced_but_wrong(project, api, capsys):
+    cited = {"answer": "7", "citations": [{"document_id": "acme-2023"}]}
+    api.instead = lambda question: cited if int(question.split()[-1]) < 5 else Reply(404, "")
+    prepare(project, api, 50, keep_going=True).set_params(
+        gates=[{"measure": "sourced_but_wrong", "at_most": 0}]
+    )
+    project.set_cases([case | {"expected": "7", "source_doc": "acme-2023"} for case in cases(50)])
+    with pytest.raises(CheckFailedError, match="1 gate failed"):
+        project.run_until()
+    assert "45 of 50 calls failed" in " ".join(capsys.readouterr().out.split())
+
+
 def test_a_cache_that_answers_the_probe_does_not_hide_an_outage(project, api):
     failing(api, SHAPES["unavailable"], lambda _, question: question >= 5)
     with pytest.raises(TargetError, match="keep failing"):
