@@ -21,7 +21,7 @@ schemas: .venv/runtime
 	$(BIN)/python -m fineval_repro.format.schemas
 
 lock:
-	$(COMPILE) --group build --extra dask --group dev -o requirements/dev.txt
+	$(COMPILE) --group build --extra dask --extra s3 --extra ssh --group dev -o requirements/dev.txt
 	$(COMPILE) --group build --constraint requirements/dev.txt --no-annotate -o requirements/runtime.txt
 
 .venv/runtime .venv/dev: .venv/%: requirements/%.txt

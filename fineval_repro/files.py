@@ -1,6 +1,7 @@
 """Finding the project and the files we ship, and writing so that a crash leaves old content or new."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,12 +12,13 @@ from fineval_repro.errors import InputError
 PARAMS = "params.yaml"
 # The pipeline itself writes these, so they never make a project dirty.
 PIPELINE_OUTPUTS = (".fineval", "dvc.lock", "metrics.json", "runs", "work")
-# The IDs of the archives in runs/, in the order in which the project arrived at them.
-ARCHIVE_ORDER = ".fineval/archives"
-# The targets that the present `dvc repro` has called. `plan` removes it.
+STAGES = ("plan", "fetch", "normalize", "suite", "ingest", "run", "score", "export", "check")
+# How many calls the present `dvc repro` has made to each target. `plan` removes it.
 ASKED = "work/asked.json"
-# DVC tells a stage nothing of its options, so `repro` says in this variable what to ask afresh.
-FRESH_VARIABLE = "FINEVAL_FRESH"
+# What `check` printed, for a `repro` that finds nothing to do.
+OUTCOME = "work/check/outcome.txt"
+# DVC tells a stage nothing of its options, so `repro` passes its own in this variable.
+ASKING_VARIABLE = "FINEVAL_ASKING"
 
 
 def project_root() -> Path:
@@ -30,11 +32,6 @@ def project_root() -> Path:
     )
 
 
-def archive_order(root: Path) -> list[str]:
-    path = root / ARCHIVE_ORDER
-    return path.read_text(errors="replace").split() if path.is_file() else []
-
-
 def bundled(name: str) -> Path:
     """A file or folder from the top of the source tree, which a wheel carries inside the package."""
     package = Path(__file__).parent
@@ -43,9 +40,12 @@ def bundled(name: str) -> Path:
 
 @contextmanager
 def scratch_path(folder: Path) -> Iterator[Path]:
-    """An unused name in `folder`. What has not been renamed away by the end of the block is removed."""
+    """An unused name in `folder`. What has not been renamed away by the end of the block is removed.
+
+    The name holds the process's ID, by which `gc` tells what a killed process left behind.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f".partial-{os.urandom(8).hex()}"
+    path = folder / f".partial-{os.getpid()}-{os.urandom(8).hex()}"
     try:
         yield path
     finally:
@@ -53,6 +53,16 @@ def scratch_path(folder: Path) -> Iterator[Path]:
             shutil.rmtree(path)
         else:
             path.unlink(missing_ok=True)
+
+
+def is_abandoned(partial: Path) -> bool:
+    """Whether the process that made this scratch path is gone."""
+    if found := re.fullmatch(r"\.partial-([1-9]\d{0,8})-\w+", partial.name):
+        try:
+            os.kill(int(found[1]), 0)
+        except OSError as error:
+            return isinstance(error, ProcessLookupError)
+    return not found
 
 
 def write_file(path: Path, data: bytes, *, mode: int = 0o666, replace: bool = True) -> None:

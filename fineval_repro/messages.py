@@ -4,9 +4,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-# Set for stages whose standard output `repro` passes on to a terminal.
-AT_A_TERMINAL = "FINEVAL_AT_A_TERMINAL"
-
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -14,6 +11,17 @@ def counted(number: int, noun: str) -> str:
 
 def some(names: Sequence[str], most: int = 8) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f" (did you mean {near!r}?)" for near in get_close_matches(name, list(known), n=1))
+
+
+def dollars(value: float) -> str:
+    """With cents, and with more places only for what is less than a dollar."""
+    return f"${value:,.2f}" if value >= 1 or value == round(value, 2) else f"${value:.6f}".rstrip("0")
 
 
 def printable(text: str) -> str:

@@ -1,34 +1,31 @@
-"""What changed between two runs: in their inputs, and call by call.
+"""What changed in the inputs of two runs.
 
 Salts and keyed hashes differ between projects and stores, so there some changes cannot be told.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from math import isclose
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
-from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.summary import summary_of
-from fineval_repro.analysis.table import Table
 from fineval_repro.format.base import PrivateFile, PublicFile, Record
 from fineval_repro.format.calls import (
-    ANSWER_HASHES,
     QUERIES_FINGERPRINT,
     QUERY_COMMITMENTS,
     QUESTIONS,
-    CallId,
+    SYSTEM_DETAILS,
     SuiteFingerprint,
+    SystemDetails,
     TargetFacts,
 )
 from fineval_repro.format.documents import DocumentFacts
 from fineval_repro.format.keys import KEYS, KEYS_FINGERPRINT
 from fineval_repro.format.run import Run
-from fineval_repro.format.scores import Verdict
 from fineval_repro.messages import counted, some
 
 Kind = Literal[
     "source bytes", "document details", "extractor version", "questions", "answer keys", "scorer version",
     "score settings", "target settings", "target commit", "model", "run settings", "other versions",
+    "more cases",
 ]  # fmt: skip
 # With one of these the runs measure different things, whatever their targets did.
 _OF_THE_MEASUREMENT = (
@@ -37,6 +34,8 @@ _OF_THE_MEASUREMENT = (
 )  # fmt: skip
 _MAY_DIFFER = "may differ too, which the public files cannot tell when the questions differ"
 _UNKNOWN = "they may differ, which cannot be told, since a public hash of them would give them away"
+_LONGEST_VALUES = 50
+_SUITE_FILES: dict[Kind, PrivateFile[Any]] = {"questions": QUESTIONS, "answer keys": KEYS}
 _RUN_SETTINGS = ("repeats", "retries", "timeout")
 
 
@@ -47,7 +46,9 @@ class Cause(Record):
     """Null if it concerns every target."""
 
     def explains(self, target: str) -> bool:
-        is_input = self.kind != "other versions" and (self.is_certain or self.kind != "model")
+        is_input = self.kind not in ("other versions", "more cases") and (
+            self.is_certain or self.kind != "model"
+        )
         return is_input and self.target in (None, target)
 
     @property
@@ -106,6 +107,10 @@ def _corpus(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
 
 def _suite(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
     membership = _membership("case", old.places, new.places, [])
+    if membership and old.places.keys() <= new.places.keys():
+        yield "more cases", membership
+        yield from _shared_cases(old, new)
+        return
     same_questions = not membership and _same_fingerprint(old, new, QUERIES_FINGERPRINT)
     if same_questions is None and (reworded := _changed_cases(old, new, QUESTIONS)) is not None:
         same_questions = not reworded
@@ -122,6 +127,12 @@ def _suite(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
         yield "answer keys", "one or more changed"
     elif keys is None and not same_suite and not old.places.keys().isdisjoint(new.places):
         yield "answer keys", _MAY_DIFFER if same_questions is False else _UNKNOWN
+
+
+def _shared_cases(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
+    for kind, file in _SUITE_FILES.items():
+        if (changed := _changed_cases(old, new, file)) != []:
+            yield kind, f"changed for {some(changed)}" if changed else _UNKNOWN
 
 
 def _changed_cases(old: Run, new: Run, file: PrivateFile[Any]) -> list[str] | None:
@@ -164,10 +175,20 @@ def _scorer(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
 def _target(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[Kind, str]]:
     before, after = _facts(old, old_name), _facts(new, new_name)
     name = new_name if old_name == new_name else f"{old_name} to {new_name}"
+    details = [run.by_case(SYSTEM_DETAILS).get(n) for run, n in ((old, old_name), (new, new_name))]
+    was_made_of, is_made_of = details if _share_secret(old, new) else (None, None)
+    known = (
+        (was_made_of.settings, is_made_of.settings)
+        if was_made_of and is_made_of
+        else (before.settings, after.settings)
+    )
     if before.settings_sha256 != after.settings_sha256:
-        yield "target settings", name
+        settings = some(_changed_settings(*known)) if before.kind == after.kind and all(known) else ""
+        yield "target settings", f"{name}: {settings}" if settings else name
     same_code = before.kind != after.kind or _same_code(old, new, before, after)
-    if same_code is None:
+    if was_made_of and is_made_of and (parts := _changed_parts(was_made_of, is_made_of)):
+        yield "target commit", f"{name}: {some(parts)} changed"
+    elif same_code is None:
         yield "target commit", f"{name}: as for its files or address, {_UNKNOWN}"
     elif not same_code:
         commits = _commit(old, old_name), _commit(new, new_name)
@@ -177,6 +198,11 @@ def _target(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[
         )
     elif before.settings_sha256 == after.settings_sha256 and _is_other_system(old, new, old_name, new_name):
         yield "target commit", f"{name}: its version, or a file, variable or library that it uses"
+    yield from _models(old, new, old_name, new_name)
+
+
+def _models(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[Kind, str]]:
+    name = new_name if old_name == new_name else f"{old_name} to {new_name}"
     was, now = (
         summary_of(run).targets[run.roster.targets.index(n)] for run, n in ((old, old_name), (new, new_name))
     )
@@ -191,6 +217,24 @@ def _target(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[
                 "model",
                 f"{name} returned another {what}" if compares else f"{name}: as for {what}s, {_UNKNOWN}",
             )
+
+
+def changed_parts(before: SystemDetails, after: SystemDetails) -> list[str]:
+    """In words, the files, variables and settings that are not as they were."""
+    return _changed_parts(before, after) + _changed_settings(before.settings, after.settings)
+
+
+def _changed_parts(before: SystemDetails, after: SystemDetails) -> list[str]:
+    """A file that only one of them read may have been the same all along."""
+    return [name for name, state in after.parts.items() if before.parts.get(name, state) != state]
+
+
+def _changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+    changed = []
+    for name in (name for name in {**before, **after} if before.get(name) != after.get(name)):
+        values = " to ".join(str(side.get(name, "none")) for side in (before, after))
+        changed.append(f"{name} ({values})" if len(values) <= _LONGEST_VALUES else name)
+    return changed
 
 
 def _same_code(old: Run, new: Run, before: TargetFacts, after: TargetFacts) -> bool | None:
@@ -250,70 +294,3 @@ def _membership(noun: str, before: Mapping[str, Any], after: Mapping[str, Any], 
     return "; ".join(
         f"{counted(len(names), noun)} {how} ({some(names)})" for how, names in groups.items() if names
     )
-
-
-# The others are about time, money, several calls at once, or what people did afterwards.
-_SCORED_TOPICS = ("answers", "citations", "declining", "direction", "retrieval", "scope", "traces")
-
-
-class ChangedCall(NamedTuple):
-    case_id: str
-    target: str
-    repeat: int
-    before: Verdict
-    after: Verdict
-    measures: tuple[str, ...]
-    other_citations: bool
-
-
-class Outcomes(NamedTuple):
-    calls: int
-    """That both runs made."""
-    changed: tuple[ChangedCall, ...]
-    identical_answers: int | None
-    """Null unless both runs have answer hashes."""
-
-
-def compare_calls(old: Run, new: Run, targets: Sequence[tuple[str, str]]) -> Outcomes:
-    """Latency, usage and the IDs that a target invents never count."""
-    old_table, new_table = Table.of(old), Table.of(new)
-    old_answers, new_answers = _answer_hashes(old), _answer_hashes(new)
-    nothing: list[float | None] = [None] * max(len(old_table.verdicts), len(new_table.verdicts))
-    columns = [
-        (name, old_table.values.get(name, nothing), new_table.values.get(name, nothing))
-        for name, measure in MEASURES.items()
-        if measure.topic in _SCORED_TOPICS and (name in old_table.values or name in new_table.values)
-    ]
-    changed, calls, identical = [], 0, 0
-    for was, now in _common_calls(old, new, targets):
-        a, b = old.row(was), new.row(now)
-        calls += 1
-        identical += bool(old_answers and new_answers) and old_answers[a] == new_answers[b]
-        measures = [name for name, x, y in columns if x[a] != y[b] and not _is_close(x[a], y[b])]
-        before, after = old_table.verdicts[a], new_table.verdicts[b]
-        other_citations = old_table.cited[a] != new_table.cited[b]
-        if measures or before != after or other_citations:
-            changed.append(ChangedCall(*now, before, after, tuple(measures), other_citations))
-    return Outcomes(
-        calls=calls,
-        changed=tuple(changed),
-        identical_answers=identical if old_answers and new_answers else None,
-    )
-
-
-def _answer_hashes(run: Run) -> list[str]:
-    # Not the response's hash, which covers the IDs that a target invents.
-    return [opening.value.answer_sha256 for opening in run.openings(ANSWER_HASHES)]
-
-
-def _common_calls(old: Run, new: Run, targets: Sequence[tuple[str, str]]) -> Iterator[tuple[CallId, CallId]]:
-    repeats = range(1, min(old.roster.repeats, new.roster.repeats) + 1)
-    for case_id in filter(old.places.__contains__, new.places):
-        for before, after in targets:
-            for repeat in repeats:
-                yield CallId(case_id, before, repeat), CallId(case_id, after, repeat)
-
-
-def _is_close(one: float | None, other: float | None) -> bool:
-    """The last digits of a logarithm differ between machines."""
-    return one is not None and other is not None and isclose(one, other, abs_tol=1e-9)

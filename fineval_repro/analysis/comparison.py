@@ -1,16 +1,27 @@
 """Two runs, target by target on the cases that they share, and whether one reproduces the other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from fineval_repro.analysis.changes import Cause, Outcomes, causes, compare_calls
+from fineval_repro.analysis.cases import CaseDetails, case_details
+from fineval_repro.analysis.changes import Cause, causes
 from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
+from fineval_repro.analysis.outcomes import Outcomes, compare_calls
 from fineval_repro.analysis.statistics import rounded
-from fineval_repro.analysis.table import Side, Table, pair_targets, reported_segments, weakest_first
+from fineval_repro.analysis.table import (
+    Side,
+    Table,
+    difference,
+    pair_targets,
+    reported_segments,
+    weakest_first,
+    whole,
+)
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Count, Label, Record
 from fineval_repro.format.run import Run
-from fineval_repro.format.summary import Figure, PairedTargets
+from fineval_repro.format.summary import Difference, Figure, PairedTargets
 from fineval_repro.messages import some
 
 
@@ -25,6 +36,12 @@ class TargetComparison(PairedTargets):
     """Latency, tokens and cost on each side. They are shown, never tested."""
 
 
+class Flip(Record):
+    way: Literal["up", "down"]
+    before: CaseDetails
+    after: CaseDetails
+
+
 class Comparison(Record):
     base: str
     other: str
@@ -32,9 +49,13 @@ class Comparison(Record):
     comparable: bool
     """False if the cases, keys, scorer or corpus differ."""
     common_cases: Count
+    cases_left_out: Count
+    """Those that only one of the runs has."""
     unpaired_targets: tuple[Label, ...]
     targets: tuple[TargetComparison, ...]
     """Empty if the runs are not comparable and the common cases were not asked for."""
+    answers: tuple[Flip, ...] | None = None
+    """Private, so null unless asked for."""
 
 
 def compare_runs(
@@ -53,9 +74,31 @@ def compare_runs(
         differences=tuple(differences),
         comparable=comparable,
         common_cases=len(cases),
+        cases_left_out=len(base.places) + len(other.places) - 2 * len(cases),
         unpaired_targets=() if targets else tuple(n for n in names if all(n not in pair for pair in pairs)),
         targets=tuple(_compare(base, other, pair, cases) for pair in pairs) if comparable or common else (),
     )
+
+
+def flips(base: Run, other: Run, comparison: Comparison) -> Iterator[Flip]:
+    """Needs the runs' private files."""
+    for target in comparison.targets:
+        for case_id, is_up in (dict.fromkeys(target.down, False) | dict.fromkeys(target.up, True)).items():
+            yield Flip(
+                way="up" if is_up else "down",
+                before=case_details(base, case_id, [target.base]),
+                after=case_details(other, case_id, [target.other]),
+            )
+
+
+def headline_change(base: Run, other: Run, target: str) -> Difference | None:
+    """On the cases that both have. None if there are none, or the target is new."""
+    cases = common_cases(base, other)
+    if target not in base.roster.targets or not cases:
+        return None
+    sides = side(base, target, cases), side(other, target, cases)
+    headline, _ = _headline_changes(*sides)
+    return difference(headline, whole(len(cases)), *(each.values(headline) for each in sides))
 
 
 def common_cases(base: Run, other: Run) -> list[str]:
@@ -137,7 +180,8 @@ class Reproduction:
     @property
     def is_same_experiment(self) -> bool:
         return not any(
-            c.is_certain and c.kind in ("source bytes", "questions", "answer keys") for c in self.causes
+            c.is_certain and c.kind in ("source bytes", "more cases", "questions", "answer keys")
+            for c in self.causes
         )
 
 

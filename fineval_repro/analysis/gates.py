@@ -9,11 +9,12 @@ from fineval_repro.analysis.measures import MEASURES, Measure, unknown_measure
 from fineval_repro.analysis.people import summarize_judge
 from fineval_repro.analysis.statistics import holm, rounded, sign_test
 from fineval_repro.analysis.table import Column, Segment, Side, Table, every_segment, whole
+from fineval_repro.archives import PREVIOUS
 from fineval_repro.errors import InputError
 from fineval_repro.format.run import Run
-from fineval_repro.format.settings import Gate, Settings
+from fineval_repro.format.settings import Gate
 from fineval_repro.format.summary import TOTAL, Figure, SignTest
-from fineval_repro.messages import some
+from fineval_repro.messages import counted, some
 
 # Fine enough to see one call in millions, and coarse enough that 0.8 less 0.6 equals 0.2.
 _PLACES = 9
@@ -42,6 +43,9 @@ class GateResult:
     without_data: Sequence[str] = ()
     """The segments of a `label=*` gate to which the measure does not apply."""
     problem: str | None = None
+    remark: str | None = None
+    """What was left out, or why there is nothing to hold it against."""
+    baseline: str | None = None
     is_stale: bool = False
     """The target is unidentified, and was not asked just now."""
 
@@ -55,25 +59,39 @@ class _NoVerdictError(Exception):
 
 
 def apply_gates(
-    gates: Sequence[Gate], run: Run, baselines: Mapping[str, Run], stale: Collection[str] = ()
+    gates: Sequence[Gate], run: Run, baselines: Mapping[str, Run | None], stale: Collection[str] = ()
 ) -> Iterator[GateResult]:
-    """The gates have passed `check_gate_settings`, and `baselines` has every run that one is against.
+    """The gates have passed `check_gates`, and `baselines` has every run that one is against.
 
     A gate speaks of a system as it is now, which the answers of the `stale` targets may not show.
     """
     for gate in gates:
         for target in [gate.target] if gate.target else run.roster.targets:
             has_limits = gate.at_least is not None or gate.at_most is not None
-            for baseline in [None] * has_limits + [baselines[name] for name in [gate.against] if name]:
+            for is_regression in [False] * has_limits + [True] * bool(gate.against):
+                result = GateResult(gate, target, is_regression)
+                baseline = baselines[gate.against or ""] if is_regression else None
                 if target in stale:
-                    problem = "it is unidentified, and this command did not ask it"
-                    yield GateResult(gate, target, baseline is not None, problem=problem, is_stale=True)
+                    yield replace(
+                        result, problem="it is unidentified, and this command did not ask it", is_stale=True
+                    )
+                elif gate.against == PREVIOUS and is_regression and _is_first(target, run, baseline):
+                    yield replace(result, remark="there is no earlier run of it to compare with")
                 else:
-                    yield _apply(gate, target, run, baseline)
+                    yield _apply(result, run, baseline)
 
 
-def _apply(gate: Gate, target: str, run: Run, baseline: Run | None) -> GateResult:
-    result = GateResult(gate, target, is_regression=baseline is not None)
+def _is_first(target: str, run: Run, previous: Run | None) -> bool:
+    """A target that takes another's place may only have been renamed, and so is not taken for new."""
+    return previous is None or set(previous.roster.targets) <= set(run.roster.targets) - {target}
+
+
+def _apply(result: GateResult, run: Run, baseline: Run | None) -> GateResult:
+    gate, target = result.gate, result.target
+    if baseline:
+        left_out = len(run.places.keys() ^ baseline.places.keys())
+        remark = f"left out {counted(left_out, 'case')} that only one of the runs has" if left_out else None
+        result = replace(result, baseline=baseline.name, remark=remark)
     try:
         for each in filter(None, (run, baseline)):
             _require_target(gate, target, each)
@@ -194,24 +212,23 @@ def _unrounded(figure: Figure, measure: Measure) -> float:
     return (figure.value or 0) if measure.percentile else figure.total / figure.n
 
 
-def check_gate_settings(settings: Settings) -> None:
+def check_gates(gates: Sequence[Gate], targets: Sequence[str]) -> None:
     problems = [
         f"gates.{place}: {problem}"
-        for place, gate in enumerate(settings.gates)
-        for problem in (*_name_problems(gate, settings), *_limit_problems(gate))
+        for place, gate in enumerate(gates)
+        for problem in (*_name_problems(gate, targets), *_limit_problems(gate))
     ]
     if problems:
         raise InputError(
-            "params.yaml has gates that cannot be used.",
+            "These gates cannot be used.",
             problems=problems,
             hint="docs/results.md lists the measures, and docs/comparing.md describes gates.",
         )
 
 
-def _name_problems(gate: Gate, settings: Settings) -> Iterator[str]:
+def _name_problems(gate: Gate, targets: Sequence[str]) -> Iterator[str]:
     if problem := unknown_measure(gate.measure):
         yield problem
-    targets = [target.name for target in settings.targets]
     if gate.target and gate.target not in targets:
         yield f"there is no target {gate.target!r}; there are {some(targets)}"
     if gate.segment not in (None, TOTAL) and "=" not in str(gate.segment):

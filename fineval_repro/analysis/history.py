@@ -1,6 +1,6 @@
 """One measure, for each target and segment, over many runs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from pydantic import AwareDatetime
 
@@ -11,6 +11,8 @@ from fineval_repro.format.hashing import sha256
 from fineval_repro.format.run import Archive, Run
 from fineval_repro.format.summary import TOTAL, Figure, Summary
 
+Notes = Mapping[str, Sequence[str]]
+
 
 class Mark(Record):
     """Something that changed since the run before, and may explain a step in the figures."""
@@ -18,6 +20,7 @@ class Mark(Record):
     kind: Kind
     target: Label | None
     """Null for what concerns every target."""
+    detail: str
 
 
 class HistoryRun(Record):
@@ -27,6 +30,8 @@ class HistoryRun(Record):
     ran_at: AwareDatetime
     cases: Count
     exports: Count
+    note: str
+    """What `repro -m` said of it."""
     marks: tuple[Mark, ...]
 
 
@@ -65,7 +70,7 @@ def calls_id(run: Run) -> str:
 
 
 def timelines(
-    archives: Iterable[tuple[Archive, str]], order: Sequence[str], measure: str | None
+    archives: Iterable[tuple[Archive, str]], order: Sequence[str], notes: Notes, measure: str | None
 ) -> tuple[Timeline, ...]:
     """Each archive comes with its `calls_id`. `order` has their IDs as the project arrived at them."""
     groups: list[list[list[Archive]]] = []
@@ -77,7 +82,7 @@ def timelines(
             groups.append(group := [])
         group.append(exports)
         known[name] = known[questions] = group
-    return tuple(_timeline(group, measure) for group in groups)
+    return tuple(_timeline(group, notes, measure) for group in groups)
 
 
 def _exports_by_run(archives: Iterable[tuple[Archive, str]], order: Sequence[str]) -> list[list[Archive]]:
@@ -95,7 +100,7 @@ def _exports_by_run(archives: Iterable[tuple[Archive, str]], order: Sequence[str
     return [list(exports.values()) for exports in runs.values()]
 
 
-def _timeline(runs: Sequence[Sequence[Archive]], chosen: str | None) -> Timeline:
+def _timeline(runs: Sequence[Sequence[Archive]], notes: Notes, chosen: str | None) -> Timeline:
     latest = [exports[-1] for exports in runs]
     measure = chosen or latest[-1].summary.headline
     figures = [_figures(archive.summary, measure) for archive in latest]
@@ -117,6 +122,7 @@ def _timeline(runs: Sequence[Sequence[Archive]], chosen: str | None) -> Timeline
             ran_at=archive.called_at,
             cases=archive.summary.cases,
             exports=len(exports),
+            note="; ".join(dict.fromkeys(note for each in exports for note in notes.get(each.name, ()))),
             marks=marks,
         )
         for archive, exports, marks in zip(latest, runs, _marks(latest), strict=True)
@@ -142,7 +148,5 @@ def _marks(runs: Sequence[Archive]) -> Iterator[tuple[Mark, ...]]:
                 found += [cause for cause in causes(last, run, [(target.name, target.name)]) if cause.target]
             if not last or sum(target.errors.values()) < target.calls:
                 answered_in[target.name] = run
-        marks = (
-            Mark(kind=c.kind, target=c.target) for c in found if c.is_certain and c.kind != "other versions"
-        )
+        marks = (Mark(**dict(c)) for c in found if c.is_certain and c.kind != "other versions")
         yield tuple(dict.fromkeys(marks))

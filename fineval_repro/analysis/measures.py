@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from itertools import islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
@@ -20,6 +19,7 @@ from fineval_repro.format.calls import CallId, Capture
 from fineval_repro.format.grades import GRADES, JUDGEMENTS, REVIEWS
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import Score
+from fineval_repro.messages import did_you_mean
 
 PERSISTENCE = 0.9
 # Each repeat is set beside this many later ones, so that time stays linear in the number of repeats.
@@ -331,7 +331,4 @@ HEADLINES = ("passed", "recall", "page_in_top_k", "cite_valid", "errors")
 
 def unknown_measure(name: str) -> str | None:
     """What to tell a user who asks for this measure, if there is none."""
-    if name in MEASURES:
-        return None
-    near = get_close_matches(name, MEASURES, n=1)
-    return f"there is no measure {name!r}" + (f" (did you mean {near[0]!r}?)" if near else "")
+    return None if name in MEASURES else f"there is no measure {name!r}{did_you_mean(name, MEASURES)}"

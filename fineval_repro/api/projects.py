@@ -2,21 +2,21 @@
 
 import json
 import os
-import shutil
+import re
 import subprocess
 import sys
 import sysconfig
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from fineval_repro.archives import LATEST, Archives, find_archive
 from fineval_repro.errors import FinevalError, InputError
-from fineval_repro.files import ASKED, FRESH_VARIABLE, PARAMS, project_root, write_file
+from fineval_repro.files import ASKED, ASKING_VARIABLE, OUTCOME, PARAMS, STAGES, project_root, write_file
 from fineval_repro.format.names import MANIFEST
-from fineval_repro.messages import AT_A_TERMINAL
+from fineval_repro.messages import printable, say
 
 if TYPE_CHECKING:
     from fineval_repro.corpus.pinning import Pins
@@ -24,17 +24,16 @@ if TYPE_CHECKING:
     from fineval_repro.format.summary import JudgedTargets
     from fineval_repro.store.runs import StoredProject, StoredRun
 
-STAGES = ("plan", "fetch", "normalize", "suite", "ingest", "run", "score", "export", "check")
 # DVC turns every failure into 255, so a stage leaves its own code in the file that this names.
 EXIT_CODE_FILE = "FINEVAL_EXIT_CODE_FILE"
 
 
 def run_stage(name: str) -> None:
-    from fineval_repro.pipeline.project import Project
+    from fineval_repro.pipeline import project
 
     if name not in STAGES:
         raise InputError(f"There is no stage {name!r}.", hint=f"The stages are {', '.join(STAGES)}.")
-    import_module(f"fineval_repro.pipeline.{name}").main(Project.here())
+    project.run_stage(project.Project.here(), name)
 
 
 class Repro(NamedTuple):
@@ -43,6 +42,8 @@ class Repro(NamedTuple):
     archive: Path | None
     """None if the last run has not been exported."""
     has_called: bool
+    unprinted: str
+    """The result, if DVC skipped the stage that prints it."""
 
 
 def repro(
@@ -50,10 +51,37 @@ def repro(
     force: bool = False,
     fresh: Sequence[str] = (),
     retry_failed: bool = False,
+    message: str | None = None,
+    yes: bool = False,
     dvc_arguments: Sequence[str] = (),
 ) -> Repro:
     """Run `dvc repro` in this tool's environment. `force` asks all targets afresh, and `fresh` some."""
-    root, dvc = project_root(), [sys.executable, "-m", "dvc"]
+    root = project_root()
+    _settle_conflict(root / "dvc.lock")
+    outcome, before = root / OUTCOME, _stamp(root / OUTCOME)
+    asking = {"force": force, "fresh": list(fresh), "retry_failed": retry_failed, "yes": yes}
+    code = _run_dvc(
+        root, [*(["--force"] if force else []), *dvc_arguments], asking, quietly=not dvc_arguments
+    )
+    archive, after = _last_archive(root), _stamp(outcome)
+    if message is not None and archive and after and not (code and after == before):
+        Archives.of(root).update(archive.name, note=printable(" ".join(message.split())))
+    unprinted = outcome.read_text("utf-8") if after and after == before else ""
+    return Repro(code, archive, (root / ASKED).exists(), unprinted)
+
+
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.exists() else None
+
+
+def _settle_conflict(lock: Path) -> None:
+    if lock.is_file() and re.search(rb"(?m)^<<<<<<< ", lock.read_bytes()):
+        lock.unlink()
+        say("note: dvc.lock had a merge conflict, and is made anew. Stored calls are reused.")
+
+
+def _run_dvc(root: Path, arguments: list[str], asking: dict[str, Any], *, quietly: bool) -> int:
+    dvc = [sys.executable, "-m", "dvc"]
     if not any((folder / ".git").exists() for folder in (root, *root.parents)):
         # A source tarball: DVC refuses to start until it is told that there is no git.
         subprocess.run([*dvc, "config", "--local", "core.no_scm", "true"], cwd=root, check=False)
@@ -62,30 +90,24 @@ def repro(
         environment = os.environ | {
             "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", os.defpath)]),
             EXIT_CODE_FILE: str(stage_code),
-            FRESH_VARIABLE: json.dumps({"all": force, "targets": list(fresh), "failed": retry_failed}),
+            ASKING_VARIABLE: json.dumps(asking),
         }
-        command = [*dvc, "repro", *(["--force"] if force else []), *dvc_arguments]
-        if sys.stdout.isatty():
-            environment |= {"COLUMNS": str(shutil.get_terminal_size().columns), AT_A_TERMINAL: "1"}
-        code = _run_dvc(command, root, environment) and (
-            int(stage_code.read_text()) if stage_code.exists() else FinevalError.exit_code
-        )
-    return Repro(code, _last_archive(root), (root / ASKED).exists())
-
-
-def _run_dvc(command: list[str], root: Path, environment: dict[str, str]) -> int:
-    """Its output is passed on but for the advice to `dvc push`, which here would save nothing."""
-    with subprocess.Popen(
-        command, cwd=root, env=environment, stdout=subprocess.PIPE, errors="replace"
-    ) as dvc:
-        while dvc.returncode is None:
-            # Ctrl-C reaches the running stage too, which is left to finish writing.
-            with suppress(KeyboardInterrupt):
-                for line in dvc.stdout or ():
-                    if not line.startswith("Use `dvc push`"):
-                        print(line, end="", flush=True)
-                dvc.wait()
-    return dvc.returncode
+        with subprocess.Popen(
+            [*dvc, "repro", *(["--quiet"] if quietly else []), *arguments], cwd=root, env=environment
+        ) as process:
+            while process.returncode is None:
+                # Ctrl-C reaches the running stage too, which is left to finish writing.
+                with suppress(KeyboardInterrupt):
+                    process.wait()
+        if not process.returncode:
+            return 0
+        if stage_code.exists() and stage_code.read_text():
+            return int(stage_code.read_text())
+        if quietly and not stage_code.exists():
+            # No stage of ours had begun, so the fault is one that DVC keeps quiet about.
+            subprocess.run([*dvc, "repro", "--dry"], cwd=root, stdout=subprocess.DEVNULL, check=False)
+    say("error: DVC stopped before the end. `dvc repro` says all that it does.")
+    return FinevalError.exit_code
 
 
 def _last_archive(root: Path) -> Path | None:
@@ -108,6 +130,8 @@ def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["S
 
     root, store = project_root(), Store.from_environment()
     location = parse_settings(read_user_file(root / PARAMS)).sources
+    if location is None:
+        raise InputError("params.yaml names no sources file.", hint="Add the line `sources: sources.yaml`.")
     if location.path is None or location.sha256:
         raise InputError(
             "params.yaml pins the sources file itself by its hash, so it cannot be changed.",
@@ -129,27 +153,45 @@ def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["S
     return pins, sources, name
 
 
-def stored_run(digest: str | None = None) -> tuple["StoredRun", "StoredProject"]:
-    """The run whose digest starts so, or this project's last, with the project whose grades it has."""
+def stored_run(name: str | None = None) -> tuple["StoredRun", "StoredProject"]:
+    """The run of this name, or this project's last, with the project whose grades it has.
+
+    Besides an archive's names, the start of a stored run's own digest will do.
+    """
     from fineval_repro.pipeline.project import Project
     from fineval_repro.pipeline.upgrade import take_over_grades
+    from fineval_repro.publish.known import open_known
     from fineval_repro.store import Store
-    from fineval_repro.store.runs import StoredRun, newest_score
+    from fineval_repro.store.runs import StoredRun, newest_score, owner_of
 
-    score, owner = (
-        newest_score(Store.from_environment(), digest) if digest else (Project.here().current_score(), None)
-    )
-    run, owner = StoredRun.behind(score), owner or Project.here().stored
+    store = Store.from_environment()
+    if name is None and (
+        (project := Project.here()).has_result("score") or not Archives.of(project.root).latest()
+    ):
+        run, owner = StoredRun.behind(project.current_score()), None
+    elif name and re.fullmatch("[0-9a-f]+", name) and not _names_an_archive(name):
+        score, owner = newest_score(store, name)
+        run = StoredRun.behind(score)
+    else:
+        run = StoredRun.of(open_known(find_archive(name or LATEST), store), store).without("grades", "judge")
+        owner = owner_of(store, run.manifests["run"].digest)
+    owner = owner or Project.here().stored
     take_over_grades(owner, run)
     return run, owner
 
 
-def export(digest: str | None = None) -> Path:
+def _names_an_archive(name: str) -> bool:
+    with suppress(InputError):
+        return Path(name).exists() or bool(Archives.of(project_root()).matching(name))
+    return False
+
+
+def export(run: str | None = None) -> Path:
     """Write a stored run's archive into runs/, under this project's name and policy."""
     from fineval_repro.pipeline.export import export_run
     from fineval_repro.pipeline.project import Project
 
-    return export_run(Project.here(), *stored_run(digest))
+    return export_run(Project.here(), *stored_run(run))
 
 
 def judge() -> tuple["JudgedTargets", ...]:

@@ -1,43 +1,100 @@
-"""Reading archived runs: reports, comparisons and history. Each archive is audited first."""
+"""Reading archived runs: one case, reports, comparisons and history. Each archive is audited first."""
 
 from contextlib import suppress
 from pathlib import Path
 
-from fineval_repro import __version__
-from fineval_repro.analysis.comparison import Comparison, compare_runs
+from fineval_repro.analysis.cases import CaseDetails, GivenGrade, calls_of, case_details
+from fineval_repro.analysis.comparison import compare_runs, flips
 from fineval_repro.analysis.history import History, Unreadable, calls_id, timelines
 from fineval_repro.analysis.measures import unknown_measure
-from fineval_repro.audit.verify import intact_digest, open_archive, reopen_archive
+from fineval_repro.api.results import Comparison, Result
+from fineval_repro.archives import LATEST, PREVIOUS, Archives, find_archive
+from fineval_repro.audit.verify import reopen_archive
 from fineval_repro.cores import map_in_processes
 from fineval_repro.errors import FinevalError, InputError
-from fineval_repro.files import archive_order, write_file
-from fineval_repro.format.run import Archive
+from fineval_repro.files import project_root, write_file
+from fineval_repro.format.run import Archive, Run
+from fineval_repro.publish.known import audit_note, open_known
 from fineval_repro.store import Store
+from fineval_repro.store.grades import Grades, Item, Subjects
+from fineval_repro.store.runs import owner_of, with_originals
 
 # Fewer archives than this do not repay starting a process for them.
 _ARCHIVES_PER_PROCESS = 8
 
 
-def report(archive: Path, out: Path, *, private: bool = False) -> list[Path]:
+def show(run: str | Path, case_id: str) -> CaseDetails:
+    """One case in full, from the store, with the grades that its answers have by now."""
+    store = Store.from_environment()
+    archive = _opened(run, store, private=True)
+    calls = calls_of(archive, case_id)
+    if (owner := owner_of(store, archive.manifests["run"].digest)) is None:
+        return case_details(archive, case_id)
+    grades, subjects = Grades.read(owner), Subjects(archive)
+    given = {
+        call: [
+            GivenGrade(name=entry.name, choice=entry.choice, note=entry.note)
+            for mode in ("grade", "review")
+            for subject in [subjects.of(mode, Item(case_id, (call.target,), call.repeat))]
+            for name in grades.people(subject.address)
+            if (entry := grades.standing(subject, name)) and entry.choice
+        ]
+        for call in calls
+    }
+    return case_details(archive, case_id, given=given)
+
+
+def _opened(run: Result | str | Path, store: Store, *, private: bool) -> Run:
+    if isinstance(run, Result) and run.path is None:
+        return run.run
+    archive = open_known(find_archive(str(run.path) if isinstance(run, Result) else run), store)
+    return with_originals(archive, store) if private else archive
+
+
+def report(run: str | Path, out: str | Path, *, private: bool = False) -> list[Path]:
     """Draw the archive's pages into `out`. A private report adds the withheld text, from the store."""
     from fineval_repro.publish.pages import redraw
 
-    return redraw(archive, out, Store.from_environment() if private else None)
+    return redraw(find_archive(run), Path(out), Store.from_environment() if private else None)
+
+
+class NotComparableError(InputError):
+    def __init__(self, comparison: Comparison) -> None:
+        super().__init__(
+            "These runs do not measure the same thing, so they were not compared. They differ in:",
+            problems=[str(cause) for cause in comparison.differences],
+            hint=f"Add --common to compare the cases that both have ({comparison.common_cases:,}).",
+        )
+        self.comparison = comparison
 
 
 def compare(
-    base: Path, other: Path, *, common: bool = False, targets: tuple[str, str] | None = None
+    base: Result | str | Path = PREVIOUS,
+    other: Result | str | Path = LATEST,
+    *,
+    common: bool = False,
+    targets: tuple[str, str] | None = None,
+    answers: bool = False,
 ) -> Comparison:
-    return compare_runs(open_archive(base), open_archive(other), common=common, targets=targets)
+    """With `answers`, the store adds the answers that flipped and the files and settings that changed."""
+    old, new = (_opened(run, Store.from_environment(), private=answers) for run in (base, other))
+    found = compare_runs(old, new, common=common, targets=targets)
+    comparison = Comparison(**dict(found) | {"answers": tuple(flips(old, new, found)) if answers else None})
+    if not comparison.targets:
+        raise NotComparableError(comparison)
+    return comparison
 
 
-def history(folder: Path, measure: str | None = None) -> History:
-    """Of every archive in the folder. One that does not verify is named and gives no figure."""
+def history(folder: str | Path | None = None, measure: str | None = None) -> History:
+    """Of every archive in the folder, or in the project's. One that does not verify is named and left out."""
     if measure and (problem := unknown_measure(measure)):
         raise InputError(f"--measure: {problem}.", hint="docs/results.md lists the measures.")
-    paths = [p for p in sorted(folder.glob("[!.]*")) if p.is_dir() or p.suffix == ".zip"]
+    runs = Archives(Path(folder)) if folder else Archives.of(project_root())
+    paths = [p for p in sorted(runs.folder.glob("[!.]*")) if p.is_dir() or p.suffix == ".zip"]
     if not paths:
-        raise InputError(f"There is no archive in {folder}.", hint="Each `dvc repro` writes one into runs/.")
+        raise InputError(
+            f"There is no archive in {runs.folder}.", hint="Each `dvc repro` writes one into runs/."
+        )
     audits = list(map_in_processes(_audited, paths, len(paths) // _ARCHIVES_PER_PROCESS))
     archives: list[tuple[Archive, str]] = [
         (reopen_archive(path, audit[0]), audit[1])
@@ -45,24 +102,21 @@ def history(folder: Path, measure: str | None = None) -> History:
         if isinstance(audit, tuple)
     ]
     return History(
-        timelines=timelines(archives, archive_order(folder.resolve().parent), measure),
+        timelines=timelines(archives, [entry.name for entry in runs.listed()], runs.notes(), measure),
         unreadable=tuple(audit for audit in audits if isinstance(audit, Unreadable)),
     )
 
 
 def _audited(path: Path) -> tuple[str, str] | Unreadable:
-    """Its digest and the name of its calls. Every byte is hashed every time, and the rest is done once."""
-    remembered = Store.from_environment().root / "cache" / "audits" / __version__
-    with suppress(FinevalError, OSError):
-        digest = intact_digest(path)
-        return digest, (remembered / digest).read_text()
+    """Its digest and the name of its calls, which is kept in the note of its audit."""
+    store = Store.from_environment()
     try:
-        archive = open_archive(path)
+        archive = open_known(path, store)
     except FinevalError as error:
         return Unreadable(path=ascii(path.name)[1:-1], reason=next(iter(error.problems), error.message))
-    calls = calls_id(archive)
-    with suppress(OSError):
-        write_file(
-            Store.from_environment().place("cache", "audits", __version__, archive.digest), calls.encode()
-        )
+    note = audit_note(store, archive.digest)
+    if not (calls := note.read_text() if note.exists() else ""):
+        calls = calls_id(archive)
+        with suppress(OSError):
+            write_file(note, calls.encode())
     return archive.digest, calls

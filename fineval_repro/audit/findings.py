@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from fineval_repro.errors import CheckFailedError, FinevalError
 from fineval_repro.messages import printable
@@ -76,6 +76,22 @@ class Audit:
     @property
     def ok(self) -> bool:
         return not self.findings
+
+    def status(self, check: Check) -> str:
+        return "failed" if self.failures[check] else "ok" if check in self.ran else "not run"
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each check."""
+        return [
+            {
+                "check": int(check),
+                "claim": CLAIMS[check],
+                "status": self.status(check),
+                "findings": self.failures[check],
+                "covered": self.ran.get(check) or None,
+            }
+            for check in Check
+        ]
 
     def fail(self, check: Check, where: str, message: str) -> None:
         self.failures[check] += 1

@@ -9,7 +9,9 @@ from typing import Annotated, Any
 import typer
 
 from fineval_repro.api import projects
+from fineval_repro.archives import find_archive
 from fineval_repro.audit.findings import CLAIMS, Audit, Check
+from fineval_repro.cli.options import RUN_HELP, AsJson, RunName
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
 from fineval_repro.format.names import INVENTORY
 from fineval_repro.limits import SAMPLE_CASES
@@ -17,10 +19,7 @@ from fineval_repro.messages import counted, printable
 
 
 def export(
-    run: Annotated[
-        str | None,
-        typer.Argument(help="A stored run's digest, or an archive to zip. Default: the last run."),
-    ] = None,
+    run: Annotated[str | None, typer.Argument(help=f"{RUN_HELP} Default: the last run.")] = None,
     zipped: Annotated[bool, typer.Option("--zip", help="Also write the archive as one .zip file.")] = False,
 ) -> None:
     """Write the public archive of a stored run into runs/, under this project's policy."""
@@ -68,13 +67,14 @@ def _new_passphrase() -> str:
 
 
 def sign(
-    archive: Annotated[Path, typer.Argument(help="The archive's folder.")],
+    run: RunName,
     key: Annotated[Path, typer.Option(help="The private key that keygen wrote.")],
 ) -> None:
     """Verify an archive, then seal it. A passphrase is asked for, or read from FINEVAL_KEY_PASSPHRASE."""
     from fineval_repro.format.names import SEAL
     from fineval_repro.publish.signing import sign_archive
 
+    archive = find_archive(run)
     digest, fingerprint = sign_archive(archive, key, _passphrase)
     print(f"Seal:   {archive / SEAL}\nDigest: {digest}\nKey:    {fingerprint}")
 
@@ -88,7 +88,7 @@ def _passphrase() -> str:
 
 
 def disclose(
-    archive: Annotated[Path, typer.Argument(help="The archive, whose run is in your store.")],
+    run: RunName,
     case: Annotated[list[str] | None, typer.Option(help="A case to open. May be given many times.")] = None,
     nonce: Annotated[str | None, typer.Option(help="Open the sample that the auditor's text picks.")] = None,
     sample: Annotated[
@@ -108,6 +108,7 @@ def disclose(
         raise InputError(
             "Say which cases to open.", hint="Give either --case ID, or --nonce TEXT [--sample N]."
         )
+    archive = find_archive(run)
     if out and (out.exists() or out.resolve().is_relative_to(archive.resolve())):
         raise InputError(f"{out} exists, or is inside the archive.", hint="Name a new file outside it.")
     opened = open_archive(archive)
@@ -125,7 +126,7 @@ def disclose(
 
 
 def verify(
-    path: Annotated[Path, typer.Argument(help="An archive, any folder with a SHA256SUMS, or a .zip of one.")],
+    run: Annotated[str, typer.Argument(help=f"{RUN_HELP} Or any folder or .zip with a SHA256SUMS.")],
     key: Annotated[Path | None, typer.Option(help="The publisher's public key: require its seal.")] = None,
     digest: Annotated[str | None, typer.Option(help="The digest that you noted: require it.")] = None,
     openings: Annotated[
@@ -141,12 +142,13 @@ def verify(
         bool,
         typer.Option("--originals", help="Check the withheld files in the store; score everything again."),
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON alone.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Audit an archive offline, and print the result that follows from its rows."""
     from fineval_repro.audit.verify import verify as run_audit
 
     try:
+        path = find_archive(run)
         audit = run_audit(
             path, key=key, digest=digest, openings=openings, nonce=nonce, sample=sample, originals=originals
         )
@@ -172,26 +174,13 @@ def _finish_audit(path: Path, audit: Audit, *, as_json: bool = False) -> None:
         sys.exit(CheckFailedError.exit_code)
 
 
-def _status(audit: Audit, check: Check) -> str:
-    return "failed" if audit.failures[check] else "ok" if check in audit.ran else "not run"
-
-
 def _as_json(audit: Audit) -> dict[str, Any]:
     return {
         "ok": audit.ok,
         "level": audit.level,
         "digest": audit.digest,
         "findings": [finding._asdict() for finding in audit.findings],
-        "checks": [
-            {
-                "check": check,
-                "claim": CLAIMS[check],
-                "status": _status(audit, check),
-                "findings": audit.failures[check],
-                "covered": audit.ran.get(check) or None,
-            }
-            for check in Check
-        ],
+        "checks": audit.rows(),
         "chance_of_catching": audit.chances or None,
         "not_checked": audit.not_checked,
         "summary": audit.archive.summary.model_dump(mode="json") if audit.archive else None,
@@ -216,7 +205,7 @@ def _print_audit(path: Path, audit: Audit) -> None:
 
 
 def _print_check(audit: Audit, check: Check) -> None:
-    status, covered = _status(audit, check).replace("failed", "FAILED"), audit.ran.get(check)
+    status, covered = audit.status(check).replace("failed", "FAILED"), audit.ran.get(check)
     print(f"{check:>2}. {status:<8}{CLAIMS[check]}" + (f" ({covered})" if covered else ""))
     shown = [finding for finding in audit.findings if finding.check == check][:_MOST_FINDINGS_SHOWN]
     for finding in shown:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, get_args
 import typer
 
 from fineval_repro.api import projects
+from fineval_repro.cli.options import RUN_HELP
 from fineval_repro.errors import InputError
 from fineval_repro.messages import counted, say
 
@@ -135,9 +136,7 @@ def review(
         list[str] | None,
         typer.Option(help="Only this target; may be repeated. In a file, the target of its rows."),
     ] = None,
-    run: Annotated[
-        str | None, typer.Option(help="The start of a stored run's digest. Default: this project's last run.")
-    ] = None,
+    run: Annotated[str | None, typer.Option(help=f"{RUN_HELP} Default: the last run.")] = None,
     which: Annotated[
         Pass | None,
         typer.Option(
@@ -190,7 +189,7 @@ def review(
             raise InputError("--time and --skip-unknown go with --import.")
         selection = Selection(_MODES[which or Pass.ONE], targets, uncertain)
         _serve(Session(*projects.stored_run(run), selection, _grader(grader)), port, browser)
-    export = f"fineval-repro export {run}" if run else "fineval-repro repro"
+    export = f"fineval-repro export {Path(run).name.removesuffix('.zip')}" if run else "fineval-repro repro"
     say(f"Run `{export}` to put the grades in the next archive. Names and notes stay private.")
 
 

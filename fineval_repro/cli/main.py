@@ -7,19 +7,25 @@ import sys
 from collections.abc import Callable
 from importlib import import_module
 from io import TextIOWrapper
+from keyword import iskeyword
 from pathlib import Path
 from typing import Annotated
 
 from fineval_repro import __version__
-from fineval_repro.api.projects import EXIT_CODE_FILE, STAGES, run_stage
+from fineval_repro.api.projects import EXIT_CODE_FILE, run_stage
 from fineval_repro.errors import FinevalError
+from fineval_repro.files import STAGES
 from fineval_repro.messages import say
 
 INTERRUPTED = 130
 # Each command is the function of its name, in the module under which it is listed.
 _COMMANDS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Run an evaluation": {"projects": ("init", "pin", "repro", "stage")},
-    "Read and grade": {"runs": ("report", "compare", "history"), "grading": ("grade", "review", "judge")},
+    "Run an evaluation": {"projects": ("init", "pin", "repro", "stage"), "daily": ("try", "status")},
+    "Read and grade": {
+        "runs": ("show", "report", "compare", "history"),
+        "grading": ("grade", "review", "judge"),
+    },
+    "Share the store": {"daily": ("push", "pull", "gc")},
     "Publish and audit": {"auditing": ("export", "keygen", "sign", "disclose", "verify")},
 }
 
@@ -35,6 +41,7 @@ def main() -> None:
     try:
         # The parser takes 0.1 s to load: too much for each of nine stages.
         if is_stage:
+            _leave_code("")
             run_stage(arguments[1])
         else:
             _app(arguments)(prog_name="fineval-repro")
@@ -50,9 +57,14 @@ def main() -> None:
     except KeyboardInterrupt:
         say("Interrupted. Run the same command to go on from here.")
         code = INTERRUPTED
-    if is_stage and EXIT_CODE_FILE in os.environ:
-        Path(os.environ[EXIT_CODE_FILE]).write_text(str(code))
+    if is_stage:
+        _leave_code(str(code))
     sys.exit(code)
+
+
+def _leave_code(code: str) -> None:
+    if EXIT_CODE_FILE in os.environ:
+        Path(os.environ[EXIT_CODE_FILE]).write_text(code)
 
 
 def _app(arguments: list[str]) -> Callable[..., object]:
@@ -80,7 +92,7 @@ def _app(arguments: list[str]) -> Callable[..., object]:
     for name in arguments[:1] if arguments and arguments[0] in homes else homes:
         panel, module = homes[name]
         context = dict.fromkeys(("allow_extra_args", "ignore_unknown_options"), name == "repro")
-        command = getattr(import_module(f"fineval_repro.cli.{module}"), name)
+        command = getattr(import_module(f"fineval_repro.cli.{module}"), name + "_" * iskeyword(name))
         app.command(name, rich_help_panel=panel, context_settings=context)(command)
     return app
 

@@ -1,6 +1,5 @@
 """The commands that make a project and run it."""
 
-import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fineval_repro.api import projects
+from fineval_repro.cli.options import Force, Fresh, RetryFailed, Yes
 from fineval_repro.errors import CheckFailedError, InputError
-from fineval_repro.format.names import REPORT
+from fineval_repro.files import STAGES
 from fineval_repro.messages import counted, say, some
 
 _OWN_DATA_STEPS = """\
@@ -90,17 +90,22 @@ def _name_those(lacking: list["Source"], field: str, cases: str) -> None:
 
 def repro(
     context: typer.Context,
-    force: Annotated[bool, typer.Option("--force", "-f", help="Ask every target afresh.")] = False,
-    fresh: Annotated[
-        list[str] | None, typer.Option(metavar="TARGET", help="Ask this target afresh. May be repeated.")
+    force: Force = False,
+    fresh: Fresh = None,
+    retry_failed: RetryFailed = False,
+    message: Annotated[
+        str | None, typer.Option("--message", "-m", metavar="TEXT", help="A note on the run, for `history`.")
     ] = None,
-    retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Make the failed calls again.")
-    ] = False,
+    yes: Yes = False,
 ) -> None:
     """Run `dvc repro` in this tool's environment. Further arguments go to DVC."""
     done = projects.repro(
-        force=force, fresh=fresh or (), retry_failed=retry_failed, dvc_arguments=context.args
+        force=force,
+        fresh=fresh or (),
+        retry_failed=retry_failed,
+        message=message,
+        yes=yes,
+        dvc_arguments=context.args,
     )
     if done.exit_code:
         raise typer.Exit(done.exit_code)
@@ -109,11 +114,12 @@ def repro(
     if done.archive is None:
         print("\nThere is no archive of this yet. `fineval-repro repro` runs the remaining stages.")
         return
+    if done.unprinted:
+        print(done.unprinted)
     if not done.has_called:
-        print("\nNo target was called. `fineval-repro repro --force` asks all afresh.", end="")
-    print(f"\nReport: {os.path.relpath(done.archive / REPORT)}")
+        print("  No target was called. `fineval-repro repro --force` asks all afresh.")
 
 
-def stage(name: Annotated[str, typer.Argument(help=", ".join(projects.STAGES))]) -> None:
+def stage(name: Annotated[str, typer.Argument(help=", ".join(STAGES))]) -> None:
     """Run one stage. This is what dvc.yaml calls."""
     projects.run_stage(name)

@@ -90,5 +90,5 @@ class PrivateFile(StageFile[R]):
 
 
 def by_case(openings: Iterable[Opening[R]]) -> dict[str, R]:
-    """The questions or the keys by case ID, in suite order."""
+    """By the case or the target that each is of, in the file's order."""
     return {str(opening.address[1]): opening.value for opening in openings}

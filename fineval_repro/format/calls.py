@@ -65,6 +65,7 @@ class Citation(Record):
 class ToolCall(Record):
     tool: str
     arguments: dict[str, JsonValue]
+    result: JsonValue = None
 
 
 class Answer(Record):
@@ -109,6 +110,8 @@ class TargetFacts(Record):
     """Of what stands behind the settings: a built-in's version, a source file or a script."""
     code_hmac: Sha256 | None = None
     """In its place, under the project's secret, if a checkout, answers or an address could be guessed."""
+    settings: dict[Label, int | Label] = Field(default_factory=dict)
+    """Those that are numbers or fixed choices, such as `top_k`."""
 
 
 class SystemFacts(Record):
@@ -133,6 +136,15 @@ class SystemFacts(Record):
     """Of all that the system is known by, under the project's secret."""
     secret_id: Sha256
     """Two runs' `system_hmac` can be compared only if this is the same."""
+
+
+class SystemDetails(Record):
+    """What a system was made of, so that a change can be named. Its address is ("system", target)."""
+
+    settings: dict[str, JsonValue]
+    """By path, such as `options.k`."""
+    parts: dict[str, str]
+    """The state of each file, variable and the like, by its name in words."""
 
 
 class DocumentMap(Record):
@@ -227,3 +239,4 @@ DOCUMENT_MAPS = PrivateFile("ingest", "private/document_maps.jsonl", DocumentMap
 ROSTER = PublicFile("run", "roster.json", Roster)
 CAPTURES = PublicFile("run", "captures.jsonl", Capture)
 SYSTEMS = PublicFile("run", "systems.jsonl", SystemFacts, since=2)
+SYSTEM_DETAILS = PrivateFile("run", "private/systems.jsonl", SystemDetails)

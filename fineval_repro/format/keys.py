@@ -96,6 +96,9 @@ class Key(Record):
             self.expected is not None or self.refusal_expected or bool(self.points or self.required_patterns)
         )
 
+    def in_words(self) -> list[str]:
+        return [*filter(None, [self.expected, *self.points]), *["(a refusal)"] * self.refusal_expected]
+
 
 class Case(Record):
     """All that is public of a case."""

@@ -131,6 +131,13 @@ class Run:
         """Each case's row in every per-case file."""
         return {case_id: place for place, case_id in enumerate(self.roster.cases)}
 
+    def owes(self, call: CallId) -> bool:
+        return (
+            call.case_id in self.places
+            and call.target in self.roster.targets
+            and call.repeat <= self.roster.repeats
+        )
+
     def row(self, call: CallId) -> int:
         """The call's row in every per-call file."""
         targets, repeats = self.roster.targets, self.roster.repeats

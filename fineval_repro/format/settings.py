@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError, field_validator, model_validator
@@ -11,6 +12,7 @@ from ruamel.yaml.error import YAMLError
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Count, Label, Ordinal, PublishOption, Record, Sha256
 from fineval_repro.format.target_settings import ChatEndpoint, TargetSettings
+from fineval_repro.messages import some
 from fineval_repro.parsing import explain
 
 
@@ -102,7 +104,7 @@ class ExportSettings(Record):
 
 class Settings(Record):
     name: Annotated[str, Field(max_length=80, coerce_numbers_to_str=True)]
-    sources: Location
+    sources: Location | None = None
     suite: SuiteLocation
     labels: tuple[Label, ...] = ()
     targets: Annotated[tuple[TargetSettings, ...], Field(min_length=1)]
@@ -137,15 +139,23 @@ class Settings(Record):
             raise ValueError(f"each target needs its own name, and {repeated[0]!r} is used twice")
         return targets
 
+    def require_targets(self, names: Iterable[str]) -> None:
+        known = [target.name for target in self.targets]
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"There is no target {unknown[0]!r}.", hint=f"There are {some(known)}.")
+
 
 def parse_settings(params: bytes) -> Settings:
     try:
-        return Settings.model_validate(YAML(typ="safe", pure=True).load(params) or {})
+        return checked_settings(YAML(typ="safe", pure=True).load(params) or {}, "params.yaml")
     except YAMLError as error:
         raise InputError(f"params.yaml is not valid YAML: {error}") from error
+
+
+def checked_settings(value: Any, where: str) -> Settings:
+    try:
+        return Settings.model_validate(value)
     except ValidationError as error:
         raise InputError(
-            "params.yaml cannot be used.",
-            problems=explain(error),
-            hint="docs/pipeline.md lists every setting.",
+            f"{where} cannot be used.", problems=explain(error), hint="docs/pipeline.md lists every setting."
         ) from error

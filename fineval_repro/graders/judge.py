@@ -19,10 +19,10 @@ from fineval_repro.format.grades import JUDGE_EXCHANGES, JUDGEMENTS, Judgement, 
 from fineval_repro.format.hashing import fingerprint, sha256
 from fineval_repro.format.run import Run
 from fineval_repro.format.settings import JudgeSettings
-from fineval_repro.store import Store
 from fineval_repro.store.calls import CallLog
 from fineval_repro.store.results import StageResult, StageWriter
-from fineval_repro.store.runs import StoredRun
+from fineval_repro.store.runs import StoredProject, StoredRun
+from fineval_repro.store.uses import Uses
 from fineval_repro.targets.chat import Chat, chat_reader
 from fineval_repro.targets.loop import Call, Callee, Loop
 from fineval_repro.targets.systems import address_from_environment, system_variables
@@ -98,14 +98,15 @@ class _Pairing(NamedTuple):
 
 
 class Judge:
-    def __init__(self, settings: JudgeSettings, store: Store) -> None:
+    def __init__(self, settings: JudgeSettings, project: StoredProject) -> None:
         """Raises if a variable that says which model it is has not been set."""
+        store, self._project = project.store, project.id
         asked = settings.model_dump(mode="json", include={"url", "model", "headers", "sampling", "revision"})
         self._system = fingerprint(
             [asked, address_from_environment(settings.url), system_variables(settings)]
         )
         self._settings, self._store = settings, store
-        self.calls = CallLog(store, self._system, "1")
+        self.calls = CallLog(store.place("calls", self._system, "1"))
         self._callee = Callee("the judge", self.calls, chat_reader(settings).read, settings.keep_going)
 
     def ask(self, run: Run) -> None:
@@ -172,6 +173,7 @@ class Judge:
         prompts = {
             prompt_address(prompt): prompt for each in self._pairings(run) for prompt in prompts_of(each)
         }
+        Uses(self._store, self._project).note("calls to the judge", self.calls.log.folder, prompts)
         if missing := [address for address in prompts if not callee.is_done(address, pace.timeout)]:
             with Chat(self._settings).connected(pace.timeout, pace.concurrency) as complete:
                 calls = {a: Call(callee, a, partial(complete, *prompt)) for a, prompt in prompts.items()}

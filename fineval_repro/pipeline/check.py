@@ -2,39 +2,52 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from fineval_repro.analysis.summary import metrics_file
+from fineval_repro.archives import FAILED, PASSED, Archives
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
-from fineval_repro.files import ASKED, write_file
-from fineval_repro.format.calls import ANSWER_HASHES
+from fineval_repro.files import ASKED, OUTCOME, write_file
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.manifest import PublicExport
-from fineval_repro.format.names import MANIFEST, SUMMARY
+from fineval_repro.format.names import MANIFEST, REPORT, SUMMARY
 from fineval_repro.format.summary import Summary
 from fineval_repro.format.target_settings import TargetSettings
-from fineval_repro.messages import counted, some
+from fineval_repro.messages import counted, say, some
+from fineval_repro.pipeline.export import record_archive
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 from fineval_repro.report.document import Section
+from fineval_repro.report.outcome import outcome_sections
 from fineval_repro.report.spreadsheets import plot_csv
-from fineval_repro.report.text import print_sections, print_summary
+from fineval_repro.report.text import as_text, print_sections
 
 if TYPE_CHECKING:
     from fineval_repro.format.run import Archive
 
 
 def main(project: Project) -> None:
-    path, summary = _exported(project)
+    name, summary = _exported(project)
     write_file(project.root / "metrics.json", metrics_file(summary))
     write_file(project.work("check") / "segments.csv", plot_csv(summary))
-    print_summary(summary)
-    settings, asked = project.settings, _asked_just_now(project)
-    error = _hold_against_settings(project, path, asked) if settings.gates or settings.reproduces else None
-    digest = project.digest("export")
-    print_sections([Section("archive", "Archive", commands=[path, f"digest {digest}"])])
+    made, check = _made_just_now(project), _Check(project, name)
+    sections = list(outcome_sections(summary, check.with_last_run()))
+    error = (
+        check.hold_against_settings(made, sections)
+        if project.settings.gates or project.settings.reproduces
+        else None
+    )
+    calls = sum(target.calls for target in summary.targets)
+    print_sections([*sections, _ending(project, name, sum(made.values()), calls)])
+    write_file(project.root / OUTCOME, as_text([*sections, _ending(project, name, 0, calls)]).encode())
     if error:
         raise error
+
+
+def _ending(project: Project, name: str, made: int, calls: int) -> Section:
+    lines = [f"Report: runs/{name}/{REPORT}", f"Digest: {project.digest('export')}"]
+    return Section("archive", f"Calls: {made:,} made, {calls - made:,} reused", commands=lines)
 
 
 def _exported(project: Project) -> tuple[str, Summary]:
@@ -49,42 +62,76 @@ def _exported(project: Project) -> tuple[str, Summary]:
             f"{path}/{SUMMARY} was changed after it was exported.",
             hint=f"`fineval-repro verify {path}` says more. Restore the folder, or remove it and run again.",
         )
-    return path, Summary.model_validate_json(data)
+    return export.archive_id, Summary.model_validate_json(data)
 
 
-def _asked_just_now(project: Project) -> list[str]:
-    """The targets that this command called. They are read once, since `check` can be run on its own."""
+def _made_just_now(project: Project) -> dict[str, int]:
+    """The calls that this command made, by target. They are read once, as `check` can be run alone."""
     if not (path := project.root / ASKED).exists():
-        return []
-    asked: list[str] = json.loads(path.read_bytes())
-    write_file(path, b"[]")
-    return asked
+        return {}
+    made: dict[str, int] = json.loads(path.read_bytes())
+    write_file(path, b"{}")
+    return made
 
 
-def _hold_against_settings(project: Project, path: str, asked: list[str]) -> FinevalError | None:
-    """Print the gates and the reproduction, and return what is to be raised."""
-    from fineval_repro.analysis.gates import apply_gates, check_gate_settings
-    from fineval_repro.audit.verify import open_archive
-    from fineval_repro.report.comparison import gates_section
+class _Check:
+    def __init__(self, project: Project, name: str) -> None:
+        self.project, self.name, self.archives = project, name, Archives.of(project.root)
 
-    settings = project.settings
-    check_gate_settings(settings)
-    names = {path, settings.reproduces, *(gate.against for gate in settings.gates)}
-    runs = {name: open_archive(project.root / name) for name in names if name}
-    stale = [name for name, system in runs[path].systems.items() if not (system.identified or name in asked)]
-    failures = []
-    if gates := list(apply_gates(settings.gates, runs[path], runs, stale)):
-        print_sections([gates_section(gates)])
-        if failed := sum(not gate.passed and not gate.is_stale for gate in gates):
-            failures.append(f"{counted(failed, 'gate')} failed.")
-    if settings.reproduces and not _reproduces(project, runs[settings.reproduces], runs[path]):
-        failures.append(f"The result differs from {settings.reproduces}, which `reproduces:` names.")
-    if failures:
-        return CheckFailedError(" ".join(failures), hint=f"The archive is written all the same: {path}")
-    unjudged = [
-        target for target in settings.targets if any(g.is_stale and g.target == target.name for g in gates)
-    ]
-    return _cannot_judge(unjudged) if unjudged else None
+    @cached_property
+    def run(self) -> "Archive":
+        """With its private files, since it need not publish its own hashes to be held against others'."""
+        from fineval_repro.publish.known import open_with_text
+
+        return open_with_text(self.archives.folder / self.name, self.project.store)
+
+    def with_last_run(self) -> "tuple[Archive, Archive] | None":
+        if (last := self.archives.before(self.name)) is None:
+            return None
+        from fineval_repro.publish.known import open_with_text
+
+        try:
+            return open_with_text(last, self.project.store), self.run
+        except FinevalError as error:
+            say(f"note: the change since the last run is not shown. {error.message}")
+            return None
+
+    def hold_against_settings(self, made: Mapping[str, int], sections: list[Section]) -> FinevalError | None:
+        """Add the gates and the reproduction to `sections`, and return what is to be raised."""
+        from fineval_repro.analysis.gates import apply_gates, check_gates
+        from fineval_repro.pipeline.plan import named_archives
+        from fineval_repro.publish.known import open_known
+        from fineval_repro.report.comparison import gates_section
+
+        settings, failures = self.project.settings, []
+        check_gates(settings.gates, [target.name for target in settings.targets])
+        named = named_archives(self.project, self.name)
+        runs = {name: open_known(path, self.project.store) if path else None for name, path in named.items()}
+        stale = [name for name, system in self.run.systems.items() if not (system.identified or name in made)]
+        gates = list(apply_gates(settings.gates, self.run, runs, stale))
+        unjudged = [t for t in settings.targets if any(g.is_stale and g.target == t.name for g in gates)]
+        if gates:
+            sections.append(gates_section(gates))
+            if failed := sum(not gate.passed and not gate.is_stale for gate in gates):
+                failures.append(f"{counted(failed, 'gate')} failed.")
+            if failed or not unjudged:
+                record_archive(self.project, self.name, FAILED if failed else PASSED)
+        if (published := runs.get(settings.reproduces or "")) and not self._reproduces(published, sections):
+            failures.append(f"The result differs from {settings.reproduces}, which `reproduces:` names.")
+        if failures:
+            hint = f"The archive is written all the same: runs/{self.name}"
+            return CheckFailedError(" ".join(failures), hint=hint)
+        return _cannot_judge(unjudged) if unjudged else None
+
+    def _reproduces(self, published: "Archive", sections: list[Section]) -> bool:
+        from fineval_repro.analysis.comparison import reproduction
+        from fineval_repro.report.comparison import reproduction_section
+
+        found = reproduction(published, self.run)
+        lines = "".join(json.dumps(call._asdict()) + "\n" for call in found.outcomes.changed)
+        write_file(self.project.work("check") / "differences.jsonl", lines.encode())
+        sections.append(reproduction_section(found))
+        return found.has_same_result
 
 
 def _cannot_judge(targets: Sequence[TargetSettings]) -> FinevalError:
@@ -98,17 +145,3 @@ def _cannot_judge(targets: Sequence[TargetSettings]) -> FinevalError:
         hint=f"Ask again with `fineval-repro repro {fresh}` (or `--force`, for all targets)."
         + (f"\nOr give the target a {ways}, which identifies it." if ways else ""),
     )
-
-
-def _reproduces(project: Project, published: "Archive", run: "Archive") -> bool:
-    from fineval_repro.analysis.comparison import reproduction
-    from fineval_repro.report.comparison import reproduction_section
-    from fineval_repro.store.runs import StoredRun
-
-    # From the store, since this run need not publish its own hashes to be held against those.
-    lacks_hashes = published.has(ANSWER_HASHES) and not run.has(ANSWER_HASHES)
-    found = reproduction(published, StoredRun.behind(project.current_score()) if lacks_hashes else run)
-    lines = "".join(json.dumps(call._asdict()) + "\n" for call in found.outcomes.changed)
-    write_file(project.work("check") / "differences.jsonl", lines.encode())
-    print_sections([reproduction_section(found)])
-    return found.has_same_result

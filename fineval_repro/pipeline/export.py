@@ -1,12 +1,13 @@
 """Stage `export`: write the public archive into runs/, with the grades and verdicts that its answers have."""
 
 import os
-import re
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fineval_repro.archives import PASSED, UNCHECKED, Archives
 from fineval_repro.errors import InputError
-from fineval_repro.files import ARCHIVE_ORDER, archive_order, write_file
+from fineval_repro.files import scratch_path
 from fineval_repro.format.base import PublishOption
 from fineval_repro.format.hashing import sha256_file
 from fineval_repro.format.names import INVENTORY, PUBLIC_EXPORT
@@ -16,6 +17,7 @@ from fineval_repro.messages import say
 from fineval_repro.pipeline.project import Project
 from fineval_repro.store.results import StageWriter
 from fineval_repro.store.runs import StoredProject, StoredRun
+from fineval_repro.targets.checkouts import git
 
 if TYPE_CHECKING:
     from fineval_repro.graders.judge import Judge
@@ -34,7 +36,8 @@ def export_run(project: Project, run: StoredRun, owner: StoredProject) -> Path:
     run = with_verdicts(project, run, owner)
     policy = Policy(project.settings.name, _options_for(project, run), _secrets(project))
     archive = write_archive(run, policy, project.root / "runs", project.plan.checkout)
-    _record_order(project, archive)
+    record_archive(project, archive.name)
+    _keep_from_experiment(project, archive)
     return archive
 
 
@@ -54,7 +57,7 @@ def open_judge(project: Project, settings: JudgeSettings) -> "Judge":
     from fineval_repro.graders.judge import Judge
     from fineval_repro.pipeline.upgrade import take_over_judge
 
-    judge = Judge(settings, project.store)
+    judge = Judge(settings, project.stored)
     take_over_judge(project.stored, settings, judge.calls)
     return judge
 
@@ -68,22 +71,27 @@ def stored_judge(project: Project) -> "Judge | None":
         return None
 
 
-def _record_order(project: Project, archive: Path) -> None:
-    """Going back to an earlier result writes no archive, so only this list can say which is the latest."""
-    order = archive_order(project.root)
-    if order[-1:] != [archive.name]:
-        unlisted = {
-            path.parent for path in archive.parent.glob(f"[!.]*/{PUBLIC_EXPORT}") if path.parent != archive
-        }
-        order += [path.name for path in sorted(unlisted, key=_made_at) if path.name not in order]
-        write_file(
-            project.root / ARCHIVE_ORDER, "".join(f"{name}\n" for name in [*order, archive.name]).encode()
-        )
+def record_archive(project: Project, name: str, gates: str | None = None) -> None:
+    """List it as the latest, or say how its gates went."""
+    archives = Archives.of(project.root)
+    if gates:
+        archives.update(name, gates=gates)
+    else:
+        archives.arrive_at(name, UNCHECKED if project.settings.gates else PASSED)
 
 
-def _made_at(archive: Path) -> list[bytes]:
-    """For archives that came from elsewhere, their own word is all there is."""
-    return re.findall(rb'"finished_at": "([^"]*)"', (archive / PUBLIC_EXPORT).read_bytes())
+def _keep_from_experiment(project: Project, archive: Path) -> None:
+    """`dvc exp run` may work in a copy of the project that it then deletes."""
+    experiment, top = os.environ.get("DVC_EXP_NAME"), os.environ.get("DVC_ROOT")
+    if not (experiment and top) or not project.root.is_relative_to(Path(top, ".dvc", "tmp").resolve()):
+        return
+    archives = Archives.of(Path(top, git(project.root, "rev-parse", "--show-prefix") or "").resolve())
+    with project.store.locked(str(archives.folder), "keeping an experiment's archive", wait=True):
+        if not (archives.folder / archive.name).exists():
+            with scratch_path(archives.folder) as partial:
+                shutil.copytree(archive, partial).rename(archives.folder / archive.name)
+        archives.arrive_at(archive.name, UNCHECKED)
+        archives.update(archive.name, note=f"experiment {experiment}")
 
 
 def _options_for(project: Project, run: StoredRun) -> tuple[PublishOption, ...]:

@@ -1,7 +1,7 @@
 """Stage `ingest`: load the whole corpus into each target."""
 
 from fineval_repro.format.calls import DOCUMENT_MAPS, TARGETS, TargetFacts
-from fineval_repro.messages import counted, say
+from fineval_repro.messages import counted
 from fineval_repro.pipeline import upgrade
 from fineval_repro.pipeline.project import Project
 from fineval_repro.targets.checkouts import target_checkouts
@@ -26,7 +26,7 @@ def main(project: Project) -> None:
         )
         project.set_result(result)
     documents = counted(len(project.context.corpus.documents), "document")
-    say(f"ingest: {counted(len(chosen), 'target')} ready for {documents}")
+    project.tell(f"ingest: {counted(len(chosen), 'target')} ready for {documents}")
 
 
 def make_targets(project: Project) -> dict[str, Target]:

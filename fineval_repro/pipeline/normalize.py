@@ -13,23 +13,23 @@ from fineval_repro.corpus.extraction import (
     has_pymupdf,
 )
 from fineval_repro.corpus.extractors.job import Job
-from fineval_repro.corpus.fetching import read_location
-from fineval_repro.corpus.sources import Source, read_sources
+from fineval_repro.corpus.sources import Source
 from fineval_repro.errors import CheckFailedError, InputError
 from fineval_repro.format.documents import DOCUMENTS, FETCHED, Document, FetchedDocument
 from fineval_repro.messages import counted, say
+from fineval_repro.pipeline.fetch import project_sources
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 
 
 def main(project: Project) -> None:
     fetched = project.result("fetch")
     documents = list(fetched.rows(FETCHED))
-    name, data = read_location(project.settings.sources, project.root, project.store)
-    sources = read_sources(data, name)
+    name, sources = project_sources(project)
     if [(s.document_id, s.sha256) for s in sources] != [(d.document_id, d.sha256) for d in documents]:
         raise InputError(f"{name} has changed since its documents were fetched.", hint=RUN_AGAIN)
     tasks = [_task(document, source) for document, source in zip(documents, sources, strict=True)]
     with project.writing("normalize") as out:
+        out.declare(DOCUMENTS)
         done, failed, from_cache = extract_all(tasks, project.store)
         unread, broken, rows = [], [], []
         for document, source, task in zip(documents, sources, tasks, strict=True):
@@ -45,8 +45,10 @@ def main(project: Project) -> None:
         result = out.commit([fetched], versions=versions.extraction())
     project.set_result(result)
     _say_notes(rows, (done[task].measures.empty_pages for task in tasks))
+    if not rows:
+        return
     checked = sum(row.pins_checked for row in rows)
-    say(
+    project.tell(
         f"normalize: {counted(len(rows), 'document')}, {counted(sum(row.pages for row in rows), 'page')}"
         f" ({sum(task in from_cache for task in tasks):,} of the documents from the cache)"
         + (f"; {counted(checked, 'text pin')} checked" if checked else "")

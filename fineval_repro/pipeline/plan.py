@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fineval_repro import __version__, versions
+from fineval_repro.archives import LATEST, PREVIOUS, Archives, find_archive
 from fineval_repro.corpus.sources import local_documents
 from fineval_repro.errors import InputError, StoreError
 from fineval_repro.files import ASKED, write_file
@@ -28,9 +29,9 @@ from fineval_repro.targets.systems import code_behind, describe_target, system_v
 def main(project: Project) -> None:
     plan = project.new_plan()
     if plan.settings.gates:
-        from fineval_repro.analysis.gates import check_gate_settings
+        from fineval_repro.analysis.gates import check_gates
 
-        check_gate_settings(plan.settings)
+        check_gates(plan.settings.gates, [target.name for target in plan.settings.targets])
     write_file(project.root / PLAN, plan.as_file())
     for stage, inputs in _unseen_inputs(project, plan.settings).items():
         # Keyed, since dvc.lock is published and would confirm a guess at the suite or a variable.
@@ -52,13 +53,12 @@ def main(project: Project) -> None:
 
 def _unseen_inputs(project: Project, settings: Settings) -> dict[str, Any]:
     root = project.root
-    sources = _content(root, settings.sources)
     chosen = settings.model_dump(mode="json")
-    baselines = [settings.reproduces, *(gate.against for gate in settings.gates)]
+    last = Archives.of(root).latest()
+    baselines = named_archives(project, last.name if last else "")
     scoring = [versions.SCORER, chosen["score"]]
     return {
-        "fetch": [__version__, sources, [_stamp(path) for path in local_documents(settings.sources, root)]],
-        "normalize": [__version__, sources, versions.extraction()],
+        **corpus_inputs(project),
         "suite": [
             __version__,
             project.stored.id,
@@ -76,7 +76,17 @@ def _unseen_inputs(project: Project, settings: Settings) -> dict[str, Any]:
             scoring,
             _grades(project),
         ],
-        "check": [__version__, chosen["gates"], [_archive_digest(root, path) for path in baselines if path]],
+        "check": [__version__, chosen["gates"], [_digest_of(path) for path in baselines.values()]],
+    }
+
+
+def corpus_inputs(project: Project) -> dict[str, Any]:
+    location, root = project.settings.sources, project.root
+    sources = location and _content(root, location)
+    stamps = [_stamp(path) for path in local_documents(location, root)] if location else []
+    return {
+        "fetch": [__version__, sources, stamps],
+        "normalize": [__version__, sources, versions.extraction()],
     }
 
 
@@ -105,14 +115,32 @@ def _grades(project: Project) -> list[Any]:
     return sizes
 
 
-def _archive_digest(root: Path, archive: str) -> str:
-    path = root / archive
-    if not path.is_file() and not (path / INVENTORY).is_file():
-        raise InputError(
-            f"params.yaml names the archive {archive}, which is not there.",
-            hint="Name a folder under runs/, or remove the setting.",
-        )
-    return sha256_file(path if path.is_file() else path / INVENTORY)
+def named_archives(project: Project, run: str) -> dict[str, Path | None]:
+    """Those that params.yaml holds the archive `run` against. There may be no `previous` yet."""
+    settings, found = project.settings, dict[str, Path | None]()
+    for name in filter(None, [settings.reproduces, *(gate.against for gate in settings.gates)]):
+        if name == LATEST:
+            raise InputError(
+                f"params.yaml names `{LATEST}`, which is the run itself.", hint=f"Write `{PREVIOUS}`."
+            )
+        try:
+            is_previous = name == PREVIOUS
+            found[name] = (
+                Archives.of(project.root).baseline_for(run)
+                if is_previous
+                else find_archive(name, project.root)
+            )
+        except InputError as error:
+            raise InputError(
+                f"params.yaml names the archive {name}, which is not there or is not one.",
+                problems=error.problems,
+                hint="Name a folder under runs/, or remove the setting.",
+            ) from None
+    return found
+
+
+def _digest_of(archive: Path | None) -> str | None:
+    return sha256_file(archive if archive.is_file() else archive / INVENTORY) if archive else None
 
 
 def _check_results_are_there(project: Project) -> None:

@@ -3,14 +3,17 @@
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cache, cached_property
+from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
-from fineval_repro.files import PARAMS, PIPELINE_OUTPUTS, project_root, write_file
+from fineval_repro.files import ASKING_VARIABLE, PARAMS, PIPELINE_OUTPUTS, project_root, write_file
 from fineval_repro.format.base import Record, Sha256, StageName
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.manifest import Checkout
@@ -24,6 +27,9 @@ from fineval_repro.store.results import StageResult, StageWriter
 from fineval_repro.store.runs import StoredProject
 from fineval_repro.targets.base import Context
 from fineval_repro.targets.checkouts import describe_checkout, git
+
+if TYPE_CHECKING:
+    from fineval_repro.suite.reading import SuiteCase
 
 PLAN = "work/plan/plan.json"
 PROJECT_ID = ".fineval/project"
@@ -40,10 +46,23 @@ class Plan(Record):
     checkout: Checkout
 
 
+class Asking(Record):
+    """The options of the command that is at work."""
+
+    force: bool = False
+    fresh: tuple[str, ...] = ()
+    retry_failed: bool = False
+    yes: bool = False
+    is_trial: bool = False
+    """No archive is made, so failures never stand and no stored answer is replaced."""
+
+
 @dataclass(frozen=True)
 class Project:
     root: Path
     store: Store
+
+    is_draft: ClassVar[bool] = False
 
     @classmethod
     def here(cls) -> "Project":
@@ -69,20 +88,26 @@ class Project:
         return self.plan.settings
 
     @cached_property
-    def stored(self) -> StoredProject:
-        """Its part of the store. The first use gives it an ID, and takes over what 0.1.0 stored for it."""
-        if self.store.root.is_relative_to(self.root.resolve()):
-            raise InputError(
-                f"The store {self.store.root} is inside the project, where git could publish or delete it.",
-                hint="Set FINEVAL_STORE to a folder outside the project.",
-            )
-        known = _read_id(self.root)
-        stored = StoredProject(self.store, known or _id_to_give(self.root))
-        if not stored.place("secret").exists():
-            from fineval_repro.pipeline.upgrade import take_over
+    def asking(self) -> Asking:
+        return Asking.model_validate_json(os.environ.get(ASKING_VARIABLE, "{}"))
 
-            take_over(self.root, stored, has_id=known is not None)
-        if not known:
+    def fresh_targets(self) -> Sequence[str]:
+        self.settings.require_targets(self.asking.fresh)
+        return [target.name for target in self.settings.targets] if self.asking.force else self.asking.fresh
+
+    def chosen(self, cases: "list[SuiteCase]") -> "list[SuiteCase]":
+        """The cases to ask."""
+        return cases
+
+    def tell(self, line: str) -> None:
+        """Say how a stage went."""
+        say(line)
+
+    @cached_property
+    def stored(self) -> StoredProject:
+        """Its part of the store. The first use gives it an ID in a tracked file."""
+        stored = stored_project(self.root, self.store)
+        if not read_id(self.root):
             write_id(self.root, stored.id)
             # Staged, so that `git clean` spares it and `dvc exp run` sees it.
             git(self.root, "add", "--", ".fineval")
@@ -91,9 +116,10 @@ class Project:
 
     @cached_property
     def context(self) -> Context:
-        settings = self.settings
+        settings = self.plan.settings
         recorded = [target.path for target in settings.targets if isinstance(target, RecordedSettings)]
-        own = [*_BOOKKEEPING, *PIPELINE_OUTPUTS, settings.suite.path, settings.sources.path, *recorded]
+        own = [*_BOOKKEEPING, *PIPELINE_OUTPUTS, settings.suite.path, *recorded]
+        own += [settings.sources.path] if settings.sources else []
         root = self.root.resolve()
         tops = {root / (getattr(target, "checkout", None) or "") for target in settings.targets} | {root}
         own += [str(path) for top in tops for path in top.glob("*") if _FOR_PEOPLE.fullmatch(path.name)]
@@ -140,6 +166,26 @@ class Project:
         shutil.rmtree(self.work(stage), ignore_errors=True)
 
 
+def stored_project(root: Path, store: Store) -> StoredProject:
+    """When the store first meets the project, what 0.1.0 stored for it is taken over."""
+    if store.root.is_relative_to(root.resolve()):
+        raise InputError(
+            f"The store {store.root} is inside the project, where git could publish or delete it.",
+            hint="Set FINEVAL_STORE to a folder outside the project.",
+        )
+    known = read_id(root)
+    stored = StoredProject(store, known or _id_to_give(root))
+    if not stored.place("secret").exists():
+        from fineval_repro.pipeline.upgrade import take_over
+
+        take_over(root, stored, has_id=known is not None)
+    return stored
+
+
+def run_stage(project: Project, name: str) -> None:
+    import_module(f"fineval_repro.pipeline.{name}").main(project)
+
+
 def new_id() -> str:
     return os.urandom(16).hex()
 
@@ -150,7 +196,7 @@ def write_id(root: Path, project_id: str) -> None:
     write_file(root / PROJECT_ID, f"{project_id}\n".encode())
 
 
-def _read_id(root: Path) -> str | None:
+def read_id(root: Path) -> str | None:
     if not (root / PROJECT_ID).exists():
         return None
     found = (root / PROJECT_ID).read_text(errors="replace").strip()

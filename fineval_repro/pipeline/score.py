@@ -18,7 +18,7 @@ from fineval_repro.format.keys import KEYS
 from fineval_repro.format.scores import ERROR_SIZES, REASONS, SCORES, TREC_QRELS, TREC_RUN
 from fineval_repro.graders.retrieval import qrels_lines, run_lines
 from fineval_repro.graders.scoring import as_measurable, score_call
-from fineval_repro.messages import counted, say, track
+from fineval_repro.messages import counted, track
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 from fineval_repro.store import Store
 from fineval_repro.store.results import StageResult
@@ -45,9 +45,10 @@ def main(project: Project) -> None:
             for name, data in files.items():
                 out.stream(name).write(data)
         result = out.commit([keys, run], settings={"k": k}, versions={"scorer": versions.SCORER})
-    project.stored.add_score(result)
+    if not project.is_draft:
+        project.stored.add_score(result)
     project.set_result(result)
-    say(f"score: {counted(roster.size, 'call')}")
+    project.tell(f"score: {counted(roster.size, 'call')}")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class _Scorer:
 
     def score(self, batch: list[_Call]) -> dict[str, bytearray]:
         """What to append to each file."""
-        corpus = _corpus(self.store.root, self.normalized)
+        corpus = _corpus(self.store, self.normalized)
         files: dict[str, bytearray] = defaultdict(bytearray)
         for call_id, question, key, answer in batch:
             opened = QUESTIONS.open(question).value, KEYS.open(key).value, ANSWERS.open(answer).value
@@ -82,8 +83,8 @@ class _Scorer:
 
 
 @lru_cache(maxsize=1)
-def _corpus(store: Path, normalized: Path) -> Corpus:
-    return Corpus.of(StageResult.at(Store(store), normalized))
+def _corpus(store: Store, normalized: Path) -> Corpus:
+    return Corpus.of(StageResult.at(store, normalized))
 
 
 def _check_they_belong_together(keys: StageResult, run: StageResult) -> None:

@@ -1,6 +1,7 @@
 """Stage `suite`: check the suite against the corpus, and split it into queries and keys."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from fineval_repro.corpus.fetching import read_location
@@ -40,15 +41,43 @@ from fineval_repro.suite.reading import Suite, SuiteCase, draft_suite
 
 
 def main(project: Project) -> None:
-    settings = project.settings
     normalized = project.result("normalize")
     corpus = Corpus.of(normalized)
     coverage = Coverage(corpus.documents)
+    suite, left_out = checked_suite(project, coverage)
+    cases = project.chosen(suite.cases)
+    if not project.is_draft:
+        for note in (
+            *unused(suite.unused_columns),
+            *blind_spots(cases),
+            *evidence_out_of_scope(cases, coverage),
+            *ageing(cases, coverage, datetime.now(UTC).date()),
+            *_snippet_notes(cases, corpus),
+        ):
+            say(f"note: {note}")
+    queries = _write_queries(project, cases)
+    keys = _write_keys(project, cases, coverage, [normalized, queries], left_out)
+    project.set_result(queries)
+    project.set_result(keys)
+    if not project.is_draft:
+        # Constant, so that `ingest` waits for a valid suite and yet no edit to the suite runs it again.
+        write_file(project.work("suite-is-valid"), b"valid\n")
+        say(f"suite: {counted(len(cases), 'case')}")
+
+
+def checked_suite(project: Project, coverage: Coverage) -> tuple[Suite, int]:
+    """With how many cases `only_covered` left out. Raises if any case has a fault."""
+    settings, left_out = project.settings, 0
     name, data = read_location(settings.suite, project.root, project.store)
     suite = draft_suite(data, name, settings.labels)
     del data
-    left_out = _leave_out_uncovered(suite, coverage) if settings.suite.only_covered else 0
-    suite.problems += [f"{case.where}: {line}" for case in suite.cases for line in coverage.problems(case)]
+    if settings.sources is None:
+        _forget_sources(suite)
+    else:
+        left_out = _leave_out_uncovered(suite, coverage, project) if settings.suite.only_covered else 0
+        suite.problems += [
+            f"{case.where}: {line}" for case in suite.cases for line in coverage.problems(case)
+        ]
     cases = suite.valid_cases()
     if suite.unused_columns and all(case.key == Key() for case in cases):
         raise InputError(
@@ -57,32 +86,25 @@ def main(project: Project) -> None:
             hint="Call the column of right answers `expected`. If only people or a judge are to grade, "
             "remove these columns, or name them under `labels` in params.yaml.",
         )
-
-    for note in (
-        *unused(suite.unused_columns),
-        *blind_spots(cases),
-        *evidence_out_of_scope(cases, coverage),
-        *ageing(cases, coverage, datetime.now(UTC).date()),
-        *_snippet_notes(cases, corpus),
-    ):
-        say(f"note: {note}")
-    queries = _write_queries(project, cases)
-    keys = _write_keys(project, cases, coverage, [normalized, queries], left_out)
-    project.set_result(queries)
-    project.set_result(keys)
-    # Constant, so that `ingest` waits for a valid suite and yet no edit to the suite runs it again.
-    write_file(project.work("suite-is-valid"), b"valid\n")
-    say(f"suite: {counted(len(cases), 'case')}")
+    return suite, left_out
 
 
-def _leave_out_uncovered(suite: Suite, coverage: Coverage) -> int:
+def _forget_sources(suite: Suite) -> None:
+    """With no documents no citation could be valid, and a figure of 0% would blame the target."""
+    nothing = {"evidence": (), "citation_rules": (), "scope": None}
+    if any(getattr(case.key, name) for case in suite.cases for name in nothing):
+        say("note: there are no documents, so citations are not scored against the suite's sources.")
+        suite.cases = [replace(case, key=case.key.model_copy(update=nothing)) for case in suite.cases]
+
+
+def _leave_out_uncovered(suite: Suite, coverage: Coverage, project: Project) -> int:
     uncovered = [case for case in suite.cases if not coverage.covers(case)]
     if uncovered:
         message = left_out_note(uncovered, len(suite.cases), coverage)
         suite.cases = [case for case in suite.cases if coverage.covers(case)]
         if not suite.cases:
             raise InputError(f"No case of {suite.name} is left: {message}", hint="Add them to the sources.")
-        say(f"note: {message}")
+        project.tell(f"note: {message}")
     return len(uncovered)
 
 

@@ -6,7 +6,7 @@ Nothing of format 1 is changed or removed.
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import groupby
@@ -41,6 +41,7 @@ from fineval_repro.targets.systems import (
 
 # Only a project that 0.1.0 has run has this file. It lists the folders of its runs, oldest first.
 _OLD_RUNS = "format-1-runs.json"
+_ADDED_FACTS = {"code_hmac", "settings"}
 
 
 def take_over(root: Path, project: StoredProject, *, has_id: bool) -> None:
@@ -110,7 +111,7 @@ class _Journal(NamedTuple):
 
 
 def take_over_calls(
-    systems: Sequence[System], settings: Settings, queries: StageResult, context: Context
+    systems: Sequence[System], settings: Settings, queries: Callable[[], StageResult], context: Context
 ) -> None:
     """Each old run of a target with these settings and this corpus becomes a generation of its system."""
     if not (listed := StoredProject(context.store, context.project).place(_OLD_RUNS)).exists():
@@ -118,7 +119,7 @@ def take_over_calls(
     facts = {each.name: describe_target(each, _old_code(each, context), None) for each in settings.targets}
     journals = [
         *_finished(json.loads(listed.read_bytes()), context),
-        *_unfinished(list(facts.values()), queries, context),
+        *_unfinished(list(facts.values()), queries(), context),
     ]
     # A recorded file is read again for nothing, and 0.1.0 misread one under `repeats`.
     for system in (each for each in systems if each.targets[0].kind != "recorded"):
@@ -186,7 +187,7 @@ def _unfinished(facts: Sequence[TargetFacts], queries: StageResult, context: Con
     run = context.run
     whole = suite_fingerprint(queries.by_case(QUESTIONS).items()).as_file()  # Format 1 never left it out.
     identity = [
-        sha256(b"".join(each.as_line().replace(b',"code_hmac":null', b"") + b"\n" for each in facts)),
+        sha256(b"".join(each.model_dump_json(exclude=_ADDED_FACTS).encode() + b"\n" for each in facts)),
         sha256("\n".join(context.corpus.as_targets_see_it()).encode()),
         stage_digest("queries", queries.manifest.files | {QUERIES_FINGERPRINT.name: sha256(whole)}, {}),
     ]

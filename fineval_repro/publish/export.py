@@ -11,7 +11,6 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from fineval_repro import __version__
 from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.summary import summarize
-from fineval_repro.audit.verify import open_archive
 from fineval_repro.files import scratch_path
 from fineval_repro.format.base import PublishOption
 from fineval_repro.format.grades import (
@@ -42,6 +41,7 @@ from fineval_repro.format.names import (
 )
 from fineval_repro.format.run import Run
 from fineval_repro.messages import counted, say
+from fineval_repro.publish.known import open_known
 from fineval_repro.publish.leaks import refuse_leaks
 from fineval_repro.report.html import report_page
 from fineval_repro.report.text import summary_page
@@ -67,14 +67,14 @@ def write_archive(run: StoredRun, policy: Policy, runs: Path, project: Checkout)
     """The run's archive in the folder `runs`. One that is already there is checked and left as it is."""
     home = runs / _archive_id(run, policy)
     if home.exists():
-        open_archive(home)
+        open_known(home, run.store)
         return home
     with scratch_path(runs) as folder:
         export = _write_records(run, policy, folder, home.name, project)
         files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
         _write_inventory(folder / INVENTORY, {name: sha256_file(folder / name) for name in files})
         refuse_leaks(folder, run, export.withheld, policy.secrets)
-        open_archive(folder)
+        open_known(folder, run.store)
         folder.rename(home)
     return home
 

@@ -13,25 +13,25 @@ from fineval_repro.report.html import report_page
 from fineval_repro.report.spreadsheets import cases_csv, segments_csv
 from fineval_repro.report.text import summary_page
 from fineval_repro.store import Store
-from fineval_repro.store.runs import StoredRun
+from fineval_repro.store.runs import with_originals
 
 
 def redraw(path: Path, out: Path, store: Store | None) -> list[Path]:
-    """With a store, the page is private: it shows the text that the archive withholds."""
+    """With a store, the page and the table of cases are private: they show what the archive withholds."""
     _check_destination(out)
     archive = open_archive(path)
     summary, export = archive.summary, archive.export
-    files = {
-        REPORT: report_page(StoredRun.of(archive, store) if store else archive, summary, export).encode(),
+    shown = with_originals(archive, store) if store else archive
+    private = {REPORT: report_page(shown, summary, export).encode(), "cases.csv": cases_csv(shown)}
+    public = {
         SUMMARY_PAGE: summary_page(archive, summary, export).encode(),
         "segments.csv": segments_csv(summary),
-        "cases.csv": cases_csv(archive),
     }
     if store and not out.exists():
         write_file(out / ".gitignore", b"*\n")
-    for name, data in files.items():
-        (write_private if store and name == REPORT else write_file)(out / name, data)
-    return [out / name for name in files]
+    for name, data in (private | public).items():
+        (write_private if store and name in private else write_file)(out / name, data)
+    return [out / name for name in private | public]
 
 
 def draw_history(history: History, last: int, out: Path) -> Path:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from fineval_repro.analysis.changes import Cause, ChangedCall
+from fineval_repro.analysis.changes import Cause
 from fineval_repro.analysis.comparison import Comparison, Reproduction, TargetComparison
 from fineval_repro.analysis.gates import GateResult, Reading
 from fineval_repro.analysis.measures import MEASURES, Measure
+from fineval_repro.analysis.outcomes import ChangedCall
 from fineval_repro.format.settings import Gate
 from fineval_repro.format.summary import TOTAL, Difference, PairedTargets
 from fineval_repro.messages import counted, some
@@ -93,15 +94,18 @@ def gates_section(results: Sequence[GateResult]) -> Section:
 
 def _gate(result: GateResult) -> str:
     gate, measure = result.gate, MEASURES[result.gate.measure]
-    rule = _regression(gate, measure) if result.is_regression else _limits(gate, measure)
+    rule = _regression(gate, measure, result.baseline) if result.is_regression else _limits(gate, measure)
     place = f" in {gate.segment}" if gate.segment else ""
     status = "ok" if result.passed else "STALE" if result.is_stale else "FAILED"
     head = f"{status:6} {result.target}: {measure.name}{place} {rule}"
     if result.problem:
         return f"{head}: {result.problem}."
+    if not result.readings:
+        return f"{head}: {result.remark}."
     skipped = f"; no data in {some(result.without_data)}" if result.without_data else ""
+    skipped += f"; {result.remark}" if result.remark else ""
     if len(result.readings) + len(result.without_data) == 1:
-        return f"{head}: {_reading(result.readings[0], measure)}."
+        return f"{head}: {_reading(result.readings[0], measure)}{skipped}."
     if result.passed:
         return f"{head}: holds in {counted(len(result.readings), 'segment')}{skipped}."
     failing = [f"{r.segment} {_reading(r, measure)}" for r in result.readings if not r.passed]
@@ -115,11 +119,11 @@ def _limits(gate: Gate, measure: Measure) -> str:
     )
 
 
-def _regression(gate: Gate, measure: Measure) -> str:
+def _regression(gate: Gate, measure: Measure, baseline: str | None) -> str:
     margin = _exact(gate.margin or 0, measure).replace("%", " points")
     worse = f"at most {margin} worse" if gate.margin else "no worse"
     chance = ", unless within chance" if gate.only_significant else ""
-    return f"{worse} than {gate.against}{' on common cases' if gate.common else ''}{chance}"
+    return f"{worse} than {baseline or gate.against}{' on common cases' if gate.common else ''}{chance}"
 
 
 def _reading(reading: Reading, measure: Measure) -> str:
@@ -187,6 +191,10 @@ def comparison_sections(comparison: Comparison) -> Iterator[Section]:
     findings = [*explanations(comparison.differences, changed)] or ["The inputs are the same."]
     if comparison.unpaired_targets:
         findings.append(f"In one run only, and not compared: {some(comparison.unpaired_targets)}.")
+    if comparison.cases_left_out:
+        findings.append(
+            f"Left out {counted(comparison.cases_left_out, 'case')} that only one of the runs has."
+        )
     if not comparison.comparable:
         findings.append(
             f"Compared as asked, on {counted(comparison.common_cases, 'common case')}. "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from fineval_repro.analysis.measures import Measure
 from fineval_repro.format.summary import Agreement, Difference, Figure
+from fineval_repro.messages import dollars
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,12 @@ class Section:
     explanation: str = ""
     """How to read the section. Left out on a terminal."""
     commands: Sequence[str] = ()
+    fields: Sequence[tuple[str, str]] = ()
+    """Labelled texts, which may have several lines. An empty one is left out."""
 
     @property
     def is_empty(self) -> bool:
-        return not (self.findings or self.commands or any(grid.rows for grid in self.grids))
+        return not (self.findings or self.commands or self.fields or any(grid.rows for grid in self.grids))
 
 
 NO_DATA = Cell("-")
@@ -67,7 +70,7 @@ def amount(value: float, measure: Measure) -> str:
     if measure.is_proportion:
         return percent(value)
     if measure.unit == "usd":
-        return f"${value:,.2f}" if value >= 1 else f"${value:.6f}".rstrip("0").removesuffix(".")
+        return dollars(value)
     number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
     return f"{number} ms" if measure.unit == "ms" else number
 

@@ -17,7 +17,14 @@ def timeline_sections(timeline: Timeline, last: int) -> Iterator[Section]:
     measure = MEASURES[timeline.measure]
     runs = list(enumerate(timeline.runs, 1))[-last:]
     rows = [Row(f"#{number}", [Cell(f"{run.ran_at:%Y-%m-%d %H:%M}"), *_facts(run)]) for number, run in runs]
-    findings = [f"#{number}: {describe_mark(mark)}." for number, run in runs for mark in run.marks]
+    findings = [
+        f"#{number}: {said}"
+        for number, run in runs
+        for said in (
+            *([f'"{run.note}"'] if run.note else []),
+            *(f"{describe_mark(mark)}." for mark in run.marks),
+        )
+    ]
     if len(runs) < len(timeline.runs):
         findings.append(f"These are the last {len(runs)}; --last shows more.")
     if not timeline.series:
@@ -40,7 +47,7 @@ def timeline_sections(timeline: Timeline, last: int) -> Iterator[Section]:
 def describe_mark(mark: Mark) -> str:
     if mark.kind == "model":
         return f"the model behind {mark.target} changed"
-    return f"{mark.kind} changed" + (f" ({mark.target})" if mark.target else "")
+    return f"{mark.kind}: {mark.detail}"
 
 
 def _facts(run: HistoryRun) -> list[Cell]:

@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 from pathlib import Path
@@ -11,14 +11,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from fineval_repro.analysis.cases import call_details
 from fineval_repro.analysis.measures import MEASURES, Call, Measure, calls
 from fineval_repro.format.calls import ANSWERS, QUESTIONS, Query
 from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.run import Run
-from fineval_repro.format.scores import REASONS
 from fineval_repro.format.summary import Summary
-from fineval_repro.report.document import Row, figure_cell
+from fineval_repro.report.document import Row, Section, figure_cell
 from fineval_repro.report.sections import headline_segments, overview, provenance_sections, summary_sections
 
 _HERE = Path(__file__).parent
@@ -31,6 +31,11 @@ def render_page(name: str, **values: Any) -> str:
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     template = _environment().get_template(f"{name}.html")
     return template.render(style=Markup(style), script=Markup(script), script_hash=script_hash, **values)
+
+
+def fragment(sections: Iterable[Section]) -> str:
+    """For a notebook, which brings its own styles."""
+    return _environment().get_template("fragment.html").render(sections=sections)
 
 
 def _asset(name: str) -> str:
@@ -81,10 +86,13 @@ def case_data(run: Run, summary: Summary) -> dict[str, Any]:
 
 
 def _case_text(query: Query | None, key: Key | None) -> list[Any]:
-    expected = [*filter(None, [key.expected, *key.points])] if key else []
-    if key and key.refusal_expected:
-        expected.append("(a refusal)")
-    return [query and query.question, query and query.as_of and str(query.as_of), expected]
+    evidence = [[each.document_id, each.page, each.snippet] for each in key.evidence] if key else []
+    return [
+        query and query.question,
+        query and query.as_of and str(query.as_of),
+        key.in_words() if key else [],
+        evidence,
+    ]
 
 
 def _call(call: Call, measures: Sequence[Measure], documents: Mapping[str, int]) -> list[Any]:
@@ -99,11 +107,13 @@ def _short(value: float) -> float:
 
 
 def _answers(run: Run) -> Iterator[list[Any]]:
-    for answer, reason in zip(run.openings(ANSWERS), run.openings(REASONS), strict=True):
+    for call in (call_details(run, each) for each in (run.roster.calls() if run.has(ANSWERS) else ())):
         yield [
-            answer.value.text,
-            reason.value.text,
-            [citation.excerpt for citation in answer.value.citations],
+            call.answer,
+            call.error or call.reason,
+            [citation.excerpt for citation in call.citations],
+            [[step.tool, step.arguments, step.result] for step in call.trace or ()],
+            [[grade.name, grade.choice, grade.note] for grade in call.grades],
         ]
 
 

@@ -292,13 +292,13 @@ def provenance_sections(run: Run, summary: Summary, export: PublicExport) -> lis
         Row(
             target.name,
             [
-                Cell(target.kind),
+                Cell(target.kind, ", ".join(f"{name} {value}" for name, value in facts.settings.items())),
                 Cell(some([model_name(model) for model in target.models]) or "-"),
                 _commit(run.manifests["run"].checkouts.get(target.name)),
                 Cell(_TIMINGS[target.timing]),
             ],
         )
-        for target in summary.targets
+        for target, facts in zip(summary.targets, run.targets, strict=True)
     ]
     versions = {name: v for manifest in run.manifests.values() for name, v in manifest.versions.items()}
     credits_due = sorted({document.attribution for document in run.documents if document.attribution})

@@ -2,15 +2,17 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator, Sequence
+import json
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any
 
-from fineval_repro.analysis.measures import MEASURES
+from fineval_repro.analysis.cases import call_rows
 from fineval_repro.analysis.statistics import rounded
-from fineval_repro.analysis.table import Table
 from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Figure, Summary
 
-Field = str | float | None
+Field = str | float | list[Any] | None
 
 
 def segments_csv(summary: Summary) -> bytes:
@@ -26,19 +28,9 @@ def segments_csv(summary: Summary) -> bytes:
 
 def cases_csv(run: Run) -> bytes:
     """One row for each call. An empty cell is a measure that does not apply or is unknown."""
-    table = Table.of(run)
-    labels = sorted({label for case in table.labels for label in case})
-    # One call has one latency, whichever percentile of many is reported.
-    measures = [measure.name for measure in table.measures if measure.percentile in (None, 50)]
-    by_id = dict(zip(table.roster.cases, table.labels, strict=True))
-
-    def rows() -> Iterator[list[Field]]:
-        columns = zip(*(table.values[name] for name in measures), strict=True)
-        for call_id, verdict, values in zip(table.roster.calls(), table.verdicts, columns, strict=True):
-            yield [*call_id, *map(by_id[call_id.case_id].get, labels), verdict, *values]
-
-    titles = [f"label:{label}" if label in (*_CALL, "verdict", *MEASURES) else label for label in labels]
-    return _csv([*_CALL, *titles, "verdict", *measures], rows())
+    rows = call_rows(run)
+    first = next(rows)
+    return _csv(list(first), (list(row.values()) for row in chain([first], rows)))
 
 
 def plot_csv(summary: Summary) -> bytes:
@@ -50,9 +42,6 @@ def plot_csv(summary: Summary) -> bytes:
         if (figure := figures.get("passed"))
     )
     return _csv(["segment", "passed"], rows, "utf-8")
-
-
-_CALL = ("case_id", "target", "repeat")
 
 
 def _csv(header: Sequence[str], rows: Iterable[Sequence[Field]], encoding: str = "utf-8-sig") -> bytes:
@@ -69,6 +58,8 @@ def _inert(field: Field) -> Field:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if isinstance(field, str):
         return f"'{field}" if field.lstrip().startswith(("=", "+", "-", "@")) else field
+    if isinstance(field, list):
+        return json.dumps(field, ensure_ascii=False) if field else None
     if isinstance(field, float):
         return rounded(field)
     return None if field is None else int(field)

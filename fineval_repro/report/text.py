@@ -1,23 +1,24 @@
 """Sections as terminal text and as Markdown. Nothing in a label is read as markup or steers a terminal."""
 
-import os
 import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from rich.cells import cell_len
 
 from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Summary
-from fineval_repro.messages import AT_A_TERMINAL, printable
+from fineval_repro.messages import printable
 from fineval_repro.report.document import Cell, Grid, Row, Section
 from fineval_repro.report.sections import overview, provenance_sections, summary_sections
 
 NARROWEST, WIDEST = 80, 100
 _LONGEST_HEADING = 40
+_MOST_ROWS_IN_BRIEF = 40
 _INDENT = _GAP = "  "
 
 
@@ -26,23 +27,37 @@ def print_summary(summary: Summary) -> None:
 
 
 def print_sections(sections: Iterable[Section], *, in_full: bool = False) -> None:
+    print(as_text(sections, in_full=in_full, bold=sys.stdout.isatty()), flush=True)
+
+
+def as_text(sections: Iterable[Section], *, in_full: bool = False, bold: bool = False) -> str:
     """Minor rows and grids are left out unless `in_full`."""
     width = min(max(shutil.get_terminal_size((WIDEST, 0)).columns, NARROWEST), WIDEST)
     lines = []
     for section in sections:
         title = printable(section.title)
-        lines += [
-            "",
-            f"\x1b[1m{title}\x1b[0m" if sys.stdout.isatty() or AT_A_TERMINAL in os.environ else title,
-        ]
+        lines += ["", f"\x1b[1m{title}\x1b[0m" if bold else title]
         grids = [grid for grid in section.grids if _shown(grid, in_full)]
         for place, grid in enumerate(grids):
             lines += [*([""] if place else []), *_grid_lines(grid, width, in_full)]
+        lines += _field_lines([field for field in section.fields if field[1]], width)
         for finding in section.findings:
             lines += _wrapped(finding, width)
         # Never wrapped, so that they can be copied.
         lines += [_INDENT + printable(command) for command in section.commands]
-    print("\n".join(lines), flush=True)
+    return "\n".join(lines)
+
+
+def _field_lines(fields: Sequence[tuple[str, str]], width: int) -> Iterator[str]:
+    labels = _padded([_shortened(label) for label, _ in fields]) if fields else []
+    for label, (_, text) in zip(labels, fields, strict=True):
+        margin = _INDENT + label + _GAP
+        for paragraph in text.expandtabs().splitlines():
+            for line in textwrap.wrap(
+                printable(paragraph), width - cell_len(margin), break_on_hyphens=False
+            ) or [""]:
+                yield (margin + line).rstrip()
+                margin = " " * cell_len(margin)
 
 
 def _wrapped(text: str, width: int) -> list[str]:
@@ -113,12 +128,27 @@ def summary_page(run: Run, summary: Summary, export: PublicExport) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def as_markdown(sections: Iterable[Section]) -> str:
+    """In brief, with each section's findings before its tables."""
+    blocks: list[str] = []
+    for section in sections:
+        blocks += _blocks(replace(section, grids=(), explanation=""), "###")
+        grids = [replace(grid, rows=_first(_shown(grid, in_full=False))) for grid in section.grids]
+        if tables := [_table(grid) for grid in grids if grid.rows]:
+            blocks += ["<details><summary>Figures</summary>", *tables, "</details>"]
+    return "\n\n".join(blocks) + "\n"
+
+
 def escape(text: str) -> str:
     return _BLOCK_START.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text.strip()))
 
 
-def _blocks(section: Section) -> Iterator[str]:
-    yield f"## {escape(section.title)}"
+def _first(rows: Sequence[Row]) -> list[Row]:
+    return [row for place, row in enumerate(rows) if place < _MOST_ROWS_IN_BRIEF or row.is_total]
+
+
+def _blocks(section: Section, level: str = "##") -> Iterator[str]:
+    yield f"{level} {escape(section.title)}"
     if section.explanation:
         yield escape(section.explanation)
     for grid in section.grids:

@@ -4,7 +4,7 @@ blobs/<ab>/<sha256>                        documents, texts and other bytes
 calls/<system>/generations/                a log: each generation of the system, and what it depends on
 calls/<system>/<generation>/               a log: every attempt at a call
 projects/<project>/secret                  from which the project's salts are made
-projects/<project>/grades/, runs/          logs: people's grades, and the runs that were finished
+projects/<project>/grades/, runs/, uses/   logs: people's grades, finished runs, and the folders that it used
 stages/<stage>/<digest>/<manifest hash>/   stages' results
 scores/<run digest>/                       a log: each scoring of that run
 journals/servers/<server>/                 a log: what was uploaded to a server that stays up
@@ -18,6 +18,7 @@ Format 1 also has `later/` and more under `journals/`, which are read and never 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from fineval_repro.errors import StoreError
@@ -25,12 +26,26 @@ from fineval_repro.files import write_file
 from fineval_repro.format.hashing import sha256
 from fineval_repro.messages import say
 
-WRONG_STORE = "Set FINEVAL_STORE to the store that this was made with, or restore that store from a backup."
+WRONG_STORE = "Set FINEVAL_STORE to the store that this was made with, or get it with `fineval-repro pull`."
 
 
+@dataclass(frozen=True)
 class Store:
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    root: Path
+    _results: str = "stages"
+
+    @property
+    def results(self) -> Path:
+        return self.root / self._results
+
+    @property
+    def for_drafts(self) -> "Store":
+        """The same store, but that stages' results go to its cache."""
+        return Store(self.root, "cache/drafts")
+
+    @property
+    def proper(self) -> "Store":
+        return Store(self.root)
 
     @classmethod
     def from_environment(cls) -> "Store":

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from math import inf
+from pathlib import Path
 from typing import Any
 
 from pydantic import AwareDatetime, ConfigDict, Field
@@ -14,6 +15,7 @@ from fineval_repro.format.hashing import sha256
 from fineval_repro.store import Store
 from fineval_repro.store.log import Log, Position
 
+ASIDE = "aside-"
 _QUERY_DIGITS = 32
 
 
@@ -96,8 +98,8 @@ class CallEntry(Record):
 class CallLog:
     """One generation's calls. Only where each line stands is kept in memory."""
 
-    def __init__(self, store: Store, system: str, generation: str) -> None:
-        self.log = Log(store.place("calls", system, generation))
+    def __init__(self, folder: Path) -> None:
+        self.log = Log(folder)
         self._lines: dict[str, list[tuple[Position, bool]]] = {}
         self._spent: dict[str | None, list[Position]] = {}
         self._waited: dict[str, tuple[Position, float]] = {}
@@ -133,6 +135,10 @@ class CallLog:
         """Oldest first."""
         since = self._withdrawn.get(address, ())
         return list(self._at(at for at, _ in sorted(self._lines.get(address, ())) if at > since))
+
+    def every_attempt(self) -> Iterator[Attempt]:
+        entries = (CallEntry.model_validate_json(data) for _, data in Log(self.log.folder).scan())
+        return (entry.attempt for entry in entries if entry.attempt)
 
     def spent(self, budget: str) -> Iterator[Attempt]:
         return self._at(self._spent.get(budget, ()))
@@ -184,9 +190,9 @@ class _Note(Record):
 class Generation:
     """One round of asking a system. A run takes all of a system's calls from one generation."""
 
-    def __init__(self, store: Store, notes: Log, name: str, number: int) -> None:
+    def __init__(self, notes: Log, name: str, number: int) -> None:
         self.name, self.number = name, number
-        self.calls = CallLog(store, notes.folder.parent.name, name)
+        self.calls = CallLog(notes.folder.parent / name)
         self.projects: set[str] = set()
         """Those that have used it."""
         self.uses: dict[str, str] = {}
@@ -194,6 +200,11 @@ class Generation:
         self.wrote: set[str] = set()
         self.unidentified: Unidentified | None = None
         self._notes = notes
+
+    @property
+    def is_aside(self) -> bool:
+        """Its calls were only looked at, and no run takes them."""
+        return self.name.startswith(ASIDE)
 
     def note(self, project: str, **facts: Any) -> None:
         """Record that the project uses it, and any of `uses`, `wrote` and `unidentified`."""
@@ -213,12 +224,12 @@ class Generations(dict[str, Generation]):
     """One system's generations by name, oldest first."""
 
     def __init__(self, store: Store, system: str) -> None:
-        self._store, self._notes = store, Log(store.place("calls", system, "generations"))
+        self._notes = Log(store.place("calls", system, "generations"))
         for note in self._notes.read(_Note):
             self.get_or_add(note.generation, note.number)._apply(note)
 
     def get_or_add(self, name: str, number: int) -> Generation:
         """A new one is not recorded until its first note."""
         if name not in self:
-            self[name] = Generation(self._store, self._notes, name, number)
+            self[name] = Generation(self._notes, name, number)
         return self[name]

@@ -9,6 +9,7 @@ import os
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -108,6 +109,24 @@ class Log:
                 os.ftruncate(descriptor, self._length)
                 raise
             self._length += len(data)
+
+
+def whole_lines(path: Path) -> Iterator[bytes]:
+    """Each is checked."""
+    with path.open("rb") as file:
+        offset = 0
+        for line in (line for line in file if line.endswith(b"\n")):
+            _checked(line, path, offset)
+            offset += len(line)
+            yield line
+
+
+def merge_lines(path: Path, copy: bytes) -> None:
+    """Add to one file of a log those lines of another store's copy that it lacks."""
+    ours = list(whole_lines(path)) if path.exists() else []
+    known = set(ours)
+    if added := [line for line in BytesIO(copy) if line not in known]:
+        write_file(path, b"".join(ours + added))
 
 
 def _line(order: int, record: Record) -> bytes:

@@ -64,9 +64,7 @@ class StageResult:
         if named := self.manifest.input_manifests.get(stage):
             return StageResult.at(self.store, stage_folder(self.store, stage, digest, named))
         # Format 1 named only the digest. Take a making of the same commit, and the nearest in time.
-        made = [
-            StageResult.at(self.store, f) for f in (self.store.root / "stages" / stage / digest).glob("*")
-        ]
+        made = [StageResult.at(self.store, f) for f in (self.store.results / stage / digest).glob("*")]
         if not made:
             raise StoreError(
                 f"The store {self.store.root} lacks the {stage} result {digest}.", hint=WRONG_STORE
@@ -106,7 +104,7 @@ class StageResult:
 
 def stage_folder(store: Store, stage: str, digest: str, manifest_sha256: str) -> Path:
     # Equal content may be made again at another commit, and each making keeps its own manifest.
-    return store.root / "stages" / stage / digest / manifest_sha256[:16]
+    return store.results / stage / digest / manifest_sha256[:16]
 
 
 class StageWriter:
@@ -119,7 +117,7 @@ class StageWriter:
 
     def __enter__(self) -> Self:
         self._closing = ExitStack()
-        self.folder = self._closing.enter_context(scratch_path(self.store.place("stages")))
+        self.folder = self._closing.enter_context(scratch_path(self.store.place(str(self.store.results))))
         return self
 
     def __exit__(self, *_: object) -> None:

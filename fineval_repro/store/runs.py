@@ -5,10 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from fineval_repro.errors import InputError
+from fineval_repro.errors import InputError, StoreError
 from fineval_repro.format.base import Record, StageFile, StageName
 from fineval_repro.format.calls import ROSTER
-from fineval_repro.format.layout import INPUTS
+from fineval_repro.format.layout import INPUTS, PRIVATE_FILES, PUBLIC_FILES
 from fineval_repro.format.names import MANIFEST
 from fineval_repro.format.run import Archive, Lines, Run
 from fineval_repro.messages import counted, some
@@ -41,7 +41,21 @@ class StoredRun(Run):
             stage: stage_folder(store, stage, manifest.digest, archive.hashes[f"{stage}/{MANIFEST}"])
             for stage, manifest in archive.manifests.items()
         }
+        if not all((folder / MANIFEST).exists() for folder in folders.values()):
+            raise StoreError(
+                f"The store {store.root} lacks the originals of {archive.name}.", hint=WRONG_STORE
+            )
         return cls({stage: StageResult.at(store, folder) for stage, folder in folders.items()})
+
+    def held_open(self) -> "StoredRun":
+        """So that it can be read even after `gc` has removed its files."""
+        for file in (*PUBLIC_FILES.values(), *PRIVATE_FILES.values()):
+            if self.has(file) and file.has_rows:
+                self._lines[file.path] = Lines.copy_of(self.lines(file))
+        return self
+
+    def without(self, *stages: StageName) -> "StoredRun":
+        return StoredRun({stage: result for stage, result in self.results.items() if stage not in stages})
 
     def with_results(self, *more: StageResult | None) -> "StoredRun":
         return StoredRun(self.results | {result.manifest.stage: result for result in more if result})
@@ -52,6 +66,13 @@ class StoredRun(Run):
             return None
         path = result.checked_path(file.name)
         return Lines(path.open("rb")) if file.has_rows else [path.read_bytes()]
+
+
+def with_originals(archive: Archive, store: Store) -> Archive:
+    """The archive with its withheld files too. Raises a StoreError if this store lacks them."""
+    return StoredRun.of(archive, store).as_archive(
+        archive.export, archive.summary, archive.digest, archive.hashes
+    )
 
 
 class _Made(Record):
@@ -86,6 +107,17 @@ class StoredProject:
         return _Made(project=self.id, folder=result.folder.relative_to(self.store.root).as_posix())
 
 
+def scores_of(store: Store, run: str) -> list[tuple[Path, StoredProject]]:
+    """Each scoring of the run with this digest, with the project that made it, oldest first."""
+    scores = Log(store.root / "scores" / run).read(_Made)
+    return [(store.root / made.folder, StoredProject(store, made.project)) for made in scores]
+
+
+def owner_of(store: Store, run: str) -> StoredProject | None:
+    """Format 1 recorded none."""
+    return next((project for _, project in reversed(scores_of(store, run))), None)
+
+
 def newest_score(store: Store, run: str) -> tuple[StageResult, StoredProject | None]:
     """The last score of the run whose digest starts with `run`, and its project. Format 1 recorded none."""
     folders = sorted((store.root / "stages" / "run").glob("*/*"))
@@ -99,8 +131,8 @@ def newest_score(store: Store, run: str) -> tuple[StageResult, StoredProject | N
             hint="Name one of these." if runs else WRONG_STORE,
         )
     [(digest, folder)] = matching.items()
-    if scores := Log(store.root / "scores" / digest).read(_Made):
-        return StageResult.at(store, store.root / scores[-1].folder), StoredProject(store, scores[-1].project)
+    if scores := scores_of(store, digest):
+        return StageResult.at(store, scores[-1][0]), scores[-1][1]
     if score := StageResult.at(store, folder).built_on_in_format_1("score"):
         return score, None
     raise InputError(f"The run {run} has not been scored.", hint="Run `dvc repro` in its project.")

@@ -1,7 +1,8 @@
 """What every kind of target is given, and what its attempts come to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from fineval_repro.format.calls import Answer, CallId, ErrorKind, Failure, Finis
 from fineval_repro.format.settings import RunSettings
 from fineval_repro.store import Store
 from fineval_repro.store.calls import Attempt
+from fineval_repro.store.uses import Uses
 
 # Only `recorded` reads the call's ID. What any other system is told comes from the query alone.
 Ask = Callable[[Query, CallId], Attempt]
@@ -31,10 +33,16 @@ class Context:
     own_files: frozenset[Path]
     """The evaluation's files and folders, such as the suite and runs/, and those that are for people."""
     load_corpus: Callable[[], Corpus]
+    functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    """By target, those that `evaluate` was handed."""
 
     @property
     def corpus(self) -> Corpus:
         return self.load_corpus()
+
+    @cached_property
+    def uses(self) -> Uses:
+        return Uses(self.store, self.project)
 
     def is_no_part_of_system(self, path: Path) -> bool:
         """Whether a file may come, go or change in a system's folder and leave the system as it is."""

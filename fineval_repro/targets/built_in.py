@@ -48,6 +48,7 @@ def index_folder(kind: RetrieverKind, context: Context) -> Path:
     """The retriever's index of this corpus, which is built if the store's cache lacks it."""
     key = fingerprint([kind, versions.BUILT_IN_TARGETS[kind], context.corpus.identity])
     folder = context.store.place("cache", "indexes", key)
+    context.uses.note(f"the index of {kind}", folder)
     if not folder.is_dir():
         with scratch_path(folder.parent) as partial:
             partial.mkdir()

@@ -27,7 +27,13 @@ _OF_THE_SESSION = re.compile(
     r"_|PATH|HOME|USER|LOGNAME|SHELL|SHLVL|(OLD)?PWD|LANG(UAGE)?|TMPDIR|TE?MP|COLUMNS|LINES|DISPLAY|HOSTNAME|CI"
     r"|(TERM|COLORTERM|TMUX|PYTHON|VIRTUAL_ENV).*|(LC|SSH|XDG|CONDA|VSCODE|GITHUB|RUNNER|DVC|FINEVAL|PYTEST)_.*"
 )
-_IN_WORDS = {"mentioned": "a variable that {} names", "corpus": "the corpus", "folder": "what {}/ holds"}
+_IN_WORDS = {
+    "variable": "the variable {}",
+    "library": "the library {}",
+    "mentioned": "a variable that {} names",
+    "corpus": "the corpus",
+    "folder": "what {}/ holds",
+}
 _OF_A_PATH = ("file", "named", "entry", "folder", "mentioned")
 
 
@@ -97,7 +103,7 @@ class Dependencies:
             is_own = kind != "file" and subject in generation.wrote
             is_read = kind == "named" and f"file:{subject}" in generation.uses
             if not (is_own or is_read) and not self._holds(name, state, generation.wrote):
-                return _IN_WORDS.get(kind, "{}").format(_unquoted(subject.rpartition("|")[2]))
+                return _in_words(name)
         return None
 
     def note_own_write(self, subject: str, before: str) -> None:
@@ -131,11 +137,14 @@ class Dependencies:
         known = self._own_writes
         return state if state == MISSING else known.get((subject, None)) or known.get((subject, state), state)
 
-    def as_text(self, generation: Generation) -> str:
-        """The state of all that it read. What it only looked for or listed is left out."""
+    def read_by(self, generation: Generation) -> dict[str, str]:
+        """The state of all that it read, by name in words. What it only looked for or listed is left out."""
         kinds = ("file:", "named:", "variable:", "mentioned:", "library:")
-        read = (use for use in generation.uses.items() if use[0].startswith(kinds))
-        return repr(sorted(use for use in read if use[0].partition(":")[2] not in generation.wrote))
+        return {
+            _in_words(name): state
+            for name, state in sorted(generation.uses.items(), reverse=True)
+            if name.startswith(kinds) and name.partition(":")[2] not in generation.wrote
+        }
 
     def agree(self, name: str, one: str, other: str, wrote: Collection[str]) -> bool:
         """Whether two states are the same, apart from what the function wrote itself."""
@@ -211,6 +220,12 @@ def _content(path: Path) -> str:
     # While an SQLite file is open, its newest changes lie beside it.
     changes = path.with_name(f"{path.name}-wal")
     return sha256_file(path) + (sha256_file(changes) if changes.exists() and changes.stat().st_size else "")
+
+
+def _in_words(name: str) -> str:
+    kind, _, subject = name.partition(":")
+    words = _IN_WORDS.get(kind, "{}").format(_unquoted(subject.rpartition("|")[2]))
+    return words.encode(errors="backslashreplace").decode()
 
 
 def _unquoted(part: str) -> str:

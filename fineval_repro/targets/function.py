@@ -76,10 +76,7 @@ class FunctionTarget:
             case ["ready"]:
                 return started
             case ["uncallable", reason]:
-                raise InputError(
-                    f"{settings.function} cannot be called: {reason}.",
-                    hint=f"It gets the question, then its `options` and any of {', '.join(worker.OFFERED)}.",
-                )
+                raise self._uncallable(reason)
             case ["unloadable", kind, told]:
                 hint = _SAME_ENVIRONMENT if kind == "ModuleNotFoundError" else None
                 if len(self._workers) > 1 and context.run.concurrency > 1:
@@ -89,12 +86,21 @@ class FunctionTarget:
                 raise InputError(f"{settings.function} cannot be loaded:\n{_indented(told)}", hint=hint)
         raise InputError(f"{settings.function} cannot be loaded: it ended its process ({started.stop(0)}).")
 
+    def _uncallable(self, reason: str) -> InputError:
+        return InputError(
+            f"The function of {self._settings.name} cannot be called: {reason}.",
+            hint=f"It gets the question, then its `options` and any of {', '.join(worker.OFFERED)}.",
+        )
+
+    def _request(self, query: Query) -> dict[str, Any]:
+        return query.model_dump(mode="json") | {"top_k": self._settings.top_k}
+
     def _ask(self, query: Query, recorder: "_Recorder") -> Attempt:
         try:
             chosen = self._idle.pop()
         except IndexError:
             chosen = self._start(recorder)
-        request = query.model_dump(mode="json") | {"top_k": self._settings.top_k}
+        request = self._request(query)
         timeout, started = self._context.run.timeout, time.perf_counter_ns()
         outcome, *facts = chosen.exchange(request, timeout)
         if facts:

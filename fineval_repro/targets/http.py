@@ -17,7 +17,7 @@ from urllib.parse import urlencode, urlsplit
 from fineval_repro import limits
 from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import TargetError
-from fineval_repro.files import scratch_path, write_file
+from fineval_repro.files import is_abandoned, scratch_path, write_file
 from fineval_repro.format.calls import CallId, DocumentMap, Query
 from fineval_repro.format.hashing import fingerprint
 from fineval_repro.format.target_settings import (
@@ -121,6 +121,7 @@ class HttpTarget:
         settings = self._settings
         if not settings.ingest or (settings.start and not self._keeps_state):
             return DocumentMap(ids={})
+        self._context.uses.note(f"the server of {settings.name}", self.home)
         with open_upload_log(self._context.store, self.home) as uploaded:
             if not settings.start:
                 with self._loader(settings.ingest, None, uploaded) as loader:
@@ -292,7 +293,7 @@ class HttpTarget:
     def _working_state(self) -> Iterator[Path]:
         """A copy, so that no run sees what another left behind."""
         folder = self._working_folder()
-        for left_by_a_kill in folder.glob(".partial-*"):
+        for left_by_a_kill in filter(is_abandoned, folder.glob(".partial-*")):
             shutil.rmtree(left_by_a_kill, ignore_errors=True)
         with scratch_path(folder) as state:
             if self._settings.ingest and self._keeps_state:

@@ -34,7 +34,7 @@ class Target(Protocol):
 
 def make_target(settings: TargetSettings, context: Context) -> Target:
     """Raises for any fault in the settings that can be found without a call."""
-    module, name = _DRIVERS[settings.kind]
+    module, name = ("live", "LiveTarget") if settings.name in context.functions else _DRIVERS[settings.kind]
     target: Target = getattr(import_module(f"fineval_repro.targets.{module}"), name)(settings, context)
     return target
 

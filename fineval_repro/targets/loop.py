@@ -129,8 +129,17 @@ class Loop:
                     self._attempts += 1
                     self._cost += callee.read(attempt).usage.cost_usd or 0
 
-    def make(self, calls: Iterable[Call], total: int) -> None:
-        """Settle each of the `total` calls, or raise with the logs fit to resume. A loop is used once."""
+    def make(
+        self, calls: Iterable[Call], total: int, *, settles: bool = True, in_this_thread: bool = False
+    ) -> None:
+        """Settle each of the `total` calls, or raise with the logs fit to resume. A loop is used once.
+
+        Without `settles`, no failure that an outage could explain is made to stand.
+        """
+        self._in_this_thread = in_this_thread
+        if not settles:
+            self._in_parallel(self._make, calls, total)
+            return
         try:
             self._in_parallel(self._make, self._in_order(calls), total)
             for callee, doubts in self._doubts.items():
@@ -160,6 +169,10 @@ class Loop:
         return self._last_answered.get(callee) or next(stored, None)
 
     def _in_parallel(self, make: Callable[[Call], object], calls: Iterable[Call], total: int = 0) -> None:
+        if self._in_this_thread:
+            for call in track(calls, "Calling", total):
+                make(call)
+            return
         owed = iter(calls)
         threads = [
             threading.Thread(target=self._work, args=[make, owed], daemon=True)

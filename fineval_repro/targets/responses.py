@@ -81,6 +81,7 @@ _ALSO = {
     "error": "error || error_msg",
     "finish_reason": "finish_reason || stop_reason",
 }
+_RESULT = ("result", "output", "observation", "response")
 _LONGEST_QUOTE = 300
 _SETTING_AT_FAULT = {403: "`headers`", 404: "`url`", 405: "`method`", 422: "`request`", 429: "`run.rate`"}
 
@@ -288,13 +289,16 @@ def _trace(steps: Any) -> tuple[ToolCall, ...] | None:
     if not isinstance(steps, list):
         return None
     calls = []
+    replies = (step for step in steps if isinstance(step, dict) and "tool_call_id" in step)
+    results = {str(reply["tool_call_id"]): reply.get("content") for reply in replies}
     for step in steps:
         held = step.get("tool_calls") if isinstance(step, dict) else None
-        calls += [call for item in (held if isinstance(held, list) else [step]) if (call := _tool_call(item))]
+        items = held if isinstance(held, list) else [step]
+        calls += [call for item in items if (call := _tool_call(item, results))]
     return tuple(calls)
 
 
-def _tool_call(item: Any) -> ToolCall | None:
+def _tool_call(item: Any, results: Mapping[str, Any]) -> ToolCall | None:
     if isinstance(item, str):
         return ToolCall(tool=item, arguments={})
     if not isinstance(item, dict) or "role" in item:
@@ -308,4 +312,5 @@ def _tool_call(item: Any) -> ToolCall | None:
             arguments = None
     if not isinstance(tool, str):
         return None
-    return ToolCall(tool=tool, arguments=arguments if isinstance(arguments, dict) else {})
+    result = next((item[name] for name in _RESULT if name in item), results.get(str(item.get("id"))))
+    return ToolCall(tool=tool, arguments=arguments if isinstance(arguments, dict) else {}, result=result)

@@ -23,7 +23,7 @@ from fineval_repro import versions
 from fineval_repro.cleaning import FROM_ENVIRONMENT, read_variable
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Record
-from fineval_repro.format.calls import CallId, Query, TargetFacts
+from fineval_repro.format.calls import CallId, Query, SystemDetails, TargetFacts
 from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256, sha256_file
 from fineval_repro.format.target_settings import (
     NO_TEMPLATES,
@@ -40,7 +40,15 @@ from fineval_repro.format.target_settings import (
     placeholders,
 )
 from fineval_repro.parsing import read_user_file
-from fineval_repro.store.calls import Generation, Generations, Unidentified, call_address, query_addresses
+from fineval_repro.store.calls import (
+    ASIDE,
+    Generation,
+    Generations,
+    Unidentified,
+    call_address,
+    query_addresses,
+)
+from fineval_repro.store.uses import get_addresses, put_addresses
 from fineval_repro.targets.base import Context
 from fineval_repro.targets.checkouts import checkout_content, describe_checkout
 from fineval_repro.targets.dependencies import Dependencies
@@ -48,7 +56,12 @@ from fineval_repro.targets.dependencies import Dependencies
 Queries = Callable[[], Mapping[str, Query]]
 
 _TIMING: dict[str, Literal["http", "recorded"]] = {"http": "http", "openai": "http", "recorded": "recorded"}
+_PUBLIC_SETTINGS = ("method", "retriever", "top_k")
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
+_CODE_IN_WORDS = {
+    "checkout": "its checkout", "address": "its address", "scripts": "a script of `start`",
+    "built_in": "our own code for it", "version": "its version",
+}  # fmt: skip
 # They say where something lies, or how a reply is waited for, read or priced. None can change a reply.
 _UPLOAD_CHECKS = dict.fromkeys(("id", "expect", "find", "ready"), True)
 _NOT_THE_SYSTEM: Any = {
@@ -114,7 +127,9 @@ def code_behind(settings: TargetSettings, context: Context) -> dict[str, Any]:
         scripts = [root / str(word) for word in settings.start if str(word).endswith(_SCRIPTS)]
         code["scripts"] = [sha256_file(script) for script in scripts if script.is_file()]
     elif isinstance(settings, PythonSettings):
-        code["source"] = sha256_file(_source_file(settings, root))
+        code["source"] = (
+            None if settings.name in context.functions else sha256_file(_source_file(settings, root))
+        )
     elif isinstance(settings, RecordedSettings):
         code["answers"] = sha256(read_user_file(root / settings.path))
     elif isinstance(settings, OpenAiSettings):
@@ -150,6 +165,7 @@ def describe_target(settings: TargetSettings, code: Mapping[str, Any], secret: b
         settings_sha256=settings_sha256,
         code_sha256=fingerprint(code) if code and not hidden else None,
         code_hmac=keyed_hash(hidden, fingerprint(code).encode()) if hidden else None,
+        settings={name: chosen[name] for name in _PUBLIC_SETTINGS if secret and name in chosen},
     )
 
 
@@ -167,6 +183,20 @@ def _source_file(settings: PythonSettings, root: Path) -> Path:
             hint=f"Put {module.replace('.', '/')}.py beside params.yaml, or install it beside fineval-repro.",
         )
     return Path(spec.origin)
+
+
+def _code_in_words(name: str, settings: TargetSettings, context: Context) -> str:
+    if name == "source" and isinstance(settings, PythonSettings):
+        return os.path.relpath(_source_file(settings, context.root), context.root)
+    return settings.path if isinstance(settings, RecordedSettings) else _CODE_IN_WORDS[name]
+
+
+def _flat(settings: Mapping[str, Any], above: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flat(value, f"{above}{name}.")
+        elif value is not None:
+            yield above + name, value
 
 
 def is_this_machine(host: str) -> bool:
@@ -251,18 +281,23 @@ class System:
     def current(self) -> Generation | None:
         """The generation that a run takes: the project's own highest, or else the highest of any."""
         project = self._context.project
-        ranked = sorted(self.unchanged(), key=lambda each: (project not in each.projects, -each.number))
+        ranked = [each for each in self.unchanged() if not each.is_aside]
+        if len({each.number for each in ranked}) < len(ranked):
+            # Two people have each begun one. Both take the fuller, once their stores are merged.
+            ranked.sort(
+                key=lambda each: (-sum(map(each.calls.catch_up().is_settled, self.owed())), each.name)
+            )
+        ranked.sort(key=lambda each: (project not in each.projects, -each.number))
         # Answers that the project has since asked for again are no longer taken for the system's.
         ranked = [each for each in ranked if project in each.projects][:1] or ranked
         return next(filter(self._may_use, ranked), None)
 
-    def begin(self, *, fresh: bool) -> str | None:
-        """Choose the generation and record that, before any call. Says why, if it had to open a new one."""
+    def begin(self, *, fresh: bool) -> None:
+        """Choose the generation and record that, before any call."""
         if not fresh and (current := self.current()):
             self.generation = current
             current.note(self._context.project)
-            return None
-        because = "as asked" if fresh else self._why_none_serves()
+            return
         number = 1 + max((each.number for each in self.unchanged()), default=0)
         unidentified = self.why_unidentified()
         # Where the key says it all, two people's generations of one number are one, and merge.
@@ -271,11 +306,34 @@ class System:
         self.generation = self.generations.get_or_add(name, number)
         self.found_unidentified(unidentified)
         self.generation.note(self._context.project)
-        return because
+
+    def begin_aside(self) -> None:
+        """For calls that are only to be looked at. They replace none, and count among the other calls."""
+        self.generation = self.generations.get_or_add(ASIDE + os.urandom(6).hex(), 0)
+        self.generation.note(self._context.project)
+
+    def is_unidentified(self) -> bool:
+        own = (each for each in self.unchanged() if self._context.project in each.projects)
+        return bool(self.why_unidentified()) or any(each.unidentified for each in own)
+
+    def details(self, generation: Generation | None) -> SystemDetails:
+        settings, context = self.targets[0], self._context
+        code = code_behind(settings, context) | {"version": self.version}
+        parts = {
+            _code_in_words(name, settings, context): fingerprint(part) for name, part in code.items() if part
+        }
+        for name, value in system_variables(settings).items():
+            parts[f"the variable {name}"] = keyed_hash(context.secret, os.fsencode(value))
+        if is_given_corpus(settings):
+            parts["the corpus"] = context.corpus.identity
+        read = self.dependencies.read_by(generation) if generation else {}
+        return SystemDetails(settings=dict(_flat(_requesting(settings))), parts=read | parts)
 
     def why_unidentified(self) -> str | None:
         """As far as the settings show. What a function does is seen only in its calls."""
         settings = self.targets[0]
+        if settings.name in self._context.functions:
+            return "it is a function of this process"
         if _is_named_by_user(settings):
             return None
         if isinstance(settings, ChatEndpoint):
@@ -285,25 +343,26 @@ class System:
 
     def found_unidentified(self, because: str | None) -> None:
         """From now on the generation serves this project and run alone, unless the user names the system."""
-        if because and not self.generation.unidentified and not _is_named_by_user(self.targets[0]):
+        is_settled = self.generation.unidentified or self.generation.is_aside
+        if because and not is_settled and not _is_named_by_user(self.targets[0]):
             commit = describe_checkout(self._context.root).commit
             facts = self.as_unidentified(because, self.owed(), commit)
             self.generation.note(self._context.project, unidentified=facts)
 
     def as_unidentified(self, because: str, owed: Iterable[str], commit: str | None) -> Unidentified:
-        listed = self._context.store.put("\n".join(sorted(owed)).encode())
+        listed = put_addresses(self._context.store, owed)
         return Unidentified(because=because, project=self._context.project, commit=commit, owed=listed)
 
     def _may_use(self, generation: Generation) -> bool:
         facts = generation.unidentified
         return facts is None or (
             facts.project == self._context.project
-            and set(self._context.store.get(facts.owed).decode().split()).issuperset(self.owed())
+            and get_addresses(self._context.store, facts.owed).issuperset(self.owed())
         )
 
-    def _why_none_serves(self) -> str | None:
+    def why_none_serves(self) -> str | None:
         own = [each for each in self.generations.values() if self._context.project in each.projects]
-        if not own:
+        if not (own := [each for each in own if not each.is_aside]):
             return None
         if change := self.dependencies.first_change(own[-1]):
             return f"since {change} changed"

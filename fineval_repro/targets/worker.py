@@ -18,7 +18,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import date
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
 from multiprocessing.connection import Connection
@@ -224,6 +224,24 @@ def signature(path: str) -> str | None:
     return f"{found.st_size} {found.st_mtime_ns}"
 
 
+class Caller:
+    """Gives a function what it asks for. Raises a TypeError or ValueError if it cannot take a question."""
+
+    def __init__(
+        self, function: Callable[..., Any], options: dict[str, Any], corpus: Callable[[], Any]
+    ) -> None:
+        self._function, self._options, self._corpus = function, options, corpus
+        signature = inspect.signature(function)
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
+        self.wanted = [n for n in OFFERED if n in signature.parameters or (takes_any and n != "corpus")]
+        signature.bind("question", **dict.fromkeys(self.wanted), **options)
+
+    def prepared(self, query: dict[str, Any]) -> Callable[[], Any]:
+        offered = query | {"as_of": query["as_of"] and date.fromisoformat(query["as_of"])}
+        arguments = {name: self._corpus() if name == "corpus" else offered[name] for name in self.wanted}
+        return partial(self._function, query["question"], **arguments, **copy.deepcopy(self._options))
+
+
 class _Worker:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._sending = connection, threading.RLock()
@@ -255,20 +273,17 @@ class _Worker:
     def _load(self) -> bool:
         module, _, name = self._setup["function"].partition(":")
         try:
-            self._function = getattr(import_module(module), name)
+            function = getattr(import_module(module), name)
         except BaseException as error:
             self._send("unloadable", *self._described(error))
             return False
         try:
-            signature = inspect.signature(self._function)
-            takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
-            self._wanted = [n for n in OFFERED if n in signature.parameters or (takes_any and n != "corpus")]
-            signature.bind("question", **dict.fromkeys(self._wanted), **self._setup["options"])
+            self._caller = Caller(function, self._setup["options"], self._corpus)
         except (TypeError, ValueError) as error:
             self._send("uncallable", str(error))
             return False
         self._secrets = self._current_secrets()
-        if "corpus" in self._wanted:
+        if "corpus" in self._caller.wanted:
             self._send("saw", "corpus")
             self._corpus()
         self._send("ready")
@@ -284,12 +299,9 @@ class _Worker:
         return Corpus(documents, Store(Path(self._setup["store"])).get)
 
     def _call(self, query: dict[str, Any]) -> tuple[Any, ...]:
-        offered = query | {"as_of": query["as_of"] and date.fromisoformat(query["as_of"])}
-        arguments = {name: self._corpus() if name == "corpus" else offered[name] for name in self._wanted}
-        arguments |= copy.deepcopy(self._setup["options"])
-        started = time.perf_counter_ns()
+        call, started = self._caller.prepared(query), time.perf_counter_ns()
         try:
-            value = self._awaited(self._function(query["question"], **arguments))
+            value = self._awaited(call())
         except BaseException as error:  # Even sys.exit only fails its call.
             return "raised", (time.perf_counter_ns() - started) // 1000, *self._described(error)
         elapsed = (time.perf_counter_ns() - started) // 1000

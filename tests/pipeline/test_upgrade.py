@@ -19,7 +19,8 @@ from tests.support.servers import serving
 # Runs the stages up to `export`, and kills itself just before its Nth write to disk.
 KILLED_AT = """
 import os, sys
-from fineval_repro.api.projects import STAGES, run_stage
+from fineval_repro.api.projects import run_stage
+from fineval_repro.files import STAGES
 left = int(sys.argv[1])
 def count(event, facts):
     global left

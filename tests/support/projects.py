@@ -13,8 +13,7 @@ from importlib import import_module
 from pathlib import Path
 from unittest.mock import patch
 
-from fineval_repro.api.projects import STAGES
-from fineval_repro.files import FRESH_VARIABLE, bundled
+from fineval_repro.files import ASKING_VARIABLE, STAGES, bundled
 from fineval_repro.pipeline.project import Project
 from fineval_repro.store import Store
 
@@ -138,7 +137,7 @@ class Workspace:
 
     def afresh(self, last="check"):
         """Like `run_until`, as `repro --force` runs the stages."""
-        with patch.dict(os.environ, {FRESH_VARIABLE: '{"all": true}'}):
+        with patch.dict(os.environ, {ASKING_VARIABLE: '{"force": true}'}):
             return self.run_until(last)
 
     def run_until(self, last="check"):

@@ -179,7 +179,7 @@ def test_retry_failed_never_mixes_an_unidentified_targets_answers(project, api, 
     failing(api, Reply(400, "no"), lambda request, _: request == 2)
     project.set_cases(cases(4))
     project.set_params(targets=[api.target()]).run_until("run")
-    monkeypatch.setenv("FINEVAL_FRESH", '{"failed": true}')
+    monkeypatch.setenv("FINEVAL_ASKING", '{"retry_failed": true}')
     with pytest.raises(InputError, match="--fresh api"):
         project.run_until("run")
 

@@ -4,7 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from fineval_repro.api.projects import STAGES, run_stage
+from fineval_repro.api.projects import run_stage
+from fineval_repro.files import STAGES
 
 path = Path("params.yaml")
 params = json.loads(path.read_text())

@@ -10,15 +10,15 @@ const data = JSON.parse(byId("data").textContent);
 const placeOfMeasure = new Map(data.measures.map(([name], place) => [name, place]));
 const measure = (call, name) => call.values[placeOfMeasure.get(name)];
 
-const cases = data.cases.map(([id, segments, question, asOf, expected]) => (
-  { id, segments, question, asOf, expected, calls: [] }
+const cases = data.cases.map(([id, segments, question, asOf, expected, evidence]) => (
+  { id, segments, question, asOf, expected, evidence, calls: [] }
 ));
 data.calls.forEach(([verdict, values, cited, error], place) => {
-  const [answer, reason, excerpts] = data.answers[place] ?? [];
+  const [answer, reason, excerpts, trace = [], grades = []] = data.answers[place] ?? [];
   const { calls } = cases[Math.floor(place / (data.targets.length * data.repeats))];
   const target = Math.floor(calls.length / data.repeats);
   const repeat = (calls.length % data.repeats) + 1;
-  calls.push({ target, repeat, verdict, values, cited, error, answer, reason, excerpts });
+  calls.push({ target, repeat, verdict, values, cited, error, answer, reason, excerpts, trace, grades });
 });
 
 const VERDICTS = {
@@ -80,15 +80,18 @@ function formatted(value, unit) {
   return unit === "usd" ? `$${number}` : unit === "ms" ? `${number} ms` : number;
 }
 
-function citation([place, page], excerpt) {
-  const source = `${data.documents[place] ?? "(not in the corpus)"}${page ? `, page ${page}` : ""}`;
-  if (!excerpt) return element("li", "", source);
-  return element("li", "", element("details", "", element("summary", "", source), element("blockquote", "prose", excerpt)));
+function folded(heading, text) {
+  if (!text) return element("li", "", heading);
+  return element("li", "", element("details", "", element("summary", "", heading), element("blockquote", "prose", text)));
 }
+
+const source = (name, page) => `${name ?? "(not in the corpus)"}${page ? `, page ${page}` : ""}`;
+const asText = (value) => (value === null || typeof value === "string" ? value : JSON.stringify(value));
 
 function callCard(call) {
   const name = data.targets[call.target] + (data.repeats > 1 ? `, repeat ${call.repeat}` : "");
-  const cited = call.cited.map((passage, rank) => citation(passage, call.excerpts?.[rank]));
+  const cited = call.cited.map(([place, page], rank) => folded(source(data.documents[place], page), call.excerpts?.[rank]));
+  const steps = call.trace.map(([tool, given, result]) => folded(`${tool} ${asText(given)}`, asText(result)));
   const facts = data.measures.flatMap(([, title, unit], place) => call.values[place] === null ? [] :
     [element("dt", "", title), element("dd", "", formatted(call.values[place], unit))]);
   return element("div", "card call",
@@ -96,13 +99,18 @@ function callCard(call) {
     call.error && element("p", "notice", `Failed: ${call.error}`),
     call.answer && element("p", "answer prose", call.answer),
     call.reason && element("p", "muted prose", `Scorer: ${call.reason}`),
+    ...call.grades.map(([by, choice, note]) => element("p", "prose", `${by}: ${choice}${note ? `. ${note}` : ""}`)),
     cited.length && element("ol", "", ...cited),
+    steps.length && element("p", "muted", "Tools:"),
+    steps.length && element("ol", "", ...steps),
     element("dl", "", ...facts));
 }
 
 function detailsRow(item, columns) {
   const cell = element("td", "",
     item.expected.length && element("p", "prose", element("b", "", "Expected: "), item.expected.join("\n")),
+    ...item.evidence.map(([name, page, snippet]) =>
+      element("p", "prose", element("b", "", "Source: "), source(name, page), snippet && `\n${snippet}`)),
     element("div", "calls", ...item.calls.filter((call) => isShown(call.target)).map(callCard)));
   cell.colSpan = columns;
   return element("tr", "details", cell);
