@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from fineval_repro.analysis.changes import Kind, causes
 from fineval_repro.format.base import Count, Label, Record, Sha256
@@ -20,7 +20,7 @@ class Mark(Record):
     kind: Kind
     target: Label | None
     """Null for what concerns every target."""
-    detail: str
+    detail: str = Field(exclude=True)
 
 
 class HistoryRun(Record):
@@ -32,6 +32,8 @@ class HistoryRun(Record):
     exports: Count
     note: str
     """What `repro -m` said of it."""
+    settings: dict[Label, dict[Label, int | Label]]
+    """Each target's public ones."""
     marks: tuple[Mark, ...]
 
 
@@ -122,6 +124,7 @@ def _timeline(runs: Sequence[Sequence[Archive]], notes: Notes, chosen: str | Non
             ran_at=archive.called_at,
             cases=archive.summary.cases,
             exports=len(exports),
+            settings={target.name: target.settings for target in archive.targets},
             note="; ".join(dict.fromkeys(note for each in exports for note in notes.get(each.name, ()))),
             marks=marks,
         )

@@ -169,7 +169,7 @@ def stored_run(name: str | None = None) -> tuple["StoredRun", "StoredProject"]:
         (project := Project.here()).has_result("score") or not Archives.of(project.root).latest()
     ):
         run, owner = StoredRun.behind(project.current_score()), None
-    elif name and re.fullmatch("[0-9a-f]+", name) and not _names_an_archive(name):
+    elif name and _is_of_a_stored_run(name):
         score, owner = newest_score(store, name)
         run = StoredRun.behind(score)
     else:
@@ -180,10 +180,13 @@ def stored_run(name: str | None = None) -> tuple["StoredRun", "StoredProject"]:
     return run, owner
 
 
-def _names_an_archive(name: str) -> bool:
+def _is_of_a_stored_run(name: str) -> bool:
+    if Path(name).exists():
+        return False
     with suppress(InputError):
-        return Path(name).exists() or bool(Archives.of(project_root()).matching(name))
-    return False
+        if (archives := Archives.of(project_root())).latest():
+            return not archives.matching(name) and bool(re.fullmatch("[0-9a-f]+", name))
+    return True
 
 
 def export(run: str | None = None) -> Path:

@@ -239,4 +239,4 @@ DOCUMENT_MAPS = PrivateFile("ingest", "private/document_maps.jsonl", DocumentMap
 ROSTER = PublicFile("run", "roster.json", Roster)
 CAPTURES = PublicFile("run", "captures.jsonl", Capture)
 SYSTEMS = PublicFile("run", "systems.jsonl", SystemFacts, since=2)
-SYSTEM_DETAILS = PrivateFile("run", "private/systems.jsonl", SystemDetails)
+SYSTEM_DETAILS = PrivateFile("run", "private/system_details.jsonl", SystemDetails)

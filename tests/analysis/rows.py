@@ -5,11 +5,13 @@ from datetime import UTC, datetime
 from fineval_repro.format.calls import (
     CAPTURES,
     QUERIES_FINGERPRINT,
+    QUERY_COMMITMENTS,
     ROSTER,
     TARGETS,
     Capture,
     CitedPassage,
     Failure,
+    QueryCommitment,
     Roster,
     SuiteFingerprint,
     TargetFacts,
@@ -57,6 +59,7 @@ def results(labels=None, repeats=1, later=None, questions=None, **targets):
     fingerprint = SuiteFingerprint(cases=len(ids), sha256=HASH)
     rows = {
         ROSTER: [roster],
+        QUERY_COMMITMENTS: [QueryCommitment(case_id=name, question_opening=HASH) for name in ids],
         QUERIES_FINGERPRINT: [questions or fingerprint],
         KEYS_FINGERPRINT: [fingerprint],
         CASES: [

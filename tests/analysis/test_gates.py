@@ -79,12 +79,13 @@ def test_only_significant_forgives_noise_and_not_a_collapse():
     assert passes(results(a="-" * 8 + "++"), old, only_significant=True) == [False]
 
 
-def test_a_regression_against_other_questions_needs_asking_for_and_uses_the_common_cases():
-    other = SuiteFingerprint(cases=4, sha256="1" * 64)
-    grown = results(a="++--", questions=other)
+def test_added_cases_are_left_out_of_a_regression_and_removed_ones_need_asking_for():
+    grown = results(a="++--", questions=SuiteFingerprint(cases=4, sha256="1" * 64))
     (result,) = apply(grown, results(a="++"))
-    assert "questions: 2 cases added (c2, c3)" in result.problem
-    assert passes(grown, results(a="++"), common=True) == [True]
+    assert (result.passed, result.remark) == (True, "left out 2 cases that only one of the runs has")
+    (result,) = apply(results(a="++"), grown)
+    assert "questions: 2 cases removed (c2, c3)" in result.problem
+    assert passes(results(a="++"), grown, common=True) == [True]
 
 
 def test_a_regression_against_a_run_without_the_target_fails():

@@ -71,9 +71,7 @@ def test_another_store_latency_and_invented_ids_still_reproduce(reproducer, publ
     assert f"{published.archive.name} is reproduced" in text
     assert "Identical answers, by their hashes: 8 of 8" in text
     assert "Noted" not in text
-    assert text.endswith(
-        f"runs/{project.archive.name} digest {(project.root / 'work/export/digest').read_text()}".strip()
-    )
+    assert text.endswith(f"runs/{project.archive.name}/report.html Digest: {project.api.digest('export')}")
     for name in ("metrics.json", "work/check/segments.csv"):
         assert (project.root / name).read_bytes() == (published.root / name).read_bytes()
 

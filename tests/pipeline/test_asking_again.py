@@ -46,7 +46,7 @@ def test_a_broken_helper_or_prompt_is_asked_again_and_fails_the_gate(project, na
     assert (function.new_calls(), project.metrics["mine"]["passed"]) == (20, 0)
     manifest = json.loads((project.archive / "run/manifest.json").read_text())
     assert manifest["project"]["commit"] == project.git("rev-parse", "HEAD").strip()
-    assert "target commit changed (mine)" in project.command("history").stdout
+    assert "target commit: mine" in project.command("history").stdout
 
 
 def test_a_gate_on_an_unidentified_server_is_judged_only_by_the_command_that_asked_it(project, api):

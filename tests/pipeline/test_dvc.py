@@ -1,7 +1,6 @@
 """The pipeline under real DVC and git."""
 
 import json
-import re
 import shutil
 
 import pytest
@@ -14,34 +13,29 @@ MARKER = "zq7marker"
 KEY = "sk-test-4f9a1c77e2"
 
 
-def repro(project, **options):
-    """The stages that ran."""
-    return re.findall(r"Running stage '(\w+)'", project.command("repro", **options).stdout)
-
-
 def test_only_what_a_change_affects_runs_again_and_nothing_is_overwritten(project):
     with json_api(lambda *_: {"answer": "$410 million"}) as api:
         project.set_params(
             targets=[{"name": "api", "kind": "http", "url": api.url, "revision": 1}]
         ).with_dvc()
-        assert len(repro(project)) == 9
+        assert len(project.stages_that_run()) == 9
         stored, published = contents(project.store / "stages"), contents(project.root / "runs")
         project.git("commit", "--allow-empty", "--message", "Another commit")
-        assert repro(project) == ["plan"]
+        assert project.stages_that_run() == ["plan"]
 
         project.set_params(export={"publish": ["questions"]})
-        assert repro(project) == ["plan", "export", "check"]
+        assert project.stages_that_run() == ["plan", "export", "check"]
 
         project.set_cases([CASES[0] | {"expected": "$411 million"}, *CASES[1:]])
-        assert repro(project) == ["plan", "suite", "score", "export", "check"]
+        assert project.stages_that_run() == ["plan", "suite", "score", "export", "check"]
 
         (project.root / "dvc.lock").unlink()
-        assert "reuses stored calls" in project.command("repro").stderr
+        assert "reuses stored calls" in project.dvc("repro").stderr
 
         project.set_params(run={"repaets": 1})
         assert "run.repaets: not a known field" in project.command("repro", expect=2).stderr
         project.set_params(run={"concurrency": 2}, gates=[{"measure": "passed", "at_least": 0.99}])
-        assert repro(project, expect=1) == ["plan", "check"]
+        assert project.stages_that_run(expect=1) == ["plan", "check"]
     assert len(api.requests) == len(CASES)
     assert stored.items() <= contents(project.store / "stages").items()
     assert published.items() <= contents(project.root / "runs").items()

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -117,7 +116,7 @@ def test_a_checkout_of_the_project_itself_leaves_out_the_evaluations_own_files(p
     (project.root / "server.py").write_text("one")
     assert repro(targets=[api.target(checkout=".")]) == 30
     project.commit(README_md="More words.")
-    assert re.findall(r"Running stage '(\w+)'", project.command("repro").stdout) == ["plan"]
+    assert project.stages_that_run() == ["plan"]
     project.set_cases(cases(31))
     assert repro(gates=[{"at_least": 0.9}]) == 1
     project.commit(server_py="two")

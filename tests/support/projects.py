@@ -4,10 +4,12 @@ import csv
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import sysconfig
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -148,6 +150,27 @@ class Workspace:
             *arguments, cwd=self.root, expect=expect, env={"FINEVAL_STORE": str(self.store), **(env or {})}
         )
 
+    def dvc(self, *arguments, expect=0):
+        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+        environment = {**os.environ, "PATH": path, "FINEVAL_STORE": str(self.store)}
+        done = subprocess.run(
+            ["dvc", *arguments], cwd=self.root, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == expect, done.stdout + done.stderr
+        return done
+
+    def stages_that_run(self, expect=0):
+        """`repro` shows DVC's own output once it is given an option of DVC's."""
+        return re.findall(
+            r"Running stage '(\w+)'", self.command("repro", "--no-run-cache", expect=expect).stdout
+        )
+
+    @contextmanager
+    def entered(self):
+        """For calling the Python API as from within the project."""
+        with chdir(self.root), patch.dict(os.environ, {"FINEVAL_STORE": str(self.store)}):
+            yield self
+
     def git(self, *arguments):
         return subprocess.run(
             ["git", *arguments], cwd=self.root, check=True, capture_output=True, text=True
@@ -161,9 +184,9 @@ class Workspace:
         self.git("commit", "--quiet", "--allow-empty", "--message", "Change")
         return self
 
-    def clone(self, folder):
+    def clone(self, folder, store=None):
         self.git("clone", "--quiet", ".", folder)
-        return Workspace(folder, self.store)
+        return Workspace(folder, store or self.store)
 
     def with_dvc(self):
         """Add git and DVC, so that `command("repro")` works."""

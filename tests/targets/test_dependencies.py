@@ -145,7 +145,7 @@ def test_an_installed_library_is_known_by_its_version(project, tmp_path, monkeyp
     install("1.0", "")
     install("1.0", "# built again")
     assert (function.new_calls(), is_identified(project)) == (2, True)
-    assert "since ranker changed" in install("1.1", "")
+    assert "since the library ranker changed" in install("1.1", "")
     assert function.new_calls() == 2
 
 
