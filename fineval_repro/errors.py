@@ -39,3 +39,7 @@ class CheckFailedError(FinevalError):
     """A check ran to its end and the answer is no."""
 
     exit_code = 1
+
+
+class OutageError(TargetError):
+    """Calls keep failing, in a way that says nothing of their questions."""

@@ -9,7 +9,7 @@ from fineval_repro.analysis.table import Table
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Label, Ordinal, Record
 from fineval_repro.format.calls import ANSWERS, EXCHANGES, QUESTIONS, CallId, Citation, Exchange, ToolCall
-from fineval_repro.format.grades import GRADE_DETAILS, GRADES, REVIEWS, Choice
+from fineval_repro.format.grades import GRADE_DETAILS, GRADES, REVIEWS, By, Choice
 from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import REASONS, Verdict
@@ -20,6 +20,7 @@ class GivenGrade(Record):
     name: Label
     choice: Choice
     note: str
+    by: By
 
 
 Given = Mapping[CallId, Sequence[GivenGrade]]
@@ -38,6 +39,7 @@ class CallDetails(Record):
     citations: tuple[Citation, ...]
     trace: tuple[ToolCall, ...] | None
     grades: tuple[GivenGrade, ...]
+    values: dict[str, float]
 
 
 class CaseDetails(Record):
@@ -86,6 +88,7 @@ def call_details(run: Run, call: CallId, given: Given | None = None) -> CallDeta
         error=str(last.get("error")) if isinstance(last, dict) else None,
         citations=answer.citations,
         trace=answer.trace,
+        values=score.values or {},
         grades=tuple((run.derived(_exported_grades) if given is None else given).get(call, ())),
     )
 
@@ -95,16 +98,16 @@ def exchange_of(run: Run, call: CallId) -> Exchange:
 
 
 def _exported_grades(run: Run) -> Given:
-    choices: dict[Any, Choice] = {
-        ("grade", *row.call_id, row.grader): row.verdict for row in run.rows(GRADES)
+    choices: dict[Any, tuple[Choice, By]] = {
+        ("grade", *row.call_id, row.grader): (row.verdict, row.by) for row in run.rows(GRADES)
     }
     for row in run.rows(REVIEWS):
-        choices["review", *row.call_id, row.grader] = "accept" if row.accepted else "reject"
+        choices["review", *row.call_id, row.grader] = "accept" if row.accepted else "reject", "person"
     given = defaultdict(list)
-    for line in run.openings(GRADE_DETAILS):
-        if choice := choices.get(line.address):
-            grade = GivenGrade(name=line.value.name, choice=choice, note=line.value.note)
-            given[CallId._make(line.address[1:4])].append(grade)
+    for line in (line for line in run.openings(GRADE_DETAILS) if line.address in choices):
+        choice, by = choices[line.address]
+        grade = GivenGrade(name=line.value.name, choice=choice, note=line.value.note, by=by)
+        given[CallId._make(line.address[1:4])].append(grade)
     return given
 
 
@@ -113,12 +116,15 @@ _OF_THE_CASE = ("question", "expected", "points", "evidence")
 _OF_THE_ANSWER = ("answer", "reason", "error", "citations", "trace", "grades")
 
 
+COLUMNS = (*_CALL, "verdict", *_OF_THE_CASE, *_OF_THE_ANSWER)
+
+
 def call_rows(run: Run) -> Iterator[dict[str, Any]]:
     """One for each call, all with the same columns. A measure that does not apply or is unknown is None."""
     table = Table.of(run)
     # One call has one latency, whichever percentile of many is reported.
     measures = [measure.name for measure in table.measures if measure.percentile in (None, 50)]
-    taken = {*_CALL, "verdict", *table.values, *_OF_THE_CASE, *_OF_THE_ANSWER}
+    taken = {*COLUMNS, *table.known}
     labels = sorted({label for case in table.labels for label in case})
     columns = {f"label:{label}" if label in taken else label: label for label in labels}
     per_case, text = len(run.roster.targets) * run.roster.repeats, {}

@@ -20,12 +20,13 @@ from fineval_repro.format.calls import (
 from fineval_repro.format.documents import DocumentFacts
 from fineval_repro.format.keys import KEYS, KEYS_FINGERPRINT
 from fineval_repro.format.run import Run
+from fineval_repro.format.scores import OWN_MEASURES
 from fineval_repro.messages import counted, some
 
 Kind = Literal[
     "source bytes", "document details", "extractor version", "questions", "answer keys", "scorer version",
     "score settings", "target settings", "target commit", "model", "run settings", "other versions",
-    "more cases",
+    "more cases", "own measures",
 ]  # fmt: skip
 # With one of these the runs measure different things, whatever their targets did.
 _OF_THE_MEASUREMENT = (
@@ -170,6 +171,16 @@ def _scorer(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
         yield "scorer version", f"{before.versions.get('scorer')} to {after.versions.get('scorer')}"
     if detail := _changes(before.settings, after.settings):
         yield "score settings", detail
+    if edited := edited_measures(old, new):
+        yield "own measures", f"the code of {some(edited)} changed"
+
+
+def edited_measures(old: Run, new: Run) -> list[str]:
+    """As far as that can be told."""
+    before = {
+        measure.name: measure.code_hmac for measure in old.rows(OWN_MEASURES) if _share_secret(old, new)
+    }
+    return [m.name for m in new.rows(OWN_MEASURES) if before.get(m.name, m.code_hmac) != m.code_hmac]
 
 
 def _target(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[Kind, str]]:

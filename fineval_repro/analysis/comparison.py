@@ -6,8 +6,8 @@ from typing import Literal
 
 from fineval_repro.analysis.cases import CaseDetails, case_details
 from fineval_repro.analysis.changes import Cause, causes
-from fineval_repro.analysis.measures import HEADLINES, MEASURES, Measure
-from fineval_repro.analysis.outcomes import Outcomes, compare_calls
+from fineval_repro.analysis.measures import BEST, HEADLINES, MEASURES, Measure
+from fineval_repro.analysis.outcomes import Outcomes, common_calls, compare_calls
 from fineval_repro.analysis.statistics import rounded
 from fineval_repro.analysis.table import (
     Side,
@@ -18,9 +18,11 @@ from fineval_repro.analysis.table import (
     weakest_first,
     whole,
 )
+from fineval_repro.analysis.verdicts import Verdicts, have_same_graders
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Count, Label, Record
 from fineval_repro.format.run import Run
+from fineval_repro.format.scores import OWN_MEASURES, OwnMeasure
 from fineval_repro.format.summary import Difference, Figure, PairedTargets
 from fineval_repro.messages import some
 
@@ -54,6 +56,9 @@ class Comparison(Record):
     unpaired_targets: tuple[Label, ...]
     targets: tuple[TargetComparison, ...]
     """Empty if the runs are not comparable and the common cases were not asked for."""
+    own_measures: tuple[OwnMeasure, ...]
+    has_other_graders: bool
+    """So that it is on the rules' verdicts, though a run has grades."""
     answers: tuple[Flip, ...] | None = None
     """Private, so null unless asked for."""
 
@@ -73,6 +78,9 @@ def compare_runs(
         other=other.name,
         differences=tuple(differences),
         comparable=comparable,
+        own_measures=tuple(base.rows(OWN_MEASURES)),
+        has_other_graders=any(Verdicts.of(run).lead for run in (base, other))
+        and any(shared_verdicts(base, other, pair) is not BEST for pair in pairs),
         common_cases=len(cases),
         cases_left_out=len(base.places) + len(other.places) - 2 * len(cases),
         unpaired_targets=() if targets else tuple(n for n in names if all(n not in pair for pair in pairs)),
@@ -97,8 +105,15 @@ def headline_change(base: Run, other: Run, target: str) -> Difference | None:
     if target not in base.roster.targets or not cases:
         return None
     sides = side(base, target, cases), side(other, target, cases)
-    headline, _ = _headline_changes(*sides)
+    headline, _ = _headline_changes(*sides, shared_verdicts(base, other, (target, target)))
     return difference(headline, whole(len(cases)), *(each.values(headline) for each in sides))
+
+
+def shared_verdicts(base: Run, other: Run, targets: tuple[str, str]) -> Measure:
+    """Two runs are held against each other on the rules' verdicts, unless both had the same graders."""
+    return (
+        BEST if have_same_graders(base, other, common_calls(base, other, [targets])) else MEASURES["passed"]
+    )
 
 
 def common_cases(base: Run, other: Run) -> list[str]:
@@ -129,7 +144,7 @@ def _target_pairs(base: Run, other: Run, chosen: tuple[str, str] | None) -> list
 
 def _compare(base: Run, other: Run, names: tuple[str, str], cases: Sequence[str]) -> TargetComparison:
     sides = side(base, names[0], cases), side(other, names[1], cases)
-    headline, changes = _headline_changes(*sides)
+    headline, changes = _headline_changes(*sides, shared_verdicts(base, other, names))
     segments = weakest_first(
         reported_segments([Table.of(other).labels[place] for place in sides[1].cases]),
         lambda segment: [changes[place] for place in segment.cases if place in changes],
@@ -151,9 +166,9 @@ def _compare(base: Run, other: Run, names: tuple[str, str], cases: Sequence[str]
     )
 
 
-def _headline_changes(base: Side, other: Side) -> tuple[Measure, dict[int, float]]:
+def _headline_changes(base: Side, other: Side, verdicts: Measure) -> tuple[Measure, dict[int, float]]:
     """The first headline that both sides have. The last one, failed calls, applies to every call."""
-    for name in HEADLINES:
+    for name in (verdicts.name, *HEADLINES[1:]):
         pairs = zip(base.values(MEASURES[name]), other.values(MEASURES[name]), strict=True)
         changes = {
             place: rounded(b - a) for place, (a, b) in enumerate(pairs) if a is not None and b is not None

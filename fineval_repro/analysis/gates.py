@@ -3,16 +3,18 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from fineval_repro.analysis.changes import causes
-from fineval_repro.analysis.comparison import common_cases, side
-from fineval_repro.analysis.measures import MEASURES, Measure, unknown_measure
+from fineval_repro.analysis.cases import COLUMNS
+from fineval_repro.analysis.changes import causes, edited_measures
+from fineval_repro.analysis.comparison import common_cases, shared_verdicts, side
+from fineval_repro.analysis.measures import BEST, MEASURES, Measure, unknown_measure
 from fineval_repro.analysis.people import summarize_judge
 from fineval_repro.analysis.statistics import holm, rounded, sign_test
 from fineval_repro.analysis.table import Column, Segment, Side, Table, every_segment, whole
+from fineval_repro.analysis.verdicts import Verdicts
 from fineval_repro.archives import PREVIOUS
 from fineval_repro.errors import InputError
 from fineval_repro.format.run import Run
-from fineval_repro.format.settings import Gate
+from fineval_repro.format.settings import Gate, Settings
 from fineval_repro.format.summary import TOTAL, Figure, SignTest
 from fineval_repro.messages import counted, some
 
@@ -39,6 +41,7 @@ class GateResult:
     gate: Gate
     target: str
     is_regression: bool
+    measure: Measure
     readings: Sequence[Reading] = ()
     without_data: Sequence[str] = ()
     """The segments of a `label=*` gate to which the measure does not apply."""
@@ -69,33 +72,47 @@ def apply_gates(
         for target in [gate.target] if gate.target else run.roster.targets:
             has_limits = gate.at_least is not None or gate.at_most is not None
             for is_regression in [False] * has_limits + [True] * bool(gate.against):
-                result = GateResult(gate, target, is_regression)
                 baseline = baselines[gate.against or ""] if is_regression else None
+                result = GateResult(gate, target, is_regression, _measure(gate, target, run, baseline))
                 if target in stale:
                     yield replace(
                         result, problem="it is unidentified, and this command did not ask it", is_stale=True
                     )
-                elif gate.against == PREVIOUS and is_regression and _is_first(target, run, baseline):
+                elif gate.against == PREVIOUS and is_regression and _is_first(result, run, baseline):
                     yield replace(result, remark="there is no earlier run of it to compare with")
                 else:
                     yield _apply(result, run, baseline)
 
 
-def _is_first(target: str, run: Run, previous: Run | None) -> bool:
+def _measure(gate: Gate, target: str, run: Run, baseline: Run | None) -> Measure:
+    if gate.measure:
+        return Table.of(run).known[gate.measure]
+    if baseline and target in baseline.roster.targets:
+        return shared_verdicts(baseline, run, (target, target))
+    return BEST if Verdicts.of(run).lead else MEASURES["passed"]
+
+
+def _is_first(result: GateResult, run: Run, previous: Run | None) -> bool:
     """A target that takes another's place may only have been renamed, and so is not taken for new."""
-    return previous is None or set(previous.roster.targets) <= set(run.roster.targets) - {target}
+    if previous is None or result.measure.name not in Table.of(previous).known:
+        return True
+    return set(previous.roster.targets) <= set(run.roster.targets) - {result.target}
 
 
 def _apply(result: GateResult, run: Run, baseline: Run | None) -> GateResult:
-    gate, target = result.gate, result.target
+    gate, target, measure = result.gate, result.target, result.measure
     if baseline:
         left_out = len(run.places.keys() ^ baseline.places.keys())
         remark = f"left out {counted(left_out, 'case')} that only one of the runs has" if left_out else None
         result = replace(result, baseline=baseline.name, remark=remark)
     try:
         for each in filter(None, (run, baseline)):
-            _require_target(gate, target, each)
-        found = _regressions(gate, target, run, baseline) if baseline else _limits(gate, target, run)
+            _require_target(measure, target, each)
+        found = (
+            _regressions(gate, measure, target, run, baseline)
+            if baseline
+            else _limits(gate, measure, target, run)
+        )
     except _NoVerdictError as error:
         return replace(result, problem=str(error))
     readings = [reading for reading in found if isinstance(reading, Reading)]
@@ -104,10 +121,10 @@ def _apply(result: GateResult, run: Run, baseline: Run | None) -> GateResult:
     return replace(result, readings=readings, without_data=[name for name in found if isinstance(name, str)])
 
 
-def _require_target(gate: Gate, target: str, run: Run) -> None:
+def _require_target(measure: Measure, target: str, run: Run) -> None:
     if target not in run.roster.targets:
         raise _NoVerdictError(f"{run.name} has no such target; it has {some(run.roster.targets)}")
-    if MEASURES[gate.measure].topic != "judge":
+    if measure.topic != "judge":
         return
     for pair in summarize_judge(run):
         if target in (pair.first, pair.second) and not pair.calibrated:
@@ -128,10 +145,10 @@ def _segments(gate: Gate, labels: Sequence[Mapping[str, str]]) -> list[Segment]:
     raise _NoVerdictError(f"there is no such segment; there are {some([s.name for s in by_label[label]])}")
 
 
-def _limits(gate: Gate, target: str, run: Run) -> list[Reading | str]:
+def _limits(gate: Gate, measure: Measure, target: str, run: Run) -> list[Reading | str]:
     """A reading for each segment, or only its name if it has no data."""
     calls = Side(Table.of(run), target, range(len(run.places)))
-    column = Table.of(run).column(target, MEASURES[gate.measure]).unflattered()
+    column = Table.of(run).column(target, measure).unflattered()
     found: list[Reading | str] = []
     for segment in _segments(gate, Table.of(run).labels):
         figure = column.figure(segment.cases)
@@ -167,13 +184,14 @@ def _without_data(segment: Segment, calls: Side) -> str:
     return segment.name
 
 
-def _regressions(gate: Gate, target: str, run: Run, baseline: Run) -> list[Reading | str]:
+def _regressions(gate: Gate, measure: Measure, target: str, run: Run, baseline: Run) -> list[Reading | str]:
     differing = [str(cause) for cause in causes(baseline, run, []) if cause.may_change_the_measurement]
+    differing += [f"the code of {measure.name}"] * (measure.name in edited_measures(baseline, run))
     if differing and not gate.common:
         raise _NoVerdictError(
             f"the runs differ in {'; '.join(differing)}. Set `common: true` to compare their common cases"
         )
-    measure, cases = MEASURES[gate.measure], common_cases(baseline, run)
+    cases = common_cases(baseline, run)
     if not cases:
         raise _NoVerdictError("the runs have no case in common")
     sides = side(baseline, target, cases), side(run, target, cases)
@@ -196,7 +214,13 @@ def _regressions(gate: Gate, target: str, run: Run, baseline: Run) -> list[Readi
             has_regressed = _worsening(measure, before, after) > gate.margin
             fails = has_regressed and (test.is_significant or not gate.only_significant)
             found.append(
-                Reading(segment.name, after, not fails, before, test if measure.is_proportion else None)
+                Reading(
+                    segment.name,
+                    after,
+                    not fails,
+                    before,
+                    test if measure.is_proportion or measure.topic == "own" else None,
+                )
             )
         else:
             found.append(_without_data(segment, sides[1]))
@@ -212,11 +236,20 @@ def _unrounded(figure: Figure, measure: Measure) -> float:
     return (figure.value or 0) if measure.percentile else figure.total / figure.n
 
 
-def check_gates(gates: Sequence[Gate], targets: Sequence[str]) -> None:
+def check_measures_and_gates(settings: Settings) -> None:
+    own = settings.score.functions
+    if taken := [name for name in own if name in MEASURES or name in COLUMNS]:
+        raise InputError(
+            f"`score.functions` has {taken[0]}, and that name is one of ours.", hint="Choose another."
+        )
+    check_gates(settings.gates, [target.name for target in settings.targets], own)
+
+
+def check_gates(gates: Sequence[Gate], targets: Sequence[str], own: Collection[str]) -> None:
     problems = [
         f"gates.{place}: {problem}"
         for place, gate in enumerate(gates)
-        for problem in (*_name_problems(gate, targets), *_limit_problems(gate))
+        for problem in (*_name_problems(gate, targets, own), *_limit_problems(gate))
     ]
     if problems:
         raise InputError(
@@ -226,8 +259,8 @@ def check_gates(gates: Sequence[Gate], targets: Sequence[str]) -> None:
         )
 
 
-def _name_problems(gate: Gate, targets: Sequence[str]) -> Iterator[str]:
-    if problem := unknown_measure(gate.measure):
+def _name_problems(gate: Gate, targets: Sequence[str], own: Collection[str]) -> Iterator[str]:
+    if gate.measure and (problem := unknown_measure(gate.measure, own)):
         yield problem
     if gate.target and gate.target not in targets:
         yield f"there is no target {gate.target!r}; there are {some(targets)}"
@@ -236,7 +269,7 @@ def _name_problems(gate: Gate, targets: Sequence[str]) -> Iterator[str]:
 
 
 def _limit_problems(gate: Gate) -> Iterator[str]:
-    measure = MEASURES.get(gate.measure)
+    measure = MEASURES.get(gate.measure or "passed")
     if measure is None:
         return
     limits = [limit for limit in (gate.at_least, gate.at_most, gate.margin) if limit is not None]

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pydantic import AwareDatetime, Field
 
 from fineval_repro.analysis.changes import Kind, causes
+from fineval_repro.analysis.measures import BEST
 from fineval_repro.format.base import Count, Label, Record, Sha256
 from fineval_repro.format.calls import QUERIES_FINGERPRINT
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.run import Archive, Run
+from fineval_repro.format.scores import OwnMeasure
 from fineval_repro.format.summary import TOTAL, Figure, Summary
 
 Notes = Mapping[str, Sequence[str]]
@@ -49,6 +51,7 @@ class Timeline(Record):
 
     name: Label
     measure: str
+    own_measures: tuple[OwnMeasure, ...] = Field(exclude=True)
     runs: tuple[HistoryRun, ...]
     """Oldest first."""
     series: tuple[Series, ...]
@@ -105,6 +108,8 @@ def _exports_by_run(archives: Iterable[tuple[Archive, str]], order: Sequence[str
 def _timeline(runs: Sequence[Sequence[Archive]], notes: Notes, chosen: str | None) -> Timeline:
     latest = [exports[-1] for exports in runs]
     measure = chosen or latest[-1].summary.headline
+    if not chosen and measure == BEST.name and not all(archive.summary.grading for archive in latest):
+        measure = "passed"
     figures = [_figures(archive.summary, measure) for archive in latest]
     series = []
     for target in dict.fromkeys(target for run in reversed(figures) for target in run):
@@ -130,7 +135,13 @@ def _timeline(runs: Sequence[Sequence[Archive]], notes: Notes, chosen: str | Non
         )
         for archive, exports, marks in zip(latest, runs, _marks(latest), strict=True)
     ]
-    return Timeline(name=latest[-1].export.name, measure=measure, runs=tuple(described), series=tuple(series))
+    return Timeline(
+        name=latest[-1].export.name,
+        measure=measure,
+        own_measures=tuple(own for run in latest for own in run.summary.own_measures),
+        runs=tuple(described),
+        series=tuple(series),
+    )
 
 
 def _figures(summary: Summary, measure: str) -> dict[str, dict[str, Figure]]:

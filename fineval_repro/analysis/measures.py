@@ -1,24 +1,19 @@
 """Every measure, defined once on all that is public of a call. All figures read this list."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
-from fineval_repro.analysis.people import (
-    HumanVerdict,
-    as_scorer_would_say,
-    grades_by_call,
-    majority,
-    preferences_by_call,
-)
+from fineval_repro.analysis.people import preferences_by_call
 from fineval_repro.analysis.statistics import mean
+from fineval_repro.analysis.verdicts import Graded, Verdict, Verdicts, passes
 from fineval_repro.format.calls import CallId, Capture
 from fineval_repro.format.grades import GRADES, JUDGEMENTS, REVIEWS
 from fineval_repro.format.run import Run
-from fineval_repro.format.scores import Score
+from fineval_repro.format.scores import OwnMeasure, Score
 from fineval_repro.messages import did_you_mean
 
 PERSISTENCE = 0.9
@@ -92,14 +87,16 @@ def rank_biased_overlap(one: Sequence[int], other: Sequence[int]) -> float:
     return min(total + weight * agreement, 1.0)
 
 
+_UNGRADED = Graded()
+
+
 @dataclass(slots=True)
 class Call:
     capture: Capture
     score: Score
     stability: Stability | None = None
     """Of all the repeats of this case and target. Only the first carries it, so a case counts once."""
-    human: HumanVerdict | None = None
-    """The verdict that most graders gave."""
+    graded: Graded = _UNGRADED
     accepted: float | None = None
     """The share of reviewers who accepted the answer."""
     preferred: float | None = None
@@ -109,22 +106,19 @@ class Call:
     def has_failed(self) -> bool:
         return self.capture.error is not None or self.score.verdict == "error"
 
-    @property
-    def human_passed(self) -> bool | None:
-        if self.human is None:
-            return None
-        return self.human == ("refused" if self.score.should_decline else "correct")
+    def passed_by(self, verdict: Verdict | None) -> bool | None:
+        return None if verdict is None else passes(verdict, self.score)
 
     @property
     def best_passed(self) -> bool | None:
-        """By people where they graded it, or else by the scorer."""
-        if self.human is None and self.score.method:
+        """By people where they graded it, or else by a model or another harness, or else by the rules."""
+        if self.graded.best is None and self.score.method:
             return self.score.passed
-        return self.human_passed
+        return self.passed_by(self.graded.best)
 
     @property
     def is_wrong(self) -> bool:
-        return (self.human or self.score.verdict) == "incorrect"
+        return (self.graded.best or self.score.verdict) == "incorrect"
 
 
 def calls(run: Run) -> Iterator[Call]:
@@ -144,14 +138,13 @@ def _with_stability(rows: Iterator[Call], repeats: int) -> Iterator[Call]:
 
 
 def _with_later_work(rows: Iterator[Call], run: Run) -> Iterator[Call]:
-    grades, preferences = grades_by_call(run.rows(GRADES)), preferences_by_call(run.rows(JUDGEMENTS))
+    verdicts, preferences = Verdicts.of(run), preferences_by_call(run.rows(JUDGEMENTS))
     reviews: dict[CallId, list[float]] = defaultdict(list)
     for review in run.rows(REVIEWS):
         reviews[review.call_id].append(review.accepted)
     for call in rows:
         call_id = call.score.call_id
-        if call_id in grades:
-            call.human = majority(as_scorer_would_say(v, call.score) for v in grades[call_id].values())
+        call.graded = verdicts.graded(call.score)
         if call_id in reviews:
             call.accepted = mean(reviews[call_id])
         if call_id in preferences:
@@ -161,9 +154,9 @@ def _with_later_work(rows: Iterator[Call], run: Run) -> Iterator[Call]:
 
 Topic = Literal[
     "answers", "citations", "declining", "direction", "retrieval", "scope", "traces", "stability", "people",
-    "review", "judge", "usage",
+    "review", "judge", "usage", "own",
 ]  # fmt: skip
-Unit = Literal["rate", "share", "characters", "ms", "tokens", "usd"]
+Unit = Literal["rate", "share", "characters", "ms", "tokens", "usd", "number"]
 Value = Callable[[Call], float | None]
 
 
@@ -223,7 +216,7 @@ def _behaves(behaviour: Behaviour) -> Value:
 
 
 def _scorer_on_graded(call: Call) -> bool | None:
-    return call.score.passed if call.human and call.score.method else None
+    return call.score.passed if call.graded.person and call.score.method else None
 
 
 def _waved_through(call: Call) -> float | None:
@@ -302,9 +295,12 @@ _ALL = (
     Measure("unstable", "stability", "Unstable: quality varies", _behaves("unstable"), "lower"),
     Measure("always_wrong", "stability", "Wrong every time", _behaves("always_wrong"), "lower"),
 
-    Measure("human_passed", "people", "Passed, by people", lambda c: c.human_passed),
+    Measure("human_passed", "people", "Passed, by people", lambda c: c.passed_by(c.graded.person)),
     Measure("scorer_passed", "people", "The same answers, by the scorer", _scorer_on_graded),
-    Measure("best_passed", "people", "All calls: people, else the scorer", lambda c: c.best_passed),
+    Measure("best_passed", "people", "Passed, with grades", lambda c: c.best_passed),
+    Measure("model_passed", "people", "Passed, by a model", lambda c: c.passed_by(c.graded.model)),
+    Measure("imported_passed", "people", "Passed, by another harness",
+            lambda c: c.passed_by(c.graded.imported)),
 
     Measure("wrong_caught", "review", "Wrong answers caught", _wrong_caught),
     Measure("waved_through", "review", "Wrong answers waved through", _waved_through, "lower"),
@@ -327,8 +323,22 @@ MEASURES = {measure.name: measure for measure in _ALL}
 
 # The first of these that a run has leads its reports.
 HEADLINES = ("passed", "recall", "page_in_top_k", "cite_valid", "errors")
+BEST = MEASURES["best_passed"]
 
 
-def unknown_measure(name: str) -> str | None:
+def measures_with(own: Iterable[OwnMeasure]) -> dict[str, Measure]:
+    """Ours, then a run's own. One of those keeps its name even if a later version of ours takes that too."""
+
+    def value_of(name: str) -> Value:
+        return lambda call: (call.score.values or {}).get(name)
+
+    return MEASURES | {
+        each.name: Measure(each.name, "own", each.name, value_of(each.name), each.better, each.unit)
+        for each in own
+    }
+
+
+def unknown_measure(name: str, own: Collection[str] = ()) -> str | None:
     """What to tell a user who asks for this measure, if there is none."""
-    return None if name in MEASURES else f"there is no measure {name!r}{did_you_mean(name, MEASURES)}"
+    known = [*MEASURES, *own]
+    return None if name in known else f"there is no measure {name!r}{did_you_mean(name, known)}"

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from math import isclose
 from typing import NamedTuple
 
-from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.table import Table
 from fineval_repro.format.calls import ANSWER_HASHES, CallId
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import Verdict
 
 # The others are about time, money, several calls at once, or what people did afterwards.
-_SCORED_TOPICS = ("answers", "citations", "declining", "direction", "retrieval", "scope", "traces")
+_SCORED_TOPICS = ("answers", "citations", "declining", "direction", "retrieval", "scope", "traces", "own")
 
 
 class ChangedCall(NamedTuple):
@@ -39,11 +38,12 @@ def compare_calls(old: Run, new: Run, targets: Sequence[tuple[str, str]]) -> Out
     nothing: list[float | None] = [None] * max(len(old_table.verdicts), len(new_table.verdicts))
     columns = [
         (name, old_table.values.get(name, nothing), new_table.values.get(name, nothing))
-        for name, measure in MEASURES.items()
+        for name, measure in new_table.known.items()
+        if measure.topic != "own" or name in old_table.known
         if measure.topic in _SCORED_TOPICS and (name in old_table.values or name in new_table.values)
     ]
     changed, calls, identical = [], 0, 0
-    for was, now in _common_calls(old, new, targets):
+    for was, now in common_calls(old, new, targets):
         a, b = old.row(was), new.row(now)
         calls += 1
         identical += bool(old_answers and new_answers) and old_answers[a] == new_answers[b]
@@ -64,7 +64,7 @@ def _answer_hashes(run: Run) -> list[str]:
     return [opening.value.answer_sha256 for opening in run.openings(ANSWER_HASHES)]
 
 
-def _common_calls(old: Run, new: Run, targets: Sequence[tuple[str, str]]) -> Iterator[tuple[CallId, CallId]]:
+def common_calls(old: Run, new: Run, targets: Sequence[tuple[str, str]]) -> Iterator[tuple[CallId, CallId]]:
     repeats = range(1, min(old.roster.repeats, new.roster.repeats) + 1)
     for case_id in filter(old.places.__contains__, new.places):
         for before, after in targets:

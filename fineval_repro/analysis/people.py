@@ -1,60 +1,39 @@
-"""People's grades and a judge's preferences: one verdict for each answer, and how far to believe them."""
+"""People's grades and a judge's preferences: how far to believe them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import combinations
-from typing import Literal, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from fineval_repro.analysis.statistics import agreement, fisher_test, mean, rounded, sign_test, wilson
+from fineval_repro.analysis.verdicts import Verdicts, majority
 from fineval_repro.format.calls import CallId
-from fineval_repro.format.grades import GRADES, JUDGEMENTS, PREFERENCES, REVIEWS, Grade, Judgement, Pair, Side
+from fineval_repro.format.grades import JUDGEMENTS, PREFERENCES, REVIEWS, Judgement, Pair, Side
 from fineval_repro.format.run import Run
-from fineval_repro.format.scores import Score
 from fineval_repro.format.summary import SIGNIFICANCE, Figure, JudgedTargets, LengthLean, People
-
-HumanVerdict = Literal["correct", "incorrect", "refused"]
-Vote = TypeVar("Vote")
-
-
-def grades_by_call(grades: Iterable[Grade]) -> dict[CallId, dict[int, HumanVerdict]]:
-    """For each graded answer, each grader's verdict."""
-    by_call: dict[CallId, dict[int, HumanVerdict]] = defaultdict(dict)
-    for grade in grades:
-        by_call[grade.call_id][grade.grader] = grade.verdict
-    return dict(by_call)
-
-
-def majority(votes: Iterable[Vote]) -> Vote | None:
-    """None if the two commonest are level."""
-    (winner, most), *others = Counter(votes).most_common(2)
-    return None if others and others[0][1] == most else winner
-
-
-def as_scorer_would_say(verdict: HumanVerdict, score: Score) -> HumanVerdict:
-    """Where declining is right, a grader may call the same answer either correct or refused."""
-    return "refused" if score.should_decline and verdict == "correct" else verdict
 
 
 def summarize_people(run: Run) -> People | None:
-    if not run.rows(GRADES) and not run.rows(REVIEWS):
-        return None
-    grades = grades_by_call(run.rows(GRADES))
+    verdicts = Verdicts.of(run)
+    grades = {
+        call: by
+        for call, given in verdicts.grades.items()
+        if (by := {g.grader for g in given if g.by == "person"})
+    }
     reviews = {(review.call_id, review.grader) for review in run.rows(REVIEWS)}
+    if not grades and not reviews:
+        return None
     scorer, certain, between = (Counter[tuple[Hashable, Hashable]]() for _ in range(3))
     disputed = 0
-    for place, call_id in enumerate(run.roster.calls()):
-        if call_id not in grades:
-            continue
-        score = run.scores[place]
-        votes = [as_scorer_would_say(verdict, score) for _, verdict in sorted(grades[call_id].items())]
-        between.update(combinations(votes, 2))
-        verdict = majority(votes)
+    for score in (run.scores[run.row(call)] for call in grades):
+        between.update(combinations(verdicts.votes(score, "person"), 2))
+        verdict = verdicts.graded(score).person
         disputed += verdict is None
         if verdict and score.method and score.verdict != "error":
             scorer[score.verdict, verdict] += 1
             certain[score.verdict, verdict] += score.certain
     return People(
-        graders=len({grader for votes in grades.values() for grader in votes} | {g for _, g in reviews}),
+        graders=len({grader for graders in grades.values() for grader in graders} | {g for _, g in reviews}),
         graded=len(grades),
         reviewed=len({call_id for call_id, _ in reviews}),
         disputed=disputed,

@@ -5,6 +5,7 @@ Only +, -, *, / and sqrt are used. IEEE 754 fixes their run, so every machine ge
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from itertools import product
 from math import fsum, sqrt
 
 from fineval_repro.format.summary import Agreement, SignTest
@@ -24,16 +25,16 @@ def wilson(share: float, n: int) -> tuple[float, float]:
     return rounded(centre - reach), rounded(centre + reach)
 
 
-def paired_interval(differences: Sequence[float]) -> tuple[float, float]:
-    """The 95% interval of the mean of differences between -1 and 1, by Bonett and Price's method.
+def paired_interval(differences: Sequence[float], scale: float = 1) -> tuple[float, float]:
+    """The 95% interval of the mean of differences of at most `scale`, by Bonett and Price's method.
 
     It adds one imagined case each way, so a few cases that all agree do not give an interval of no width.
     """
     n = len(differences) + 2
     centre = fsum(differences) / n
-    variance = (fsum(d * d for d in differences) + 2) / n - centre * centre
+    variance = (fsum(d * d for d in differences) + 2 * scale * scale) / n - centre * centre
     reach = Z_95 * sqrt(variance / n)
-    return rounded(max(centre - reach, -1)), rounded(min(centre + reach, 1))
+    return rounded(max(centre - reach, -scale)), rounded(min(centre + reach, scale))
 
 
 def sign_test(leanings: Sequence[float]) -> SignTest:
@@ -102,3 +103,27 @@ def mean(values: Sequence[float]) -> float:
 def percentile(values: Sequence[float], percent: int) -> float:
     """By nearest rank, so it is always a value that was seen."""
     return sorted(values)[-(-percent * len(values) // 100) - 1]
+
+
+def corrected_rate(
+    sample: Sequence[tuple[bool, bool]], machine_rate: float, cases: int
+) -> tuple[float, float, float]:
+    """People's rate over all cases, with its 95% interval, by prediction-powered inference (PPI++).
+
+    `sample` has people's and the machine's verdict on each of a random sample of the cases. A small sample
+    often shows no disagreement, so the weight and the variances count one imagined answer of each kind.
+    """
+    padded = [*sample, *product((False, True), repeat=2)]
+
+    def covariance(one: Sequence[float], other: Sequence[float]) -> float:
+        return mean([a * b for a, b in zip(one, other, strict=True)]) - mean(one) * mean(other)
+
+    people, machine = zip(*padded, strict=True)
+    weight = min(max(covariance(people, machine) / covariance(machine, machine), 0), 1)
+    value = mean([y for y, _ in sample]) + weight * (machine_rate - mean([f for _, f in sample]))
+    residuals = [y - weight * f for y, f in padded]
+    variance = (1 / len(sample) - 1 / cases) * covariance(residuals, residuals) + covariance(
+        people, people
+    ) / cases
+    low, value, high = (rounded(min(max(value + side * Z_95 * sqrt(variance), 0), 1)) for side in (-1, 0, 1))
+    return value, low, high

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
-from fineval_repro.analysis.measures import MEASURES
+from fineval_repro.analysis.measures import MEASURES, measures_with
 from fineval_repro.analysis.people import summarize_judge, summarize_people
 from fineval_repro.analysis.statistics import holm, sign_test
 from fineval_repro.analysis.table import (
@@ -17,9 +17,11 @@ from fineval_repro.analysis.table import (
     weakest_first,
     whole,
 )
+from fineval_repro.analysis.verdicts import summarize_grading
 from fineval_repro.format.calls import TargetFacts
 from fineval_repro.format.grades import GRADES
 from fineval_repro.format.run import Archive, Run
+from fineval_repro.format.scores import OWN_MEASURES
 from fineval_repro.format.summary import (
     Figure,
     PairedTargets,
@@ -41,7 +43,7 @@ def summarize(run: Run, measures: Collection[str] = MEASURES) -> Summary:
     k = run.manifests["score"].settings.get("k")
     return Summary(
         headline=table.headline.name,
-        verdicts="scorer_beside_people" if run.rows(GRADES) else "scorer",
+        verdicts="scorer_beside_people" if any(g.by == "person" for g in run.rows(GRADES)) else "scorer",
         cases=len(table.labels),
         repeats=table.roster.repeats,
         k=k if type(k) is int and k > 0 else None,
@@ -52,6 +54,8 @@ def summarize(run: Run, measures: Collection[str] = MEASURES) -> Summary:
         pairs=tuple(_pairs(segments, table)),
         people=summarize_people(run),
         judge=summarize_judge(run),
+        grading=summarize_grading(run),
+        own_measures=tuple(run.rows(OWN_MEASURES)),
     )
 
 
@@ -130,17 +134,23 @@ def summary_of(run: Run) -> Summary:
 def metrics_file(summary: Summary) -> bytes:
     """Each target's totals, then its headline by segment. Equal runs give equal bytes, so no latency."""
     metrics: dict[str, dict[str, object]] = {}
+    measures = measures_with(summary.own_measures)
+    segmented = [
+        summary.headline,
+        *["passed"] * bool(summary.grading),
+        *(own.name for own in summary.own_measures),
+    ]
     for target, totals in summary.total.figures.items():
-        by_segment = {
-            segment.name: figure.value
-            for segment in sorted(summary.segments[:-1], key=lambda segment: segment.name)
-            if (figure := segment.figures[target].get(summary.headline)) and figure.value is not None
-        }
         metrics[target] = {
             name: figure.value
             for name, figure in totals.items()
-            if MEASURES[name].unit != "ms" and figure.value is not None
+            if measures[name].unit != "ms" and figure.value is not None
         }
-        if by_segment:
-            metrics[target][f"{summary.headline}_by_segment"] = by_segment
+        for name in segmented:
+            if by_segment := {
+                segment.name: figure.value
+                for segment in sorted(summary.segments[:-1], key=lambda segment: segment.name)
+                if (figure := segment.figures[target].get(name)) and figure.value is not None
+            }:
+                metrics[target][f"{name}_by_segment"] = by_segment
     return json.dumps(metrics, indent=2).encode() + b"\n"

@@ -9,7 +9,7 @@ from itertools import islice
 from math import fsum, inf
 from typing import NamedTuple
 
-from fineval_repro.analysis.measures import HEADLINES, MEASURES, Call, Measure, calls
+from fineval_repro.analysis.measures import BEST, HEADLINES, MEASURES, Call, Measure, calls, measures_with
 from fineval_repro.analysis.statistics import (
     holm,
     mean,
@@ -19,9 +19,10 @@ from fineval_repro.analysis.statistics import (
     sign_test,
     wilson,
 )
+from fineval_repro.analysis.verdicts import Verdicts
 from fineval_repro.format.grades import GRADES
 from fineval_repro.format.run import Run
-from fineval_repro.format.scores import Verdict
+from fineval_repro.format.scores import OWN_MEASURES, Verdict
 from fineval_repro.format.summary import TOTAL, Difference, Figure, PairedTargets
 
 FIRST_LABELS = ("kind", "difficulty", "company")
@@ -145,8 +146,10 @@ class Table:
         self.cited: list[int] = []
         """For telling whether two calls cite the same pages. It leaves out the IDs that a target invents."""
         self._citing: set[str] = set()
-        has_people = bool(run.rows(GRADES))
-        measures = [m for m in MEASURES.values() if has_people or m.topic != "people"]
+        self.known = measures_with(run.rows(OWN_MEASURES))
+        self._leads_with_grades = Verdicts.of(run).lead
+        has_grades = self._leads_with_grades or bool(run.rows(GRADES))
+        measures = [m for m in self.known.values() if has_grades or m.topic != "people"]
         rows, done = calls(run), 0
         while batch := list(islice(rows, _BATCH)):
             self._add(batch, measures, done)
@@ -158,7 +161,11 @@ class Table:
 
     def only(self, measures: Collection[str]) -> "Table":
         narrowed = copy(self)
-        narrowed.values = {name: values for name, values in self.values.items() if name in measures}
+        narrowed.values = {
+            name: values
+            for name, values in self.values.items()
+            if name in measures or self.known[name].topic == "own"
+        }
         return narrowed
 
     def _add(self, batch: Sequence[Call], measures: Iterable[Measure], done: int) -> None:
@@ -184,13 +191,17 @@ class Table:
 
     @property
     def measures(self) -> list[Measure]:
-        return [measure for name, measure in MEASURES.items() if name in self.values]
+        return [measure for name, measure in self.known.items() if name in self.values]
 
     @property
     def headline(self) -> Measure:
+        if self._leads_with_grades and BEST.name in self.values:
+            return BEST
         return MEASURES[next((name for name in HEADLINES if name in self.values), HEADLINES[0])]
 
     def column(self, target: str, measure: Measure) -> Column:
+        if measure is BEST and BEST.name not in self.values:
+            measure = MEASURES["passed"]
         if measure.needs_citations and target not in self._citing:
             return Column(measure, [[None] * len(self.labels)] * self.roster.repeats, ())
         failed = self._repeats(target, "errors") if self.seen[target]["errors"] else ()
@@ -241,7 +252,10 @@ def pair_targets(base: Side, other: Side, headline: Measure, segments: Iterable[
     measures = [
         m
         for m in base.table.measures
-        if m.is_proportion and m.better and m is not headline and m.topic not in _UNPAIRED_TOPICS
+        if (m.is_proportion or m.topic == "own")
+        and m.better
+        and m is not headline
+        and m.topic not in _UNPAIRED_TOPICS
     ]
     return PairedTargets(
         base=base.target,
@@ -263,7 +277,7 @@ def difference(measure: Measure, segment: Segment, base: Values, other: Values) 
     if not pairs:
         return None
     changes = [b - a for a, b in pairs]
-    low, high = paired_interval(changes)
+    low, high = paired_interval(changes, 1 if measure.is_proportion else max(map(abs, changes)))
     return Difference(
         measure=measure.name,
         segment=segment.name,

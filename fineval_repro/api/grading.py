@@ -1,19 +1,27 @@
 """Grading answers from Python, with no project. docs/scoring.md has examples."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from traceback import format_exception_only
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import ValidationError
 
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Answer, Citation
 from fineval_repro.format.keys import Key, Tolerance
+from fineval_repro.format.settings import GraderSettings, RunSettings
 from fineval_repro.graders.citations import Passage, cites_document, cites_page, gold_of, meets_rules
+from fineval_repro.graders.functions import Value, apply, arguments_of, failed
 from fineval_repro.graders.rules import Grading, grade_answer
 from fineval_repro.messages import counted, say, some
-from fineval_repro.parsing import read_user_file
+from fineval_repro.parsing import explain, read_user_file
 from fineval_repro.suite.reading import SuiteCase, read_suite
 from fineval_repro.tables import ANSWER_ALIASES, Row, read_table
+
+if TYPE_CHECKING:
+    from fineval_repro.graders.model import Grader, ModelGrade
 
 __all__ = ["GradedAnswer", "Grading", "InputError", "Key", "Tolerance", "grade", "grade_files"]
 
@@ -29,6 +37,18 @@ class GradedAnswer(NamedTuple):
     cite_valid: bool | None = None
     page_valid: bool | None = None
     rules_met: bool | None = None
+    model_grade: "ModelGrade | None" = None
+    """None if the model was not asked, or gave no verdict."""
+    model_failed: bool = False
+    values: Mapping[str, Value] | None = None
+
+    @property
+    def best_passed(self) -> bool:
+        if self.model_grade is None:
+            return self.grading.passed
+        return self.model_grade.verdict == "correct" or (
+            self.model_grade.verdict == "refused" and self.should_decline
+        )
 
     @property
     def sourced_but_wrong(self) -> bool | None:
@@ -41,11 +61,19 @@ def grade(question: str, expected: str | float | Key, answer: str | float | None
     return grade_answer(question, key, Answer(text="" if answer is None else str(answer)))
 
 
-def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) -> list[GradedAnswer]:
+def grade_files(
+    suite: str | os.PathLike[str],
+    answers: str | os.PathLike[str],
+    *,
+    model: Mapping[str, Any] | None = None,
+    functions: Mapping[str, Callable[..., Any] | str] | None = None,
+) -> list[GradedAnswer]:
     """Each row of a table with the columns `id` and `answer`, in order.
 
+    `model` and `functions` are those of `score:` in params.yaml.
     An `InputError` names every bad row. A note on standard error names the cases that have no answer.
     """
+    later = _LaterWork(model, functions or {}) if model or functions else None
     # First, so that a large file's bytes are gone before the suite takes its memory.
     rows = read_table(
         read_user_file(Path(answers)), str(answers), required=("id", "answer"), aliases=ANSWER_ALIASES
@@ -62,7 +90,10 @@ def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) 
         except ValueError as error:
             problems.append(f"{row.where}: {error}")
         else:
-            graded += [] if problems else [_graded(case, row.cells.get("answer", ""), citations)]
+            answer = Answer(text=row.cells.get("answer", ""), citations=citations)
+            graded += [] if problems else [_graded(case, answer)]
+            if later:
+                later.answers.append((case, answer))
     if problems or not graded:
         raise InputError(
             f"{answers} cannot be graded." if problems else f"{answers} has no answers.",
@@ -72,9 +103,61 @@ def grade_files(suite: str | os.PathLike[str], answers: str | os.PathLike[str]) 
     answered = {each.id for each in graded}
     if unanswered := [case_id for case_id in cases if case_id not in answered]:
         say(f"note: no answer to {len(unanswered):,} of {counted(len(cases), 'case')}: {some(unanswered)}.")
-    if has_citations and not has_pages:
-        return [each._replace(page_valid=None) for each in graded]
-    return graded if has_citations else [GradedAnswer(a.id, a.grading, a.should_decline) for a in graded]
+    if not has_citations:
+        graded = [GradedAnswer(each.id, each.grading, each.should_decline) for each in graded]
+    elif not has_pages:
+        graded = [each._replace(page_valid=None) for each in graded]
+    return later.added_to(graded) if later else graded
+
+
+class _LaterWork:
+    """What a model and the user's functions add, once every row is known to be sound."""
+
+    def __init__(
+        self, model: Mapping[str, Any] | None, functions: Mapping[str, Callable[..., Any] | str]
+    ) -> None:
+        self._functions, self._grader = functions, _grader(model) if model else None
+        self.answers: list[tuple[SuiteCase, Answer]] = []
+
+    def added_to(self, graded: list[GradedAnswer]) -> list[GradedAnswer]:
+        if self._functions:
+            columns = [self._values(name, function) for name, function in self._functions.items()]
+            rows = (dict(zip(self._functions, row, strict=True)) for row in zip(*columns, strict=True))
+            graded = [each._replace(values=row) for each, row in zip(graded, rows, strict=True)]
+        if (grader := self._grader) is None:
+            return graded
+        from fineval_repro.graders.model import grading_prompt
+
+        prompts = {
+            place: grading_prompt(case.query, case.key, answer.text or "")
+            for place, (case, answer) in enumerate(self.answers)
+            if grader.takes(graded[place].grading.verdict, certain=graded[place].grading.certain)
+        }
+        grader.ask(prompts.values(), RunSettings(), os.urandom(8).hex())
+        for place, grade in ((place, grader.grade(prompt)) for place, prompt in prompts.items()):
+            graded[place] = graded[place]._replace(model_grade=grade, model_failed=grade is None)
+        return graded
+
+    def _values(self, name: str, function: Callable[..., Any] | str) -> list[Value]:
+        try:
+            return apply(
+                function, (arguments_of(c.case_id, c.query, c.key, answer) for c, answer in self.answers)
+            )
+        except Exception as error:
+            raise failed(name, " ".join("".join(format_exception_only(error)).split()).rstrip(".")) from error
+
+
+def _grader(model: Mapping[str, Any]) -> "Grader":
+    from fineval_repro.graders.model import Grader
+    from fineval_repro.store import Store
+    from fineval_repro.store.runs import NO_PROJECT, StoredProject
+
+    try:
+        return Grader(
+            GraderSettings.model_validate(model), StoredProject(Store.from_environment(), NO_PROJECT)
+        )
+    except ValidationError as error:
+        raise InputError("The model's settings cannot be used.", problems=explain(error)) from None
 
 
 def _case_of(row: Row, cases: Mapping[str, SuiteCase]) -> SuiteCase:
@@ -96,9 +179,9 @@ def _citations(row: Row, key: Key) -> tuple[Citation, ...]:
     return citations_in(row.cells, filter(None, named))
 
 
-def _graded(case: SuiteCase, text: str, citations: tuple[Citation, ...]) -> GradedAnswer:
-    key = case.key
-    grading = grade_answer(case.query.question, key, Answer(text=text, citations=citations))
+def _graded(case: SuiteCase, answer: Answer) -> GradedAnswer:
+    key, citations = case.key, answer.citations
+    grading = grade_answer(case.query.question, key, answer)
     passages = [Passage(citation, None, counts=grading.verdict != "error") for citation in citations]
     return GradedAnswer(
         case.case_id,

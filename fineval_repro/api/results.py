@@ -57,7 +57,7 @@ class Result(Shown):
     def figure(self, measure: str | None = None, target: str | None = None, segment: str = TOTAL) -> Figure:
         """By default the headline, of the only target, over all cases."""
         measure = measure or self.summary.headline
-        if problem := unknown_measure(measure):
+        if problem := unknown_measure(measure, self._own()):
             raise InputError(f"In {self.run.name}, {problem}.")
         segments = {each.name: each.figures for each in self.summary.segments}
         targets = self.run.roster.targets
@@ -82,8 +82,11 @@ class Result(Shown):
             gate = Gate(**settings, against=baseline and baseline.name)
         except ValidationError as error:
             raise InputError("The gate cannot be used.", problems=explain(error)) from None
-        check_gates([gate], self.run.roster.targets)
+        check_gates([gate], self.run.roster.targets, self._own())
         return Gates(list(apply_gates([gate], self.run, {baseline.name: baseline} if baseline else {})))
+
+    def _own(self) -> list[str]:
+        return [measure.name for measure in self.summary.own_measures]
 
     def sections(self) -> Iterable[Section]:
         return outcome_sections(self.summary)

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from fineval_repro.analysis.cases import CaseDetails, GivenGrade, calls_of, case_details
+from fineval_repro.analysis.cases import CaseDetails, GivenGrade, call_details, calls_of, case_details
 from fineval_repro.analysis.comparison import compare_runs, flips
 from fineval_repro.analysis.history import History, Unreadable, calls_id, timelines
 from fineval_repro.analysis.measures import unknown_measure
@@ -33,7 +33,7 @@ def show(run: str | Path, case_id: str) -> CaseDetails:
     grades, subjects = Grades.read(owner), Subjects(archive)
     given = {
         call: [
-            GivenGrade(name=entry.name, choice=entry.choice, note=entry.note)
+            GivenGrade(name=entry.name, choice=entry.choice, note=entry.note, by=entry.by)
             for mode in ("grade", "review")
             for subject in [subjects.of(mode, Item(case_id, (call.target,), call.repeat))]
             for name in grades.people(subject.address)
@@ -41,6 +41,12 @@ def show(run: str | Path, case_id: str) -> CaseDetails:
         ]
         for call in calls
     }
+    for call in calls:  # A model's grades are those of the run itself.
+        given[call] += [
+            each
+            for each in call_details(archive, call).grades
+            if each.by == "model" and each not in given[call]
+        ]
     return case_details(archive, case_id, given=given)
 
 
@@ -87,8 +93,6 @@ def compare(
 
 def history(folder: str | Path | None = None, measure: str | None = None) -> History:
     """Of every archive in the folder, or in the project's. One that does not verify is named and left out."""
-    if measure and (problem := unknown_measure(measure)):
-        raise InputError(f"--measure: {problem}.", hint="docs/results.md lists the measures.")
     runs = Archives(Path(folder)) if folder else Archives.of(project_root())
     paths = [p for p in sorted(runs.folder.glob("[!.]*")) if p.is_dir() or p.suffix == ".zip"]
     if not paths:
@@ -101,6 +105,9 @@ def history(folder: str | Path | None = None, measure: str | None = None) -> His
         for path, audit in zip(paths, audits, strict=True)
         if isinstance(audit, tuple)
     ]
+    own = {each.name for archive, _ in archives for each in archive.summary.own_measures}
+    if measure and (problem := unknown_measure(measure, own)):
+        raise InputError(f"--measure: {problem}.", hint="docs/results.md lists the measures.")
     return History(
         timelines=timelines(archives, [entry.name for entry in runs.listed()], runs.notes(), measure),
         unreadable=tuple(audit for audit in audits if isinstance(audit, Unreadable)),

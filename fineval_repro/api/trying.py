@@ -28,13 +28,11 @@ from fineval_repro.publish.known import open_known
 from fineval_repro.report.cases import trial_sections
 from fineval_repro.report.document import Section
 from fineval_repro.store import Store
-from fineval_repro.store.runs import StoredProject
+from fineval_repro.store.runs import NO_PROJECT, StoredProject
 from fineval_repro.suite.coverage import Coverage
 from fineval_repro.suite.reading import SuiteCase
 
 _Path = str | os.PathLike[str]
-# All evaluations with no project share this one's salts, so that any two can be compared.
-_NO_PROJECT = "0" * 32
 
 
 class Trial(Result):
@@ -144,13 +142,16 @@ def evaluate(
     limit: int | None = None,
     name: str | None = None,
     target: Mapping[str, Any] | None = None,
+    model: Mapping[str, Any] | None = None,
+    functions: Mapping[str, Callable[..., Any] | str] | None = None,
     **settings: Any,
 ) -> Result:
     """Ask a function the suite's questions and score its answers, with no project.
 
     A function is called in this process, and always afresh. Given as "module:function" it is a `python`
     target, whose stored answers are reused. `suite` is a file or its rows, and `documents` are files, folders
-    or a sources file. `target` has more settings of the target, and `settings` more of params.yaml.
+    or a sources file. `model` and `functions` are those of `score:`, `target` has more settings of the
+    target, and `settings` more of params.yaml.
     """
     store = Store.from_environment().for_drafts
     called = (
@@ -159,8 +160,11 @@ def evaluate(
         else f"live:{re.sub(r'[^A-Za-z0-9_]', '', _name_of(function)) or 'f'}"
     )
     name = name or called.rpartition(":")[2]
+    score = {**settings.get("score", {}), **({"model": model} if model else {})}
+    named = {**score.get("functions", {}), **(functions or {})}
     chosen = {
         "name": "evaluation",
+        "score": score | {"functions": {n: "live:measure" if callable(f) else f for n, f in named.items()}},
         "suite": _suite_file(suite, store),
         "sources": None if documents is None else _sources_file(documents, store),
         "targets": [{**(target or {}), "name": name, "kind": "python", "function": called}],
@@ -169,10 +173,11 @@ def evaluate(
         Path.cwd(),
         store,
         checked_settings(settings | chosen, "What `evaluate` was given"),
-        StoredProject(store.proper, _NO_PROJECT),
+        StoredProject(store.proper, NO_PROJECT),
         Asking(is_trial=True, yes=True),
         choose=partial(_choose, wanted=[cases] if isinstance(cases, str) else cases, limit=limit),
         functions={} if isinstance(function, str) else {name: function},
+        measures={name: each for name, each in named.items() if callable(each)},
     )
     return Result(draft.scored().held_open())
 

@@ -154,7 +154,7 @@ class Rescorer:
             self._other_verdicts += score.passed != again.score.passed
             return
         self.scored += 1
-        unknown = set() if self._corpus else set(FIELDS_NEEDING_TEXT)
+        unknown = {"values"} if self._corpus else {"values", *FIELDS_NEEDING_TEXT}
         said, found = (each.model_dump(mode="json", exclude=unknown) for each in (score, again.score))
         if self._archive.has(ERROR_SIZES):
             for fields, size in ((said, self._error_sizes.get(score.call_id)), (found, again.error_size)):

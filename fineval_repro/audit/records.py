@@ -50,7 +50,8 @@ class Records:
 
     def is_owed(self, file: PublicFile[Any]) -> bool:
         manifest = self.manifests.get(file.stage)
-        return file.stage in self.stages and file.since <= (manifest.format_number if manifest else 1)
+        is_due = file.since <= (manifest.format_number if manifest else 1)
+        return file.stage in self.stages and is_due and not file.is_optional
 
     @property
     def is_whole_run(self) -> bool:

@@ -30,13 +30,13 @@ from fineval_repro.format.calls import (
     SuiteFingerprint,
 )
 from fineval_repro.format.documents import DOCUMENTS, FETCHED, SOURCE_URLS, Document, DocumentFacts
-from fineval_repro.format.grades import GRADES, JUDGEMENTS, PREFERENCES, REVIEWS, Pair
+from fineval_repro.format.grades import GRADES, GRADING, JUDGEMENTS, PREFERENCES, REVIEWS, Pair
 from fineval_repro.format.hashing import fingerprint
 from fineval_repro.format.keys import CASES, KEYS, KEYS_FINGERPRINT, Key, suite_fingerprint
 from fineval_repro.format.manifest import FORMAT_1_MEASURES
 from fineval_repro.format.names import PUBLIC_EXPORT, SUMMARY
 from fineval_repro.format.run import Run
-from fineval_repro.format.scores import ERROR_SIZES, SCORES, Score
+from fineval_repro.format.scores import ERROR_SIZES, OWN_MEASURES, SCORES, OwnMeasure, Score
 from fineval_repro.format.summary import Summary
 from fineval_repro.messages import counted, some
 
@@ -136,6 +136,7 @@ def check_rows(run: Run, audit: Audit) -> None:
     documents = _check_documents(run, audit)
     keyed = {case.case_id for case in run.rows(CASES) if case.grades_answers}
     answering = {target.name for target in run.rows(TARGETS) if target.gives_answers}
+    own = {measure.name: measure for measure in run.rows(OWN_MEASURES)}
     declines: dict[str, bool] = {}
     times: dict[str, tuple[datetime, datetime]] = {}
     for capture, score in zip(run.rows(CAPTURES), run.rows(SCORES), strict=True):
@@ -144,7 +145,7 @@ def check_rows(run: Run, audit: Audit) -> None:
         graded = capture.case_id in keyed and capture.target in answering
         for message in _capture_problems(capture, documents):
             audit.fail(Check.ROWS, f"{CAPTURES.path} {describe(capture.call_id)}", message)
-        for message in _score_problems(score, capture, graded):
+        for message in (*_score_problems(score, capture, graded), *_value_problems(score, own)):
             audit.fail(Check.ROWS, f"{SCORES.path} {describe(score.call_id)}", message)
         if declines.setdefault(score.case_id, score.should_decline) != score.should_decline:
             audit.fail(
@@ -157,6 +158,7 @@ def check_rows(run: Run, audit: Audit) -> None:
         if not system.gives_pages and any(each.page for each in cited):
             audit.fail(Check.ROWS, f"{SYSTEMS.path} {target}", "says it gives no pages, and its captures do")
     _check_published(run, audit)
+    _check_grading(run, audit)
     audit.ran[Check.ROWS] = counted(len(run.rows(SCORES)), "call")
 
 
@@ -195,6 +197,34 @@ def _score_problems(score: Score, capture: Capture, graded: bool) -> Iterator[st
         yield "has a valid citation, and the capture cites no document"
     if score.quotes_found > score.quotes:
         yield "quotes_found is more than quotes"
+
+
+def _value_problems(score: Score, own: Mapping[str, OwnMeasure]) -> Iterator[str]:
+    for name, value in (score.values or {}).items():
+        if name not in own:
+            yield f"has a value of {name}, which {OWN_MEASURES.path} does not declare"
+        elif (own[name].unit == "rate" and value not in (0, 1)) or (
+            own[name].unit == "share" and not 0 <= value <= 1
+        ):
+            yield f"has the value {value} of {name}, which is a {own[name].unit}"
+
+
+def _check_grading(run: Run, audit: Audit) -> None:
+    """That no failed call is graded up, and that the grader's facts are those of its rows."""
+    for facts in run.rows(GRADING):
+        for grade in (grade for grade in run.rows(GRADES) if run.captures[run.row(grade.call_id)].error):
+            audit.fail(Check.ROWS, f"{GRADES.path} {describe(grade.call_id)}", "is of a call that failed")
+        if not set(facts.sample) <= {case.case_id for case in run.cases if case.grades_answers}:
+            audit.fail(
+                Check.ROWS, GRADING.path, "has a sample with a case that is not a graded one of this run"
+            )
+        _check_distinct(Check.ROWS, GRADING.path, facts.sample, audit)
+        if model := facts.model:
+            own = [grade.by for grade in run.rows(GRADES) if grade.grader == model.grader]
+            if own != ["model"] * (model.asked - model.failed if model.asked <= run.roster.size else 0):
+                audit.fail(
+                    Check.ROWS, GRADING.path, f"counts other grades of the model than {GRADES.path} has"
+                )
 
 
 def _check_published(run: Run, audit: Audit) -> None:

@@ -118,6 +118,13 @@ def _note_what_is_left(files: Files, audit: Audit) -> None:
 
     if audit.scored_again < (calls := len(audit.archive.scores)):
         note(f"{audit.scored_again:,} of {calls:,} answers scored again; other verdicts are taken as given")
+    summary = audit.archive.summary
+    if names := ", ".join(measure.name for measure in summary.own_measures):
+        note(
+            f"each call's value of {names}: `verify` never runs a publisher's function, and only sums them up"
+        )
+    if summary.grading:
+        note("that people or a model really gave the grades, and that a sample was drawn at random")
     if Check.ORIGINALS not in audit.ran:
         if audit.scored_again:
             note("quotes_found and retrieval in the opened scores: they need the documents")

@@ -2,20 +2,21 @@
 
 import getpass
 import json
+import sys
 import threading
 import webbrowser
 from collections import Counter
 from collections.abc import Iterable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
 from fineval_repro.api import projects
 from fineval_repro.cli.options import RUN_HELP
 from fineval_repro.errors import InputError
-from fineval_repro.messages import counted, say
+from fineval_repro.messages import counted, say, some
 
 if TYPE_CHECKING:
     from fineval_repro.api import GradedAnswer
@@ -33,12 +34,30 @@ def grade(
     answers: Annotated[
         Path, typer.Argument(help="A table with the columns id and answer. An id may repeat.")
     ],
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A model to grade the uncertain verdicts.")
+    ] = None,
+    url: Annotated[str | None, typer.Option(help="Its API, such as http://127.0.0.1:8080/v1.")] = None,
+    key_variable: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The variable that holds its key.")
+    ] = None,
+    every: Annotated[bool, typer.Option("--all", help="Have it grade every answer.")] = False,
+    function: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[NAME=]MODULE:FUNCTION", help="A measure of your own. May be repeated."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each answer.")] = False,
 ) -> None:
     """Score a file of answers against a suite, with no project."""
     from fineval_repro.api import grade_files
 
-    graded = grade_files(suite, answers)
+    grader = {"model": model, "url": url, "key_variable": key_variable, "cases": "all" if every else None}
+    named = (each.rpartition("=") for each in function or ())
+    functions = {name or where.rpartition(":")[2]: where for name, _, where in named}
+    sys.path.append(str(Path.cwd()))
+    graded = grade_files(
+        suite, answers, model={name: value for name, value in grader.items() if value}, functions=functions
+    )
     if as_json:
         for answer in graded:
             print(_json_line(answer))
@@ -52,7 +71,10 @@ def _json_line(answer: "GradedAnswer") -> str:
     error_size = grading.error_size and grading.error_size.model_dump()
     graded = {name: getattr(grading, name) for name in fields} | {"error_size": error_size}
     cited = {name: getattr(answer, name) for name in _CITATION_MEASURES}
-    return json.dumps({"id": answer.id, **graded, **cited})
+    more: dict[str, Any] = {"values": answer.values} if answer.values else {}
+    if answer.model_grade or answer.model_failed:
+        more["model"] = answer.model_grade and answer.model_grade._asdict()
+    return json.dumps({"id": answer.id, **graded, **cited, "best_passed": answer.best_passed, **more})
 
 
 def _print_table(graded: list["GradedAnswer"]) -> None:
@@ -64,9 +86,11 @@ def _print_table(graded: list["GradedAnswer"]) -> None:
         for answer in graded
         for each in [answer.grading]
     ]
-    doubts = [f"{each.id}: {each.grading.reason}" for each in graded if not each.grading.certain]
+    doubts = [f"{a.id}: {a.grading.reason}" for a in graded if not (a.grading.certain or a.model_grade)]
+    by_model = [f"{a.id}: {a.model_grade.verdict}. {a.model_grade.reason}" for a in graded if a.model_grade]
     sections = [
         Section("answers", "Answers", [Grid("id", ("verdict", "passed", "certain"), rows)]),
+        Section("model", "Verdicts by a model", findings=by_model),
         Section("uncertain", "Uncertain verdicts, for a person to look at", findings=doubts),
         Section("totals", "Totals", findings=list(_totals(graded))),
     ]
@@ -94,11 +118,17 @@ def _totals(graded: list["GradedAnswer"]) -> Iterable[str]:
         ],
         "Uncertain": [not each.grading.certain for each in scored],
     }
+    if asked := [each for each in scored if each.model_grade or each.model_failed]:
+        rates = {"Passed, with the model's grades": [each.best_passed for each in scored]} | rates
+        rates["The model gave no verdict"] = [each.model_failed for each in asked]
     for measure, title in _CITATION_MEASURES.items():
         rates[title] = [value for each in graded if (value := getattr(each, measure)) is not None]
     for name, values in rates.items():
         if values:
             yield f"{name}: {sum(values):,} of {len(values):,} ({sum(values) / len(values):.1%})"
+    for name in graded[0].values or ():
+        if known := [value for each in graded if (value := (each.values or {})[name]) is not None]:
+            yield f"{name}: {sum(known) / len(known):.4g}, the mean of {len(known):,}"
 
 
 if TYPE_CHECKING:
@@ -115,6 +145,12 @@ class Pass(StrEnum):
     PAIRS = "pairs"
 
 
+class By(StrEnum):
+    PERSON = "person"
+    MODEL = "model"
+
+
+_WHOSE = {"person": "people's", "model": "a model's", "imported": "another harness's"}
 _MODES: "dict[Pass, Mode]" = {Pass.ONE: "grade", Pass.TWO: "review", Pass.PAIRS: "preference"}
 _OUTCOMES: "dict[Outcome, str]" = {
     "new": "Stored {grades}.",
@@ -149,6 +185,15 @@ def review(
         bool,
         typer.Option("--uncertain", help="Only what the scorer is not certain of.", rich_help_panel=PAGE),
     ] = False,
+    sample: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="A random sample of cases, from which the report estimates the rest.",
+            rich_help_panel=PAGE,
+        ),
+    ] = None,
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="0 is any free port.", rich_help_panel=PAGE)
     ] = 0,
@@ -160,6 +205,10 @@ def review(
         typer.Option(
             "--import", help="Store the grades in a CSV, XLSX or JSON Lines file.", rich_help_panel=IMPORT
         ),
+    ] = None,
+    by: Annotated[
+        By | None,
+        typer.Option(help="What gave the grades, for rows that do not say.", rich_help_panel=IMPORT),
     ] = None,
     time: Annotated[
         str | None, typer.Option(help="When they were given, for rows with no time.", rich_help_panel=IMPORT)
@@ -174,20 +223,20 @@ def review(
     if file:
         from fineval_repro.review.importing import import_grades
 
-        if which or uncertain or port or len(targets) > 1:
+        if which or uncertain or sample or port or len(targets) > 1:
             raise InputError(
-                "--import takes one --target, and no --pass, --uncertain or --port.",
+                "--import takes one --target, and no --pass, --uncertain, --sample or --port.",
                 hint="The file's columns say which pass it holds: verdict, decision or preferred.",
             )
-        options = {"grader": grader, "time": time, "target": next(iter(targets), None)}
+        options = {"grader": grader, "time": time, "by": by and by.value, "target": next(iter(targets), None)}
         defaults = {name: value for name, value in options.items() if value}
         _tell(import_grades(*projects.stored_run(run), file, defaults, skip_unknown))
     else:
         from fineval_repro.review.session import Selection, Session
 
-        if time or skip_unknown:
-            raise InputError("--time and --skip-unknown go with --import.")
-        selection = Selection(_MODES[which or Pass.ONE], targets, uncertain)
+        if time or skip_unknown or by:
+            raise InputError("--by, --time and --skip-unknown go with --import.")
+        selection = Selection(_MODES[which or Pass.ONE], targets, uncertain, sample)
         _serve(Session(*projects.stored_run(run), selection, _grader(grader)), port, browser)
     export = f"fineval-repro export {Path(run).name.removesuffix('.zip')}" if run else "fineval-repro repro"
     say(f"Run `{export}` to put the grades in the next archive. Names and notes stay private.")
@@ -207,6 +256,8 @@ def _serve(session: "Session", port: int, browser: bool) -> None:
     from fineval_repro.review.session import both_passes_warning
 
     server, link = open_server(session, port)
+    if session.sample:
+        say(f"The sample is fixed: {some(session.sample, 200)}. It gives an estimate once all is graded.")
     say(_progress(session))
     if session.set_aside:
         say(f"note: offering {counted(len(session.set_aside), 'answer')} again, as the key has changed.")
@@ -231,6 +282,15 @@ def _tell(imported: "Imported") -> None:
     for outcome, message in _OUTCOMES.items():
         if number := imported.outcomes[outcome]:
             print(message.format(grades=counted(number, "grade"), rows=counted(number, "row")))
+    whose = " and ".join(
+        f"{counted(number, 'grade')} to be {_WHOSE[by]}" for by, number in imported.by.items()
+    )
+    other = (
+        " If a model gave them, import them again with `--by model`."
+        if set(imported.by) == {"person"}
+        else ""
+    )
+    say(f"Took {whose}.{other}")
     for name in imported.in_both_passes:
         say(f"warning: {both_passes_warning(name)}")
 

@@ -73,6 +73,7 @@ class PublicFile(StageFile[R]):
     """In every archive whose stage has the format `since` or a later one."""
 
     since: int = 1
+    is_optional: bool = False
 
 
 @dataclass(frozen=True)

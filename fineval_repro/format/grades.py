@@ -1,16 +1,19 @@
-"""People's and a judge's verdicts on a run. In public, graders are only numbers."""
+"""People's, a model's and a judge's verdicts on a run. In public, graders are only numbers."""
 
 from typing import Literal
 
 from pydantic import AwareDatetime
 
-from fineval_repro.format.base import Label, Ordinal, PrivateFile, PublicFile, Record
+from fineval_repro.format.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.format.calls import CallRecord, Exchange
 
 Side = Literal["first", "second", "tie"]
 # Pass one, pass two and side by side, named after the public rows that they make.
 Mode = Literal["grade", "review", "preference"]
 Choice = Literal["correct", "incorrect", "refused", "accept", "reject", "first", "second", "tie"]
+
+# What gave a grade. An `imported` one is another harness's.
+By = Literal["person", "model", "imported"]
 
 NOTE_CHARACTERS = 10_000
 
@@ -20,6 +23,27 @@ class Grade(CallRecord):
 
     grader: Ordinal
     verdict: Literal["correct", "incorrect", "refused"]
+    by: By = "person"
+
+
+class ModelFacts(Record):
+    """Of the model that `score.model` names."""
+
+    name: Label
+    system_hmac: Sha256
+    cases: Literal["uncertain", "all"]
+    grader: Ordinal
+    asked: Count
+    failed: Count
+    """Answers for which it gave no verdict that could be read. They keep the rules' verdict."""
+
+
+class GradingFacts(Record):
+    model: ModelFacts | None
+    sample: tuple[Label, ...]
+    """Cases in a random order that was fixed before they were graded."""
+    sample_sizes: tuple[Ordinal, ...]
+    """Each sample that was drawn is the first so many of those, with the first repeat of each target."""
 
 
 class Review(CallRecord):
@@ -54,6 +78,7 @@ class GradeDetails(Record):
 
 
 GRADES = PublicFile("grades", "grades.jsonl", Grade)
+GRADING = PublicFile("grades", "grading.json", GradingFacts, since=2)
 REVIEWS = PublicFile("grades", "reviews.jsonl", Review)
 PREFERENCES = PublicFile("grades", "preferences.jsonl", Preference)
 GRADE_DETAILS = PrivateFile("grades", "private/details.jsonl", GradeDetails)

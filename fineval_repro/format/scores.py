@@ -1,13 +1,16 @@
 """What the scorer found for each call. A null measure does not apply; an error scores as a miss."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from fineval_repro.format.base import Count, PrivateFile, PublicFile, Record, Share
+from pydantic import StringConstraints
+
+from fineval_repro.format.base import Count, PrivateFile, PublicFile, Record, Sha256, Share
 from fineval_repro.format.calls import CallRecord
 
 Verdict = Literal["correct", "incorrect", "refused", "error", "ungraded"]
 Method = Literal["number", "yes_no", "text", "refusal"]
 Direction = Literal["over", "under"]
+MeasureName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=60)]
 
 
 class Retrieval(Record):
@@ -63,6 +66,19 @@ class Score(CallRecord):
     retrieval: Retrieval | None = None
     scope: ScopeChecks | None = None
     trace: TraceChecks | None = None
+    values: dict[MeasureName, float] | None = None
+    """Of the run's own measures, where they apply. True is 1."""
+
+
+class OwnMeasure(Record):
+    """One that is not ours: a user's function, or another harness's score."""
+
+    name: MeasureName
+    by: Literal["function", "imported"]
+    unit: Literal["rate", "share", "number"]
+    better: Literal["higher", "lower"]
+    code_hmac: Sha256 | None
+    """Of the files that the function read, under the project's secret."""
 
 
 class Reason(Record):
@@ -79,6 +95,7 @@ class ErrorSize(Record):
 
 
 SCORES = PublicFile("score", "scores.jsonl", Score)
+OWN_MEASURES = PublicFile("score", "measures.jsonl", OwnMeasure, is_optional=True)
 REASONS = PrivateFile("score", "private/reasons.jsonl", Reason)
 ERROR_SIZES = PrivateFile("score", "private/error_sizes.jsonl", ErrorSize, "error_sizes")
 # In trec_eval's formats, so not openings. They are never published.

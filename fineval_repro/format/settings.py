@@ -11,13 +11,15 @@ from ruamel.yaml.error import YAMLError
 
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Count, Label, Ordinal, PublishOption, Record, Sha256
-from fineval_repro.format.target_settings import ChatEndpoint, TargetSettings
+from fineval_repro.format.scores import MeasureName
+from fineval_repro.format.target_settings import ChatEndpoint, FunctionName, TargetSettings
 from fineval_repro.messages import some
 from fineval_repro.parsing import explain
 
 
 class Gate(Record):
-    measure: Label = "passed"
+    measure: Label | None = None
+    """If left out, `best_passed` where there are grades, and else `passed`."""
     target: Label | None = None
     """Every target if left out."""
     segment: str | None = None
@@ -80,21 +82,46 @@ class RunSettings(Record):
     max_cost: PositiveFloat | None = None
 
 
+class AskedModel(ChatEndpoint):
+    """A model that is asked for verdicts."""
+
+    revision: Label | int | None = None
+    """Change it to ask the same model afresh."""
+    keep_going: bool = False
+
+
+class GraderSettings(AskedModel):
+    cases: Literal["uncertain", "all"] = "uncertain"
+    run: RunSettings | None = None
+    """Its pace and budgets. Null takes those of the targets."""
+
+
+class FunctionSettings(Record):
+    """Plain text stands for `function`."""
+
+    function: FunctionName
+    better: Literal["higher", "lower"] = "higher"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, value: Any) -> Any:
+        return {"function": value} if isinstance(value, str) else value
+
+
 class ScoreSettings(Record):
     k: Ordinal = 3
     """How many of a target's passages count in the rank measures."""
+    model: GraderSettings | None = None
+    functions: dict[MeasureName, FunctionSettings] = Field(default_factory=dict)
 
 
-class JudgeSettings(ChatEndpoint):
+class JudgeSettings(AskedModel):
     answers: Literal["own", "written"] | None = None
     """The targets' own, or ones that the model writes from their passages. Null: own, if all have them."""
     pairs: tuple[tuple[Label, Label], ...] = ()
     """None means the first target against each other one."""
     criteria: str | None = None
     """Replaces what the judge is told makes an answer better."""
-    revision: Label | int | None = None
-    """Change it to ask the same model afresh."""
-    keep_going: bool = False
     run: RunSettings = Field(default_factory=RunSettings)
 
 

@@ -4,6 +4,8 @@ import re
 from typing import Literal
 
 from fineval_repro.format.base import Count, Label, Record, Share
+from fineval_repro.format.grades import ModelFacts
+from fineval_repro.format.scores import OwnMeasure
 
 TOTAL = "all"
 SIGNIFICANCE = 0.05
@@ -145,9 +147,33 @@ class JudgedTargets(Record):
     calibrated: bool
 
 
+class Estimate(Record):
+    """The rate that people would give over all cases, from a random sample of their verdicts."""
+
+    cases: Count
+    """Of the largest sample that is graded to its end. With none, the figures are null."""
+    ungraded: Count
+    value: Share | None
+    low: Share | None
+    high: Share | None
+
+
+class Grading(Record):
+    """Where the best verdicts come from."""
+
+    sources: dict[Label, dict[str, Count]]
+    """By target: how many are by a `person`, a `model`, an `imported` harness, and the `rules`."""
+    overturned: dict[Label, Count]
+    """By target: passes that the rules call misses, and the reverse."""
+    model: ModelFacts | None
+    agreement: dict[str, Agreement]
+    """On whether an answer passed, as in `model_with_people`."""
+    estimates: dict[Label, Estimate]
+
+
 class Summary(Record):
     headline: str
-    """The measure that leads every report: `passed`, unless no answer is graded."""
+    """The measure that leads every report: `best_passed` where there are grades, or else mostly `passed`."""
     verdicts: Literal["scorer", "scorer_beside_people"]
     """`passed` is always the scorer's; people's verdicts have measures of their own."""
     cases: Count
@@ -161,6 +187,8 @@ class Summary(Record):
     pairs: tuple[PairedTargets, ...]
     people: People | None
     judge: tuple[JudgedTargets, ...]
+    grading: Grading | None = None
+    own_measures: tuple[OwnMeasure, ...] = ()
 
     @property
     def total(self) -> SegmentSummary:

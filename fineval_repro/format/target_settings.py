@@ -130,6 +130,7 @@ Headers = Annotated[dict[str, str], _filled_from(), AfterValidator(_names_its_se
 Variable = Annotated[str, StringConstraints(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 Expression = str  # JMESPath
 Facts = dict[Expression, JsonValue]
+FunctionName = Annotated[str, StringConstraints(pattern=r"^\w+(\.\w+)*:\w+$")]
 TopK = Annotated[int, Field(ge=1, le=1000)]
 RetrieverKind = Literal["lexical", "bm25"]
 
@@ -330,7 +331,7 @@ class OpenAiSettings(OutsideSettings, ChatEndpoint):
 
 class PythonSettings(OutsideSettings):
     kind: Literal["python"]
-    function: Annotated[str, StringConstraints(pattern=r"^\w+(\.\w+)*:\w+$")]
+    function: FunctionName
     options: Annotated[dict[str, JsonValue], _SENT_AS_IT_IS] = Field(default_factory=dict)
     """More keyword arguments for it."""
     top_k: TopK = 8

@@ -98,13 +98,13 @@ class _Check:
 
     def hold_against_settings(self, made: Mapping[str, int], sections: list[Section]) -> FinevalError | None:
         """Add the gates and the reproduction to `sections`, and return what is to be raised."""
-        from fineval_repro.analysis.gates import apply_gates, check_gates
+        from fineval_repro.analysis.gates import apply_gates, check_measures_and_gates
         from fineval_repro.pipeline.plan import named_archives
         from fineval_repro.publish.known import open_known
         from fineval_repro.report.comparison import gates_section
 
         settings, failures = self.project.settings, []
-        check_gates(settings.gates, [target.name for target in settings.targets])
+        check_measures_and_gates(settings)
         named = named_archives(self.project, self.name)
         runs = {name: open_known(path, self.project.store) if path else None for name, path in named.items()}
         stale = [name for name, system in self.run.systems.items() if not (system.identified or name in made)]

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from fineval_repro.analysis.gates import check_measures_and_gates
 from fineval_repro.errors import StoreError
 from fineval_repro.files import STAGES, write_file
 from fineval_repro.format.base import StageName
@@ -33,13 +34,18 @@ class Draft(Project):
     """Those to ask. None means all."""
     choose: Callable[[list[SuiteCase]], list[SuiteCase]] = list
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    measures: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     _results: dict[str, StageResult] = field(default_factory=dict)
 
     is_draft = True
 
     def scored(self) -> StoredRun:
-        """Ask and score."""
-        return StoredRun.behind(self.result("score"))
+        """Ask, score and grade."""
+        from fineval_repro.pipeline.export import with_grades
+
+        if self.settings.score.functions:
+            check_measures_and_gates(self.whole)
+        return with_grades(self, StoredRun.behind(self.result("score")), self.owner)
 
     @cached_property
     def plan(self) -> Plan:
@@ -60,7 +66,7 @@ class Draft(Project):
 
     @cached_property
     def context(self) -> Context:
-        return replace(super().context, functions=self.functions)
+        return replace(super().context, functions=self.functions, measures=self.measures)
 
     def sole_use(self) -> AbstractContextManager[None]:
         """It writes nothing in the project, and each system has a lock of its own."""

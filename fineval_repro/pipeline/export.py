@@ -42,15 +42,19 @@ def export_run(project: Project, run: StoredRun, owner: StoredProject) -> Path:
 
 
 def with_verdicts(project: Project, run: StoredRun, owner: StoredProject) -> StoredRun:
-    """The run, with what people and the judge have said of its answers."""
-    from fineval_repro.publish.export import write_grades
-
+    """The run, with what people, the grader and the judge have said of its answers."""
     judged = None
     if judge := stored_judge(project):
         with StageWriter(project.store, "judge", project.plan.checkout, owner.secret) as out:
             judged = judge.write(run, out)
     judged = judged or run.results["run"].built_on_in_format_1("judge")
-    return run.with_results(write_grades(run, owner, project.plan.checkout), judged)
+    return with_grades(project, run, owner).with_results(judged)
+
+
+def with_grades(project: Project, run: StoredRun, owner: StoredProject) -> StoredRun:
+    from fineval_repro.publish.grades import write_grades
+
+    return run.with_results(write_grades(run, owner, project.plan.checkout, project.grader))
 
 
 def open_judge(project: Project, settings: JudgeSettings) -> "Judge":
@@ -58,7 +62,7 @@ def open_judge(project: Project, settings: JudgeSettings) -> "Judge":
     from fineval_repro.pipeline.upgrade import take_over_judge
 
     judge = Judge(settings, project.stored)
-    take_over_judge(project.stored, settings, judge.calls)
+    take_over_judge(project.stored, settings, judge.model.calls)
     return judge
 
 
@@ -105,7 +109,7 @@ def _options_for(project: Project, run: StoredRun) -> tuple[PublishOption, ...]:
 
 def _secrets(project: Project) -> dict[str, str]:
     settings = project.settings
-    callees = [*settings.targets, *([settings.judge] if settings.judge else [])]
+    callees = [*settings.targets, *filter(None, [settings.judge, settings.score.model])]
     named = (variable for callee in callees for variable in named_variables(callee).items())
     variables = ["FINEVAL_CONTACT", *(name for name, is_secret in named if is_secret)]
     secrets = {f"the value of {name}": os.environ.get(name, "").strip() for name in variables}

@@ -21,17 +21,17 @@ from fineval_repro.messages import say
 from fineval_repro.parsing import read_user_file
 from fineval_repro.pipeline import run
 from fineval_repro.pipeline.project import PLAN, Project
-from fineval_repro.store.grades import Grades
+from fineval_repro.store.grades import Grades, Samples
 from fineval_repro.store.results import stage_folder
 from fineval_repro.targets.systems import code_behind, describe_target, system_variables
 
 
 def main(project: Project) -> None:
     plan = project.new_plan()
-    if plan.settings.gates:
-        from fineval_repro.analysis.gates import check_gates
+    if plan.settings.gates or plan.settings.score.functions:
+        from fineval_repro.analysis.gates import check_measures_and_gates
 
-        check_gates(plan.settings.gates, [target.name for target in plan.settings.targets])
+        check_measures_and_gates(plan.settings)
     write_file(project.root / PLAN, plan.as_file())
     for stage, inputs in _unseen_inputs(project, plan.settings).items():
         # Keyed, since dvc.lock is published and would confirm a guess at the suite or a variable.
@@ -44,11 +44,24 @@ def main(project: Project) -> None:
     generations = run.generations_if_current(project)
     if generations is None:
         project.forget_result("run")
+    if not _is_score_current(project):
+        # Its rows may come out the same, and the grades beside them not.
+        project.forget_result("score")
+        project.forget_result("export")
     # Whether a gate on an unidentified target can be judged depends on this very command.
     if plan.settings.gates and (generations is None or any(each.unidentified for each in generations)):
         project.forget_result("check")
     if plan.checkout.state == "unavailable":
         say("note: this folder has no commit that git can read, so manifests will record none.")
+
+
+def _is_score_current(project: Project) -> bool:
+    settings = project.settings.score
+    if not (settings.model or settings.functions):
+        return True
+    from fineval_repro.pipeline import score
+
+    return score.is_current(project)
 
 
 def _unseen_inputs(project: Project, settings: Settings) -> dict[str, Any]:
@@ -106,12 +119,12 @@ def _target(project: Project, settings: TargetSettings) -> list[Any]:
 
 def _grades(project: Project) -> list[Any]:
     """People's and the judge's. Logs only grow, so their sizes tell of any change."""
-    sizes: list[Any] = [Grades(project.stored).log.size]
+    sizes: list[Any] = [Grades(project.stored).log.size, Samples(project.stored).sizes()]
     if project.settings.judge:
         from fineval_repro.pipeline.export import stored_judge
 
         judge = stored_judge(project)
-        sizes += [project.settings.judge.model_dump(mode="json"), judge and judge.calls.log.size]
+        sizes += [project.settings.judge.model_dump(mode="json"), judge and judge.model.calls.log.size]
     return sizes
 
 

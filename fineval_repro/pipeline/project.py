@@ -29,6 +29,7 @@ from fineval_repro.targets.base import Context
 from fineval_repro.targets.checkouts import describe_checkout, git
 
 if TYPE_CHECKING:
+    from fineval_repro.graders.model import Grader
     from fineval_repro.suite.reading import SuiteCase
 
 PLAN = "work/plan/plan.json"
@@ -126,6 +127,14 @@ class Project:
         own_files = frozenset((root / name).resolve() for name in own if name)
         corpus = cache(lambda: Corpus.of(self.result("normalize")))
         return Context(root, self.stored.id, self.stored.secret, self.store, settings.run, own_files, corpus)
+
+    @cached_property
+    def grader(self) -> "Grader | None":
+        if (settings := self.settings.score.model) is None:
+            return None
+        from fineval_repro.graders.model import Grader
+
+        return Grader(settings, self.stored)
 
     def sole_use(self) -> AbstractContextManager[None]:
         return self.store.locked(str(self.root.resolve()), "loading or calling this project's targets")

@@ -261,7 +261,7 @@ def take_over_judge(project: StoredProject, settings: JudgeSettings, calls: Call
 
 
 def _judge_entries(path: Path) -> Iterator[CallEntry]:
-    from fineval_repro.graders.judge import prompt_address
+    from fineval_repro.graders.asking import prompt_address
 
     addresses = {}
     for line in _lines(path):

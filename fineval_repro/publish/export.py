@@ -2,10 +2,9 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from fineval_repro import __version__
@@ -13,18 +12,6 @@ from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.analysis.summary import summarize
 from fineval_repro.files import scratch_path
 from fineval_repro.format.base import PublishOption
-from fineval_repro.format.grades import (
-    GRADE_DETAILS,
-    GRADES,
-    PREFERENCES,
-    REVIEWS,
-    Choice,
-    Grade,
-    GradeDetails,
-    Mode,
-    Preference,
-    Review,
-)
 from fineval_repro.format.hashing import fingerprint, sha256, sha256_file
 from fineval_repro.format.layout import PRIVATE_FILES, PUBLIC_FILES
 from fineval_repro.format.manifest import Checkout, PublicExport, dump_manifest
@@ -40,14 +27,12 @@ from fineval_repro.format.names import (
     SUMMARY_PAGE,
 )
 from fineval_repro.format.run import Run
-from fineval_repro.messages import counted, say
 from fineval_repro.publish.known import open_known
 from fineval_repro.publish.leaks import refuse_leaks
 from fineval_repro.report.html import report_page
 from fineval_repro.report.text import summary_page
-from fineval_repro.store.grades import GradeEntry, Grades, Item, Subject, Subjects
-from fineval_repro.store.results import StageResult, StageWriter, new_manifest
-from fineval_repro.store.runs import StoredProject, StoredRun
+from fineval_repro.store.results import new_manifest
+from fineval_repro.store.runs import StoredRun
 
 
 @dataclass(frozen=True)
@@ -160,49 +145,3 @@ def zip_archive(archive: Path) -> Path:
                     shutil.copyfileobj(source, copy)
         partial.replace(destination)
     return destination
-
-
-def write_grades(run: StoredRun, project: StoredProject, checkout: Checkout) -> StageResult | None:
-    """The grades that count under the run's keys, or None if nobody has graded any of its answers."""
-    grades = Grades.read(project)
-    given = list(_given(run, grades))
-    if not given:
-        return None
-    set_aside = 0
-    with StageWriter(run.store, "grades", checkout, project.secret) as out:
-        out.declare(GRADES, REVIEWS, PREFERENCES, GRADE_DETAILS)
-        for item, subject, name in given:
-            if (entry := grades.standing(subject, name)) and entry.choice:
-                _add(out, item, entry, subject.turned(entry.choice), grades.graders[name])
-            else:
-                set_aside += 1
-        if set_aside:
-            say(
-                f"note: leaving out {counted(set_aside, 'human grade')} given under a key that has since "
-                "changed. `fineval-repro review` offers those answers again."
-            )
-        return out.commit([run.results["run"]], settings={"set_aside": set_aside})
-
-
-def _given(run: Run, grades: Grades) -> Iterator[tuple[Item, Subject, str]]:
-    subjects = Subjects(run)
-    for mode in (mode for mode in get_args(Mode) if mode in grades.modes):
-        for item in subjects.items(mode):
-            if people := grades.people(subjects.address(mode, item)[0]):
-                yield from ((item, subjects.of(mode, item), name) for name in people)
-
-
-def _add(out: StageWriter, item: Item, entry: GradeEntry, choice: Choice, grader: int) -> None:
-    row = {"case_id": item.case_id, "repeat": item.repeat, "grader": grader}
-    first, last = item.targets[0], item.targets[-1]
-    if entry.mode == "grade":
-        out.add(GRADES, Grade.model_validate(row | {"target": first, "verdict": choice}))
-    elif entry.mode == "review":
-        out.add(REVIEWS, Review.model_validate(row | {"target": first, "accepted": choice == "accept"}))
-    else:
-        out.add(
-            PREFERENCES,
-            Preference.model_validate(row | {"first": first, "second": last, "preferred": choice}),
-        )
-    details = GradeDetails(name=entry.name, at=entry.at, note=entry.note, imported=entry.imported)
-    out.add_private(GRADE_DETAILS, (entry.mode, item.case_id, *item.targets, item.repeat, grader), details)

@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fineval_repro.analysis.cases import CallDetails, CaseDetails, case_details, exchange_of
+from fineval_repro.analysis.cases import CallDetails, CaseDetails, GivenGrade, case_details, exchange_of
 from fineval_repro.analysis.comparison import Flip
+from fineval_repro.analysis.summary import summary_of
 from fineval_repro.format.calls import CallId, Citation
 from fineval_repro.format.keys import Key
 from fineval_repro.format.run import Run
@@ -32,9 +33,8 @@ def case_sections(case: CaseDetails) -> Iterator[Section]:
                 (f"Tool {number}", f"{step.tool} {_text(step.arguments)}"),
                 ("  gave", _text(step.result)),
             ]
-        fields += [
-            ("Grade", f"{g.choice}, by {g.name}" + (f": {g.note}" if g.note else "")) for g in call.grades
-        ]
+        fields += [("Grade", _grade(grade)) for grade in call.grades]
+        fields += [(name, f"{value:g}") for name, value in call.values.items()]
         yield Section("call", f"{_name(case, call)}: {_verdict(call)}", fields=fields)
 
 
@@ -80,10 +80,9 @@ def _wire(run: Run, call: CallId) -> Section:
 
 
 def _total(run: Run, target: str) -> str:
-    scores = [score for score in run.scores if score.target == target]
-    graded = [score.passed for score in scores if score.method]
-    failed = sum(capture.error is not None for capture in run.captures if capture.target == target)
-    passed = f"{sum(graded):,} of {len(graded):,} passed" if graded else "no answer is graded"
+    figures = summary_of(run).total.figures[target]
+    graded, failed = figures.get("best_passed") or figures.get("passed"), round(figures["errors"].total)
+    passed = f"{graded.total:,.0f} of {graded.n:,} passed" if graded else "no answer is graded"
     return f"{target}: {passed}" + (f", and {counted(failed, 'call')} failed." if failed else ".")
 
 
@@ -110,7 +109,14 @@ def _in_brief(label: str, call: CallDetails, remark: str = "") -> list[Field]:
     return [
         (label, _brief(" ".join(said.split())) or "(no answer)"),
         ("", f"-> {_verdict(call)}{remark}: {_brief(call.error or call.reason)}"),
+        *(("", f"-> {_brief(_grade(grade))}") for grade in call.grades),
+        ("", ", ".join(f"{name} {value:g}" for name, value in call.values.items())),
     ]
+
+
+def _grade(grade: GivenGrade) -> str:
+    who = grade.name if grade.by == "person" else f"{grade.name} ({grade.by})"
+    return f"{grade.choice}, by {who}" + (f": {grade.note}" if grade.note else "")
 
 
 def _name(case: CaseDetails, call: CallDetails) -> str:

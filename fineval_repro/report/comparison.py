@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from fineval_repro.analysis.changes import Cause
 from fineval_repro.analysis.comparison import Comparison, Reproduction, TargetComparison
 from fineval_repro.analysis.gates import GateResult, Reading
-from fineval_repro.analysis.measures import MEASURES, Measure
+from fineval_repro.analysis.measures import MEASURES, Measure, measures_with
 from fineval_repro.analysis.outcomes import ChangedCall
+from fineval_repro.format.scores import OwnMeasure
 from fineval_repro.format.settings import Gate
 from fineval_repro.format.summary import TOTAL, Difference, PairedTargets
 from fineval_repro.messages import counted, some
@@ -20,7 +21,6 @@ from fineval_repro.report.document import (
     figure_cell,
     p_clause,
     p_value,
-    percent,
 )
 
 EXPLANATION = (
@@ -31,17 +31,23 @@ EXPLANATION = (
 )
 
 
-def differences_section(pairs: Sequence[PairedTargets]) -> Section:
+def differences_section(pairs: Sequence[PairedTargets], own: Sequence[OwnMeasure]) -> Section:
     compared = [pair for pair in pairs if pair.by_segment]
-    grids = [grid for pair in compared for grid in difference_grids(pair, is_minor=True)]
+    grids = [grid for pair in compared for grid in difference_grids(pair, own, is_minor=True)]
     findings = [finding for pair in compared for finding in conclusions(pair)]
     return Section("differences", "Paired differences", grids, findings, EXPLANATION)
 
 
-def difference_grids(pair: PairedTargets, *, is_minor: bool = False) -> list[Grid]:
+def difference_grids(pair: PairedTargets, own: Sequence[OwnMeasure], *, is_minor: bool = False) -> list[Grid]:
     columns = ["Cases", "From", "To", "Change", "Up/down", "p"]
-    by_segment = [_row(found.segment, found, is_total=found.segment == TOTAL) for found in pair.by_segment]
-    by_measure = [_row(MEASURES[found.measure].title, found) for found in pair.by_measure]
+    measures = measures_with(own)
+    by_segment = [
+        _row(each.segment, each, measures[each.measure], is_total=each.segment == TOTAL)
+        for each in pair.by_segment
+    ]
+    by_measure = [
+        _row(measures[each.measure].title, each, measures[each.measure]) for each in pair.by_measure
+    ]
     title = MEASURES[pair.by_segment[0].measure].title if pair.by_segment else ""
     sides = "" if pair.base == pair.other else f", from {pair.base} to {pair.other}"
     return [
@@ -50,12 +56,12 @@ def difference_grids(pair: PairedTargets, *, is_minor: bool = False) -> list[Gri
     ]
 
 
-def _row(heading: str, found: Difference, *, is_total: bool = False) -> Row:
+def _row(heading: str, found: Difference, measure: Measure, *, is_total: bool = False) -> Row:
     cells = [
         Cell(f"{found.cases:,}"),
-        Cell(percent(found.base)),
-        Cell(percent(found.other)),
-        difference_cell(found),
+        Cell(amount(found.base, measure)),
+        Cell(amount(found.other, measure)),
+        difference_cell(found, is_in_points=measure.is_proportion),
         Cell(f"{found.test.up:,}/{found.test.down:,}"),
         Cell(p_value(found.test.p_adjusted), "*" if found.test.is_significant else ""),
     ]
@@ -93,7 +99,7 @@ def gates_section(results: Sequence[GateResult]) -> Section:
 
 
 def _gate(result: GateResult) -> str:
-    gate, measure = result.gate, MEASURES[result.gate.measure]
+    gate, measure = result.gate, result.measure
     rule = _regression(gate, measure, result.baseline) if result.is_regression else _limits(gate, measure)
     place = f" in {gate.segment}" if gate.segment else ""
     status = "ok" if result.passed else "STALE" if result.is_stale else "FAILED"
@@ -195,16 +201,19 @@ def comparison_sections(comparison: Comparison) -> Iterator[Section]:
         findings.append(
             f"Left out {counted(comparison.cases_left_out, 'case')} that only one of the runs has."
         )
+    if comparison.has_other_graders:
+        findings.append("The runs were not graded alike, so they are compared on the rules' verdicts.")
     if not comparison.comparable:
         findings.append(
             f"Compared as asked, on {counted(comparison.common_cases, 'common case')}. "
             "A change below may come from these differences and not from the target."
         )
     yield Section("inputs", f"From {comparison.base} to {comparison.other}", findings=findings)
-    yield from map(_target, sorted(comparison.targets, key=lambda target: not target.changed_calls))
+    for target in sorted(comparison.targets, key=lambda target: not target.changed_calls):
+        yield _target(target, comparison.own_measures)
 
 
-def _target(target: TargetComparison) -> Section:
+def _target(target: TargetComparison, own: Sequence[OwnMeasure]) -> Section:
     usage = [
         Row(MEASURES[name].title, [figure_cell(figure, MEASURES[name]) for figure in figures])
         for name, figures in target.usage.items()
@@ -217,5 +226,5 @@ def _target(target: TargetComparison) -> Section:
         *identical_answers(target.identical_answers, target.calls),
     ]
     title = target.other if target.base == target.other else f"From {target.base} to {target.other}"
-    grids = [*difference_grids(target), Grid("", ["From", "To"], usage)]
+    grids = [*difference_grids(target, own), Grid("", ["From", "To"], usage)]
     return Section(f"target-{target.other}", title, grids, findings, EXPLANATION)

@@ -71,7 +71,7 @@ def amount(value: float, measure: Measure) -> str:
         return percent(value)
     if measure.unit == "usd":
         return dollars(value)
-    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    number = f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return f"{number} ms" if measure.unit == "ms" else number
 
 
@@ -101,8 +101,9 @@ def share_cell(figure: Figure | None) -> Cell:
     return Cell(percent(figure.value), f"n={figure.n:,} {interval(figure)}", figure)
 
 
-def difference_cell(difference: Difference) -> Cell:
-    """In percentage points."""
+def difference_cell(difference: Difference, *, is_in_points: bool = True) -> Cell:
+    if not is_in_points:
+        return Cell(f"{difference.value:+.3g}", f"({difference.low:+.3g} to {difference.high:+.3g})")
     reach = f"({difference.low * 100:+.0f} to {difference.high * 100:+.0f})"
     return Cell(f"{difference.value * 100:+.1f}", reach)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from fineval_repro.analysis.history import History, HistoryRun, Mark, Series, Timeline
-from fineval_repro.analysis.measures import MEASURES, Measure
+from fineval_repro.analysis.measures import MEASURES, Measure, measures_with
 from fineval_repro.format.summary import TOTAL, Figure
 from fineval_repro.messages import counted
 from fineval_repro.report.document import NO_DATA, Cell, Grid, Row, Section, amount, figure_cell
@@ -14,7 +14,7 @@ from fineval_repro.report.html import render_page
 
 def timeline_sections(timeline: Timeline, last: int) -> Iterator[Section]:
     """Of its last so many runs."""
-    measure = MEASURES[timeline.measure]
+    measure = _measure(timeline)
     runs = list(enumerate(timeline.runs, 1))[-last:]
     rows = [Row(f"#{number}", [Cell(f"{run.ran_at:%Y-%m-%d %H:%M}"), *_facts(run)]) for number, run in runs]
     findings = [
@@ -28,7 +28,7 @@ def timeline_sections(timeline: Timeline, last: int) -> Iterator[Section]:
     if len(runs) < len(timeline.runs):
         findings.append(f"These are the last {len(runs)}; --last shows more.")
     if not timeline.series:
-        findings.append(f"No run has figures for {measure.name}.")
+        findings.append(f"No run has figures for {timeline.measure}.")
     title = f"{timeline.name}: {counted(len(timeline.runs), 'run')}"
     yield Section("runs", title, [Grid("Run", ["When (UTC)", "Cases", "Archive"], rows)], findings)
 
@@ -42,6 +42,10 @@ def timeline_sections(timeline: Timeline, last: int) -> Iterator[Section]:
         starred = ["* Something changed before this run: see above."] if "*" in "".join(columns) else []
         if rows:
             yield Section(target, f"{measure.title}: {target}", [Grid("Segment", columns, rows)], starred)
+
+
+def _measure(timeline: Timeline) -> Measure:
+    return measures_with(timeline.own_measures).get(timeline.measure) or MEASURES["passed"]
 
 
 def describe_mark(mark: Mark) -> str:
@@ -92,7 +96,7 @@ def history_page(history: History, last: int) -> str:
     timelines = [
         {
             "timeline": timeline,
-            "measure": MEASURES[timeline.measure],
+            "measure": _measure(timeline),
             "targets": _targets(timeline),
             "charts": list(_charts(timeline)),
             "marks": [
@@ -115,7 +119,7 @@ def _targets(timeline: Timeline) -> list[str]:
 
 
 def _charts(timeline: Timeline) -> Iterator[Chart]:
-    measure, targets = MEASURES[timeline.measure], _targets(timeline)
+    measure, targets = _measure(timeline), _targets(timeline)
     values = [point.value or 0 for series in timeline.series for point in series.points if point]
     # One scale for all, so that segments can be compared by eye.
     top = 1.0 if measure.is_proportion else max(values, default=0) or 1.0
@@ -132,7 +136,7 @@ def _points(series: Series, timeline: Timeline, top: float) -> Iterator[Point]:
         if figure and figure.value is not None:
             heights = (figure.value if v is None else v for v in (figure.value, figure.low, figure.high))
             y, low, high = (round(HEIGHT * (1 - height / top), 1) for height in heights)
-            cell = figure_cell(figure, MEASURES[timeline.measure])
+            cell = figure_cell(figure, _measure(timeline))
             title = f"{series.target}, #{place + 1}, {run.ran_at:%Y-%m-%d}: {cell.text} {cell.detail}"
             yield Point(_x(place, timeline), y, low, high, title)
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from fineval_repro.analysis.cases import call_details
-from fineval_repro.analysis.measures import MEASURES, Call, Measure, calls
+from fineval_repro.analysis.measures import MEASURES, Call, Measure, calls, measures_with
 from fineval_repro.format.calls import ANSWERS, QUESTIONS, Query
 from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.manifest import PublicExport
@@ -63,7 +63,11 @@ def case_data(run: Run, summary: Summary) -> dict[str, Any]:
     """For the table of cases, with whatever text the run has. Rows are lists, which keeps a page small."""
     questions, keys = run.by_case(QUESTIONS), run.by_case(KEYS)
     present = {name for figures in summary.total.figures.values() for name in figures}
-    measures = [m for name, m in MEASURES.items() if name in present and name not in _NOT_PER_CALL]
+    measures = [
+        m
+        for name, m in measures_with(summary.own_measures).items()
+        if name in present and name not in _NOT_PER_CALL
+    ]
     documents = {document.document_id: place for place, document in enumerate(run.documents)}
     segments: dict[tuple[str, str], int] = {}
     case_segments = {
@@ -72,6 +76,7 @@ def case_data(run: Run, summary: Summary) -> dict[str, Any]:
     }
     return {
         "targets": run.roster.targets,
+        "headline": summary.headline if summary.grading else "passed",
         "repeats": run.roster.repeats,
         "documents": list(documents),
         "segments": list(segments),
@@ -80,7 +85,7 @@ def case_data(run: Run, summary: Summary) -> dict[str, Any]:
             [case, case_segments[case], *_case_text(questions.get(case), keys.get(case))]
             for case in run.roster.cases
         ],
-        "calls": [_call(call, measures, documents) for call in calls(run)],
+        "calls": [_call(call, measures, documents, bool(summary.grading)) for call in calls(run)],
         "answers": list(_answers(run)),
     }
 
@@ -95,11 +100,14 @@ def _case_text(query: Query | None, key: Key | None) -> list[Any]:
     ]
 
 
-def _call(call: Call, measures: Sequence[Measure], documents: Mapping[str, int]) -> list[Any]:
+def _call(
+    call: Call, measures: Sequence[Measure], documents: Mapping[str, int], is_graded: bool
+) -> list[Any]:
     values = [None if (value := measure.value(call)) is None else _short(value) for measure in measures]
     cited = [[documents.get(passage.document_id or ""), passage.page] for passage in call.capture.citations]
     error = call.capture.error
-    return [call.score.verdict, values, cited, error and f"{error.kind} {error.status or ''}".strip()]
+    row = [call.score.verdict, values, cited, error and f"{error.kind} {error.status or ''}".strip()]
+    return [call.graded.best, *row[1:], call.graded.source] if is_graded and call.graded.best else row
 
 
 def _short(value: float) -> float:

@@ -9,8 +9,9 @@ from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Difference, Summary
 from fineval_repro.messages import counted, some
 from fineval_repro.report.document import NO_DATA, Cell, Grid, Row, Section, figure_cell
+from fineval_repro.report.grades import whose_verdicts
 
-_WEAKEST_SHOWN, _TARGETS_WITH_WEAKEST, _CAUSES_SHOWN = 3, 4, 4
+_WEAKEST_SHOWN, _TARGETS_WITH_WEAKEST, _CAUSES_SHOWN, _GRADE_LINES_SHOWN = 3, 4, 4, 6
 
 
 def outcome_sections(summary: Summary, runs: tuple[Run, Run] | None = None) -> Iterator[Section]:
@@ -19,11 +20,11 @@ def outcome_sections(summary: Summary, runs: tuple[Run, Run] | None = None) -> I
     for target, figures in summary.total.figures.items():
         cells = {measure.title: figure_cell(figures.get(measure.name), measure)}
         if runs:
-            cells["Since the last run"] = _change(headline_change(*runs, target))
+            cells["Since the last run"] = _change(headline_change(*runs, target), measure.name)
         for title, name in (("Failed", "errors"), ("Uncertain", "uncertain")):
             cells[title] = Cell(f"{figures[name].total:,.0f}") if name in figures else NO_DATA
         rows.append(Row(target, list(cells.values())))
-    findings = list(_since(*runs)) if runs else []
+    findings = [*list(whose_verdicts(summary))[-_GRADE_LINES_SHOWN:], *(_since(*runs) if runs else ())]
     yield Section(
         "result", f"Result on {counted(summary.cases, 'case')}", [Grid("", list(cells), rows)], findings
     )
@@ -33,14 +34,14 @@ def outcome_sections(summary: Summary, runs: tuple[Run, Run] | None = None) -> I
         yield Section("weakest", "Weakest segments", fields=weakest)
 
 
-def _change(found: Difference | None) -> Cell:
+def _change(found: Difference | None, headline: str) -> Cell:
     if found is None:
         return Cell("new")
-    test = found.test
+    test, basis = found.test, "" if found.measure == headline else " by the rules"
     if not test.up + test.down:
-        return Cell("no change")
+        return Cell(f"no change{basis}")
     chance = "beyond chance" if test.is_significant else "within chance"
-    return Cell(f"{found.value * 100:+.1f}", f"({test.up:,} up, {test.down:,} down; {chance})")
+    return Cell(f"{found.value * 100:+.1f}", f"({test.up:,} up, {test.down:,} down; {chance}){basis}")
 
 
 def _since(last: Run, run: Run) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
-from fineval_repro.analysis.measures import MEASURES, Measure, Topic
+from fineval_repro.analysis.measures import MEASURES, Measure, Topic, measures_with
 from fineval_repro.analysis.people import CALIBRATION_CASES
 from fineval_repro.format.calls import SystemFacts
 from fineval_repro.format.layout import INPUTS
@@ -23,6 +23,7 @@ from fineval_repro.report.document import (
     p_clause,
     share_cell,
 )
+from fineval_repro.report.grades import agreements, whose_verdicts
 
 # Where space is short: the weakest so many values of each label, and not these measures.
 WEAKEST_SHOWN = 6
@@ -33,6 +34,7 @@ def summary_sections(summary: Summary) -> list[Section]:
     """Only those that the run has figures for."""
     sections = [
         _segments(summary),
+        _people(summary),
         _topic(summary, "answers", "Wrong answers and failed calls", _ANSWERS, *_failures(summary)),
         _topic(summary, "citations", "Sourced but wrong", _CITATIONS),
         _topic(summary, "declining", "Declining", _DECLINING),
@@ -43,10 +45,10 @@ def summary_sections(summary: Summary) -> list[Section]:
             summary, "traces", "Traces", "The shape of each call's use of tools, against the case's rules."
         ),
         _topic(summary, "stability", f"Stability over {summary.repeats} repeats", _STABILITY),
-        _people(summary),
+        _own(summary),
         _topic(summary, "review", "Review with the sources open", _REVIEW, *_same_person(summary)),
         judge_section(summary.judge),
-        differences_section(summary.pairs),
+        differences_section(summary.pairs, summary.own_measures),
         _topic(summary, "usage", "Latency, tokens and cost", _USAGE, *_unknown_usage(summary)),
     ]
     return [section for section in sections if not section.is_empty]
@@ -75,7 +77,7 @@ def _segments(summary: Summary) -> Section:
         Row(segment.name, _cells(segment, measure), is_total=segment.label is None, is_minor=is_minor)
         for segment, is_minor in headline_segments(summary, measure)
     ]
-    findings = []
+    findings = [*whose_verdicts(summary)]
     if measure.name == "passed":
         beside = "; people's are given beside them below" if summary.verdicts != "scorer" else ""
         findings.append(f"Verdicts are the scorer's{beside}. In brackets: the 95% interval.")
@@ -90,7 +92,7 @@ def _segments(summary: Summary) -> Section:
 def _topic_grid(summary: Summary, topic: Topic, without: Collection[str] = ()) -> Grid:
     rows = [
         Row(measure.title, _cells(summary.total, measure), is_minor=measure.name in _MINOR)
-        for measure in MEASURES.values()
+        for measure in measures_with(summary.own_measures).values()
         if measure.topic == topic
         and measure.name not in without
         and any(measure.name in figures for figures in summary.total.figures.values())
@@ -99,7 +101,7 @@ def _topic_grid(summary: Summary, topic: Topic, without: Collection[str] = ()) -
 
 
 def _topic(summary: Summary, topic: Topic, title: str, explanation: str, *findings: str) -> Section:
-    return Section(topic, title, [_topic_grid(summary, topic, ["passed"])], findings, explanation)
+    return Section(topic, title, [_topic_grid(summary, topic, [summary.headline])], findings, explanation)
 
 
 def _failures(summary: Summary) -> Iterator[str]:
@@ -144,21 +146,29 @@ def _freshness(summary: Summary) -> Iterator[str]:
         )
 
 
+def _own(summary: Summary) -> Section:
+    measures, grids = measures_with(summary.own_measures), [_topic_grid(summary, "own")]
+    for measure in (measures[own.name] for own in summary.own_measures):
+        rows = [
+            Row(segment.name, _cells(segment, measure)) for segment, _ in headline_segments(summary, measure)
+        ]
+        grids += [Grid("Segment", _targets(summary), rows, f"{measure.name}, by segment", is_minor=True)] * (
+            len(rows) > 1
+        )
+    return Section("own", "The evaluation's own measures", grids, (), _OWN)
+
+
 def _people(summary: Summary) -> Section:
-    people = summary.people
-    if not people or not people.graded:
-        return Section("people", "")
-    agreements = {
-        "Scorer with people": people.with_scorer,
-        "Scorer, where certain": people.with_certain_scorer,
-        "Graders with each other": people.between_graders,
-    }
-    rows = [Row(title, [agreement_cell(found)]) for title, found in agreements.items() if found.n]
-    findings = [f"Graded: {counted(people.graded, 'answer')}. Graders and reviewers: {people.graders:,}."]
-    if people.disputed:
-        findings.append(f"Graders are evenly split on {people.disputed:,}, which count as not graded.")
-    grids = [_topic_grid(summary, "people"), Grid("", ["Agreement"], rows)]
-    return Section("people", "People's verdicts", grids, findings, _PEOPLE)
+    grid = _topic_grid(summary, "people", [summary.headline])
+    rows = [Row(title, [agreement_cell(found)]) for title, found in agreements(summary).items() if found.n]
+    findings = []
+    if (people := summary.people) and people.graded:
+        findings.append(
+            f"People graded {counted(people.graded, 'answer')}. Graders and reviewers: {people.graders:,}."
+        )
+        if people.disputed:
+            findings.append(f"Graders are evenly split on {people.disputed:,}, which count as not graded.")
+    return Section("people", "Grades", [grid, Grid("", ["Agreement"], rows)], findings, _PEOPLE)
 
 
 def _same_person(summary: Summary) -> Iterator[str]:
@@ -197,7 +207,11 @@ _STABILITY = (
     "Overlap measures consistency, not quality. Different evidence of equal quality is flexibility; "
     "a case that is sometimes right and sometimes wrong is unstable. These figures count cases."
 )
-_PEOPLE = "Pass one: people saw the key and no citations. Where several graded an answer, most votes decide."
+_OWN = "The publisher's code gave each call's value. An audit sums those up, and never runs that code."
+_PEOPLE = (
+    "Graders saw the key and no citations. Where several graded an answer, most votes decide. Each figure is "
+    "of the answers that its graders saw, which may have been picked, so it is no estimate of the whole."
+)
 _REVIEW = (
     "Pass two: reviewers saw the sources and no key, so this measures the review, not the target. "
     "Right and wrong are by people's verdicts where there are any, or else by the scorer's."
@@ -350,7 +364,7 @@ def _calls_behind(system: SystemFacts) -> str:
 def _set_aside(run: Run) -> list[str]:
     grades = run.manifests.get("grades")
     number = grades.settings.get("set_aside") if grades else 0
-    return [f"Human grades left out, since their key was corrected afterwards: {number}."] if number else []
+    return [f"Grades left out, since their key was corrected afterwards: {number}."] if number else []
 
 
 def model_name(model: str) -> str:

@@ -39,7 +39,7 @@ def plot_csv(summary: Summary) -> bytes:
         [f"{segment.name} | {target}", figure.value]
         for segment in summary.segments
         for target, figures in segment.figures.items()
-        if (figure := figures.get("passed"))
+        if (figure := figures.get(summary.headline if summary.grading else "passed"))
     )
     return _csv(["segment", "passed"], rows, "utf-8")
 

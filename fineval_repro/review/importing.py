@@ -13,7 +13,7 @@ from typing import Any, Literal
 from fineval_repro.corpus.library import skeleton
 from fineval_repro.dates import parse_date
 from fineval_repro.errors import InputError
-from fineval_repro.format.grades import NOTE_CHARACTERS, Choice, Mode
+from fineval_repro.format.grades import NOTE_CHARACTERS, By, Choice, Mode
 from fineval_repro.format.run import Run
 from fineval_repro.messages import counted, some
 from fineval_repro.parsing import read_user_file
@@ -25,6 +25,8 @@ _OTHER_NAMES = {
     "id": f"{OTHER_NAMES_OF_ID} case",
     "answer": "model_answer",
     "grader": "reviewer annotator rater graded_by",
+    "by": "grader_type grader_kind annotator_type annotator_kind",
+    "grader_model": "judge_model grading_model",
     "time": "timestamp date graded_at",
     "note": "notes comment comments",
     "first": "target_a model_a",
@@ -63,6 +65,8 @@ class RowReader:
 
     def entries(self, cells: Mapping[str, Any]) -> Iterator[tuple[Item, GradeEntry]]:
         """A ValueError says what is wrong with the row."""
+        if "grader_model" in cells:
+            cells = {"grader": cells["grader_model"], "by": "model", **cells}
         cells = {**self.defaults, **cells}
         note = _text(cells, "note", "")
         if len(note) > NOTE_CHARACTERS:
@@ -70,14 +74,19 @@ class RowReader:
         for mode, column in self.columns.items():
             if column in cells:
                 item, choice = self._choice(mode, _text(cells, column), cells)
-                subject = self.subjects.of(mode, item)
+                subject, by = self.subjects.of(mode, item), _by(cells)
+                if by != "person" and mode != "grade":
+                    raise ValueError(
+                        "only people review or choose between pairs; a model does that with `judge`"
+                    )
                 yield (
                     item,
                     GradeEntry(
-                        name=grader_name(_text(cells, "grader")),
+                        name=grader_name(_text(cells, "grader", None if by == "person" else by)),
                         at=parse_time(_text(cells, "time")) if "time" in cells else None,
                         note=note,
                         imported=True,
+                        by=by,
                         mode=mode,
                         address=subject.address,
                         key=subject.key,
@@ -137,6 +146,26 @@ class RowReader:
             )
 
 
+_BY: dict[str, By] = {
+    **dict.fromkeys(("person", "people", "human"), "person"),
+    **dict.fromkeys(("model", "llm", "ai"), "model"),
+    "imported": "imported",
+}
+# With a version or a size, since some people are called Claude.
+_NAMES_A_MODEL = re.compile(
+    r"\b(chatgpt|llm|(gpt|claude|gemini|gemma|llama|mistral|qwen|deepseek)"
+    r"[-_ ]?(\d|opus|sonnet|haiku|large))",
+    re.IGNORECASE,
+)
+
+
+def _by(cells: Mapping[str, Any]) -> By:
+    said = _text(cells, "by", "model" if _NAMES_A_MODEL.search(_text(cells, "grader", "")) else "person")
+    if said.lower() not in _BY:
+        raise ValueError(f"by is {said!r:.40}, which is neither person nor model; a name goes under grader")
+    return _BY[said.lower()]
+
+
 @lru_cache(maxsize=1024)
 def parse_time(text: str) -> datetime:
     """UTC unless it names a zone. Of a time that is not in ISO 8601 form, only the day is kept."""
@@ -172,13 +201,14 @@ Outcome = Literal["new", "changed", "known", "set_aside", "blank", "unknown_case
 @dataclass
 class Imported:
     outcomes: Counter[Outcome] = field(default_factory=Counter)
+    by: Counter[By] = field(default_factory=Counter)
     in_both_passes: list[str] = field(default_factory=list)
 
 
 def import_grades(
     run: Run, project: StoredProject, path: Path, defaults: Mapping[str, str], skip_unknown: bool
 ) -> Imported:
-    """`defaults` gives the grader, target and time of the rows that have none."""
+    """`defaults` gives the grader, target, time and `by` of the rows that have none."""
     imported = Imported()
     lines = _read(run, path, defaults, skip_unknown, imported.outcomes)
     grades, fresh, names = Grades(project), [], {}
@@ -186,6 +216,7 @@ def import_grades(
     for entry in map(GradeEntry.model_validate_json, lines):
         outcome = _compare(grades, entry)
         imported.outcomes[outcome] += 1
+        imported.by[entry.by] += 1
         names[person(entry.name)] = entry.name
         passes.add((person(entry.name), entry.mode))
         if outcome in ("new", "changed"):
@@ -269,7 +300,7 @@ def _choice_columns(rows: list[Row], name: str) -> dict[Mode, str]:
 
 def _compare(grades: Grades, entry: GradeEntry) -> Outcome:
     def is_same(old: GradeEntry) -> bool:
-        return (old.choice, old.note, old.at) == (entry.choice, entry.note, entry.at)
+        return (old.choice, old.note, old.at, old.by) == (entry.choice, entry.note, entry.at, entry.by)
 
     given = grades.given(entry.address, person(entry.name))
     if standing := [old for old in given if old.key == entry.key]:

@@ -12,7 +12,7 @@ from fineval_repro.format.calls import CallId
 from fineval_repro.format.grades import Choice, GradeDetails, Mode
 from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.run import Run
-from fineval_repro.store.grades import GradeEntry, Grades, Item, Subjects, opposite, person
+from fineval_repro.store.grades import GradeEntry, Grades, Item, Samples, Subjects, opposite, person
 from fineval_repro.store.runs import StoredProject
 
 # Each with the words on its button.
@@ -36,15 +36,20 @@ class Selection:
     targets: Collection[str] = ()
     """None means all."""
     only_uncertain: bool = False
+    sample: int | None = None
+    """How many cases to draw."""
 
 
-def shuffled_items(run: Run, selection: Selection, secret: bytes) -> list[Item]:
+def shuffled_items(run: Run, selection: Selection, secret: bytes, sample: Collection[str] = ()) -> list[Item]:
     """The order is the same for every grader and every start, so whatever part is done is a shared sample."""
     groups = list(combinations(_targets(run, selection), 2 if selection.mode == "preference" else 1))
     if not groups:
         raise InputError("Side by side needs two targets.", hint="Choose a second, or another --pass.")
-    repeats = range(1, run.roster.repeats + 1)
-    items = [Item(case_id, group, n) for case_id in run.roster.cases for group in groups for n in repeats]
+    # A sample has one answer to each case, since repeats are not independent.
+    repeats = range(1, 2 if sample else run.roster.repeats + 1)
+    items = [
+        Item(case_id, group, n) for case_id in sample or run.roster.cases for group in groups for n in repeats
+    ]
     # Seeded from the project's secret, so that the public digest does not tell whose answer comes when.
     random.Random(keyed_hash(secret, run.name.encode())).shuffle(items)
     unfit, uncertain = _unfit_and_uncertain_calls(run, selection.mode)
@@ -86,7 +91,14 @@ class Session:
     def __init__(self, run: Run, project: StoredProject, selection: Selection, grader: str) -> None:
         self.run, self.mode, self.grader = run, selection.mode, grader
         self.corpus = Corpus(run.documents, project.store.get)
-        self.items = shuffled_items(run, selection, project.secret)
+        if selection.sample and (selection.only_uncertain or selection.mode != "grade"):
+            raise InputError(
+                "A sample is of all graded answers, so it goes with neither --uncertain nor --pass."
+            )
+        self.sample = Samples(project).draw(run, selection.sample) if selection.sample else []
+        self.items = shuffled_items(run, selection, project.secret, self.sample)
+        if selection.sample:
+            Samples(project).add(selection.sample)
         self.done: set[int] = set()
         self.set_aside: set[int] = set()
         """Graded, but under a key that has since changed."""

@@ -1,15 +1,16 @@
-"""People's grades. Each follows its question, key and answer into every run of its project that has them."""
+"""People's and imported grades. Each follows its question, key and answer through its project's runs."""
 
 import unicodedata
 from collections.abc import Iterator
 from functools import cache, cached_property
+from heapq import nsmallest
 from itertools import combinations, product
 from typing import NamedTuple
 
-from fineval_repro.format.base import Label, Sha256
+from fineval_repro.format.base import Label, Ordinal, Record, Sha256
 from fineval_repro.format.calls import Answer, CallId
-from fineval_repro.format.grades import Choice, GradeDetails, Mode
-from fineval_repro.format.hashing import fingerprint, sha256
+from fineval_repro.format.grades import By, Choice, GradeDetails, Mode
+from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256
 from fineval_repro.format.run import Run
 from fineval_repro.store.log import Log
 from fineval_repro.store.runs import StoredProject
@@ -101,6 +102,7 @@ class GradeEntry(GradeDetails):
     key: Sha256 | None
     choice: Choice | None
     """Null undoes this grader's last entry on the same subject, of those made on the page."""
+    by: By = "person"
 
 
 def grader_name(typed: str) -> str:
@@ -164,3 +166,28 @@ class Grades:
     def standing(self, subject: Subject, name: str) -> GradeEntry | None:
         """The entry that counts: the person's last, of those given under this key."""
         return next((e for e in reversed(self.given(subject.address, name)) if e.key == subject.key), None)
+
+
+class _Drawn(Record):
+    size: Ordinal
+
+
+class Samples:
+    """The random samples that a project has drawn. Nobody can choose their cases, or draw others."""
+
+    def __init__(self, project: StoredProject) -> None:
+        self.log, self._secret = Log(project.place("samples")), project.secret
+
+    def sizes(self) -> list[int]:
+        return sorted({drawn.size for drawn in Log(self.log.folder).read(_Drawn)})
+
+    def add(self, size: int) -> None:
+        if size not in self.sizes():
+            self.log.append(_Drawn(size=size))
+
+    def draw(self, run: Run, size: int) -> list[str]:
+        """A smaller sample is the start of a larger one."""
+        cases = (case.case_id for case in run.cases if case.grades_answers)
+        return nsmallest(
+            size, cases, key=lambda case_id: keyed_hash(self._secret, f"sample {case_id}".encode())
+        )

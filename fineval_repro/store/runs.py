@@ -16,6 +16,9 @@ from fineval_repro.store import WRONG_STORE, Store
 from fineval_repro.store.log import Log
 from fineval_repro.store.results import StageResult, stage_folder
 
+# All work with no project shares this one's salts, so that any two results can be compared.
+NO_PROJECT = "0" * 32
+
 
 class StoredRun(Run):
     """It has the private files too."""

@@ -35,6 +35,8 @@ class Context:
     load_corpus: Callable[[], Corpus]
     functions: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """By target, those that `evaluate` was handed."""
+    measures: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    """Likewise the user's own measures, by name."""
 
     @property
     def corpus(self) -> Corpus:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from fineval_repro.baselines import open_retriever
 from fineval_repro.format.calls import CallId, Citation, DocumentMap, Query
@@ -23,8 +24,8 @@ from fineval_repro.targets.systems import System
 from fineval_repro.targets.wire import Wire, as_body, fill_url
 from fineval_repro.web import Client
 
-# From the system message and the user's message.
-Complete = Callable[[str, str], Attempt]
+# From the system message, the user's message, and any more fields of the request.
+Complete = Callable[..., Attempt]
 
 _COMPLETIONS = "/chat/completions"
 _MAPPING = ResponseMapping(
@@ -62,10 +63,11 @@ class Chat:
         with Client(connections) as client:
             yield partial(self._complete, Wire(client, headers, self._secrets, timeout))
 
-    def _complete(self, wire: Wire, instructions: str, message: str) -> Attempt:
+    def _complete(self, wire: Wire, instructions: str, message: str, **more: Any) -> Attempt:
         request = {
             "model": self._endpoint.model,
             "messages": [{"role": "system", "content": instructions}, {"role": "user", "content": message}],
+            **more,
             **self._endpoint.sampling,
         }
         return wire.send("POST", self._url, as_body(request), shown=request)

@@ -14,7 +14,7 @@ from functools import cache, partial
 from itertools import count, islice
 from typing import NamedTuple
 
-from fineval_repro.errors import TargetError
+from fineval_repro.errors import OutageError, TargetError
 from fineval_repro.format.calls import Failure
 from fineval_repro.format.settings import RunSettings
 from fineval_repro.messages import counted, say, track
@@ -60,8 +60,8 @@ class Callee:
         """Whether the outcome stands whatever becomes of the other calls."""
         return self.keep_going or shows_it_is_up(outcome)
 
-    def outage(self, problem: str) -> TargetError:
-        return TargetError(
+    def outage(self, problem: str) -> OutageError:
+        return OutageError(
             f"Stopped early, because calls to {self.name} keep failing: {problem}.",
             hint=f"Every finished call is kept, and what came back is in {self.calls.log.folder}\n"
             "Put it right (docs/targets.md) and run the same command: the failed calls are made again.\n"

@@ -7,7 +7,7 @@ import pytest
 from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.format.grades import JUDGEMENTS
-from fineval_repro.graders.judge import read_verdict
+from fineval_repro.graders.judge import read_position
 from fineval_repro.pipeline.export import open_judge, with_verdicts
 from fineval_repro.store.runs import StoredRun
 from tests.support.json_api import json_api
@@ -167,11 +167,17 @@ def test_a_pair_that_the_run_lacks_is_refused_before_any_call(scored, model):
         ("A company's revenue rose.", None),
         ("It quotes:\nA\nwhich settles nothing", None),
         ("A or B", None),
+        ("Both are fine, but B omits the unit.\n\n**Final verdict: A**", "a"),
+        ("Verdict: B\nAt first I thought so.\nFinal verdict: tie.", "tie"),
+        ("The winner is Answer B, since it is exact.", "b"),
+        ("Verdict: A\nVerdict: B", None),
+        ("Verdict: a company cannot be judged so", None),
+        ('{"reason": "A is {vague}", "verdict": "B"}', "b"),
         ("", None),
     ],
 )
-def test_only_a_last_line_that_is_a_verdict_counts(reply, verdict):
-    assert read_verdict(reply) == verdict
+def test_only_a_plainly_stated_verdict_counts(reply, verdict):
+    assert read_position(reply) == {"a": "A", "b": "B"}.get(verdict, verdict)
 
 
 @pytest.mark.skipif(

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from threading import Thread
 
 from fineval_repro.format.grades import GRADES, PREFERENCES, REVIEWS
-from fineval_repro.publish.export import write_grades
+from fineval_repro.publish.grades import write_grades
 from fineval_repro.review.importing import import_grades
 from fineval_repro.review.server import open_server
 from fineval_repro.review.session import Selection, Session
@@ -65,7 +65,7 @@ def public_rows(project, mode="grade"):
         grades_stage(project),
         {"grade": GRADES, "review": REVIEWS, "preference": PREFERENCES}[mode],
     )
-    return [tuple(row.model_dump().values()) for row in written.rows(file)] if written else []
+    return [tuple(row.model_dump(exclude={"by"}).values()) for row in written.rows(file)] if written else []
 
 
 @contextmanager

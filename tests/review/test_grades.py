@@ -74,7 +74,7 @@ def test_a_grade_under_a_corrected_key_is_set_aside_and_offered_again(scored, ca
     change_revenue_case(scored, expected="$140 million")
     assert [row[0] for row in public_rows(scored)] == ["staff"]
     assert grades_stage(scored).manifest.settings == {"set_aside": 1}
-    assert "1 human grade given under a key that has since changed" in capsys.readouterr().err
+    assert "1 grade given under a key that has since changed" in capsys.readouterr().err
     session = session_of(scored)
     [position] = session.set_aside
     assert position not in session.done

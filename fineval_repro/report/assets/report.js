@@ -13,17 +13,17 @@ const measure = (call, name) => call.values[placeOfMeasure.get(name)];
 const cases = data.cases.map(([id, segments, question, asOf, expected, evidence]) => (
   { id, segments, question, asOf, expected, evidence, calls: [] }
 ));
-data.calls.forEach(([verdict, values, cited, error], place) => {
+data.calls.forEach(([verdict, values, cited, error, by], place) => {
   const [answer, reason, excerpts, trace = [], grades = []] = data.answers[place] ?? [];
   const { calls } = cases[Math.floor(place / (data.targets.length * data.repeats))];
   const target = Math.floor(calls.length / data.repeats);
   const repeat = (calls.length % data.repeats) + 1;
-  calls.push({ target, repeat, verdict, values, cited, error, answer, reason, excerpts, trace, grades });
+  calls.push({ target, repeat, verdict, values, cited, error, by, answer, reason, excerpts, trace, grades });
 });
 
 const VERDICTS = {
-  "Passed": (call) => measure(call, "passed") === 1,
-  "Not passed": (call) => measure(call, "passed") === 0,
+  "Passed": (call) => measure(call, data.headline) === 1,
+  "Not passed": (call) => measure(call, data.headline) === 0,
   "Correct": (call) => call.verdict === "correct",
   "Incorrect": (call) => call.verdict === "incorrect",
   "Refused": (call) => call.verdict === "refused",
@@ -33,6 +33,8 @@ const VERDICTS = {
   "Time leak": (call) => measure(call, "time_leaks") === 1,
   "Verdicts differ": (call, { calls }) => calls.some((other) => other.verdict !== call.verdict),
 };
+
+const GRADERS = { person: "people", model: "a model", imported: "another harness" };
 
 const view = { matches: cases, start: 0, open: null };
 
@@ -68,9 +70,10 @@ function filter() {
 }
 
 function badge(call) {
-  const passed = measure(call, "passed");
+  const passed = measure(call, data.headline);
   const [tone, sign] = call.verdict === "error" ? ["warn", "!"] : passed ? ["good", "✓"] : passed === 0 ? ["bad", "✗"] : ["", "–"];
-  return element("span", `badge ${tone}`, `${sign} ${call.verdict}${measure(call, "uncertain") ? "?" : ""}`);
+  const mark = call.by ? `, by ${GRADERS[call.by]}` : measure(call, "uncertain") ? "?" : "";
+  return element("span", `badge ${tone}`, `${sign} ${call.verdict}${mark}`);
 }
 
 function formatted(value, unit) {
