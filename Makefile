@@ -23,6 +23,7 @@ schemas: .venv/runtime
 lock:
 	$(COMPILE) --group build --extra dask --extra s3 --extra ssh --group dev -o requirements/dev.txt
 	$(COMPILE) --group build --constraint requirements/dev.txt --no-annotate -o requirements/runtime.txt
+	$(COMPILE:pyproject.toml=) --group audit --constraint requirements/dev.txt --no-annotate -o requirements/audit.txt
 
 .venv/runtime .venv/dev: .venv/%: requirements/%.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv

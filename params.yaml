@@ -6,5 +6,5 @@ targets:
   - {name: lexical-baseline, kind: lexical}
   - {name: bm25, kind: bm25}
 export:
-  publish: [questions, answer_keys]
+  publish: [questions, answer_keys, answers, settings]
 reproduces: runs/2027-01-04-demo-8b5922d40f1c

@@ -113,7 +113,10 @@ def _plain(value: Any) -> Any:
 def read_variable(name: str) -> str:
     value = os.environ.get(name, "").strip()
     if not value:
-        raise InputError(f"params.yaml names the environment variable {name}, which is not set.")
+        raise InputError(
+            f"params.yaml names the environment variable {name}, which is not set.",
+            hint="Set it. To go on without the target that needs it, take that target out of params.yaml.",
+        )
     if not value.isprintable():
         raise InputError(f"The environment variable {name} holds a line break or a control character.")
     return value

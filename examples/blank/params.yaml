@@ -17,8 +17,8 @@ targets:
 
 run: {repeats: 1, concurrency: 1, retries: 2}
 
-# Answers and documents are never published. These are withheld unless listed here:
-# questions, answer_keys, source_urls, error_sizes, answer_hashes.
+# Documents are never published. These are withheld unless listed here:
+# questions, answer_keys, answers, settings, source_urls, error_sizes, answer_hashes.
 export: {publish: []}
 
 # An archive under runs/ whose result this project should give again.

@@ -76,7 +76,7 @@ def case_details(
 
 def call_details(run: Run, call: CallId, given: Given | None = None) -> CallDetails:
     score, answer = run.scores[run.row(call)], run.answer(call)
-    last = exchange_of(run, call).responses[-1] if answer.error else None
+    last = exchange_of(run, call).responses[-1] if answer.error and run.has(EXCHANGES) else None
     return CallDetails(
         target=call.target,
         repeat=call.repeat,
@@ -84,8 +84,8 @@ def call_details(run: Run, call: CallId, given: Given | None = None) -> CallDeta
         verdict=score.verdict,
         passed=score.passed if score.method else None,
         certain=score.certain,
-        reason=run.openings(REASONS)[run.row(call)].value.text,
-        error=str(last.get("error")) if isinstance(last, dict) else None,
+        reason=run.openings(REASONS)[run.row(call)].value.text if run.has(REASONS) else "",
+        error=str(last.get("error")) if isinstance(last, dict) else answer.error and answer.error.kind,
         citations=answer.citations,
         trace=answer.trace,
         values=score.values or {},

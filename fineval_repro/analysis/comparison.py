@@ -1,17 +1,17 @@
-"""Two runs, target by target on the cases that they share, and whether one reproduces the other."""
+"""Two runs, target by target on the cases that they share."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from fineval_repro.analysis.cases import CaseDetails, case_details
 from fineval_repro.analysis.changes import Cause, causes
 from fineval_repro.analysis.measures import BEST, HEADLINES, MEASURES, Measure
-from fineval_repro.analysis.outcomes import Outcomes, common_calls, compare_calls
+from fineval_repro.analysis.outcomes import common_calls, compare_calls
 from fineval_repro.analysis.statistics import rounded
 from fineval_repro.analysis.table import (
     Side,
     Table,
+    are_alike,
     difference,
     pair_targets,
     reported_segments,
@@ -104,9 +104,10 @@ def headline_change(base: Run, other: Run, target: str) -> Difference | None:
     cases = common_cases(base, other)
     if target not in base.roster.targets or not cases:
         return None
-    sides = side(base, target, cases), side(other, target, cases)
-    headline, _ = _headline_changes(*sides, shared_verdicts(base, other, (target, target)))
-    return difference(headline, whole(len(cases)), *(each.values(headline) for each in sides))
+    before, after = side(base, target, cases), side(other, target, cases)
+    headline, _ = headline_changes(base, other, (target, target), cases)
+    values = before.values(headline), after.values(headline)
+    return difference(headline, whole(len(cases)), *values, are_alike(before, after))
 
 
 def shared_verdicts(base: Run, other: Run, targets: tuple[str, str]) -> Measure:
@@ -144,7 +145,7 @@ def _target_pairs(base: Run, other: Run, chosen: tuple[str, str] | None) -> list
 
 def _compare(base: Run, other: Run, names: tuple[str, str], cases: Sequence[str]) -> TargetComparison:
     sides = side(base, names[0], cases), side(other, names[1], cases)
-    headline, changes = _headline_changes(*sides, shared_verdicts(base, other, names))
+    headline, changes = headline_changes(base, other, names, cases)
     segments = weakest_first(
         reported_segments([Table.of(other).labels[place] for place in sides[1].cases]),
         lambda segment: [changes[place] for place in segment.cases if place in changes],
@@ -166,55 +167,16 @@ def _compare(base: Run, other: Run, names: tuple[str, str], cases: Sequence[str]
     )
 
 
-def _headline_changes(base: Side, other: Side, verdicts: Measure) -> tuple[Measure, dict[int, float]]:
-    """The first headline that both sides have. The last one, failed calls, applies to every call."""
-    for name in (verdicts.name, *HEADLINES[1:]):
-        pairs = zip(base.values(MEASURES[name]), other.values(MEASURES[name]), strict=True)
+def headline_changes(
+    base: Run, other: Run, names: tuple[str, str], cases: Sequence[str]
+) -> tuple[Measure, dict[int, float]]:
+    """The first headline that both have, and its change by case. The last, failed calls, applies to all."""
+    sides = side(base, names[0], cases), side(other, names[1], cases)
+    for measure in (shared_verdicts(base, other, names), *(MEASURES[name] for name in HEADLINES[1:])):
+        pairs = zip(*(each.values(measure) for each in sides), strict=True)
         changes = {
             place: rounded(b - a) for place, (a, b) in enumerate(pairs) if a is not None and b is not None
         }
         if changes:
             break
-    return MEASURES[name], changes
-
-
-@dataclass(frozen=True)
-class Reproduction:
-    published: str
-    outcomes: Outcomes
-    gaps: list[str]
-    """Why the two runs do not hold the same calls."""
-    new_targets: list[str]
-    """They take nothing from the published targets' result, so they are only noted."""
-    causes: list[Cause]
-
-    @property
-    def has_same_result(self) -> bool:
-        return not self.outcomes.changed and not self.gaps
-
-    @property
-    def is_same_experiment(self) -> bool:
-        return not any(
-            c.is_certain and c.kind in ("source bytes", "more cases", "questions", "answer keys")
-            for c in self.causes
-        )
-
-
-def reproduction(published: Run, run: Run) -> Reproduction:
-    before, after = published.roster, run.roster
-    targets = [(name, name) for name in before.targets if name in after.targets]
-    absent = {
-        "Targets that were not run": [name for name in before.targets if name not in after.targets],
-        "Cases that were not run": [name for name in before.cases if name not in run.places],
-        "Cases that the published run lacks": [name for name in after.cases if name not in published.places],
-    }
-    gaps = [f"{what}: {some(names)}." for what, names in absent.items() if names]
-    if before.repeats != after.repeats:
-        gaps.append(f"Repeats of each case: {before.repeats} published, {after.repeats} here.")
-    return Reproduction(
-        published=published.name,
-        outcomes=compare_calls(published, run, targets),
-        gaps=gaps,
-        new_targets=[name for name in after.targets if name not in before.targets],
-        causes=causes(published, run, targets),
-    )
+    return measure, changes

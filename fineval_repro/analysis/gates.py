@@ -8,8 +8,8 @@ from fineval_repro.analysis.changes import causes, edited_measures
 from fineval_repro.analysis.comparison import common_cases, shared_verdicts, side
 from fineval_repro.analysis.measures import BEST, MEASURES, Measure, unknown_measure
 from fineval_repro.analysis.people import summarize_judge
-from fineval_repro.analysis.statistics import holm, rounded, sign_test
-from fineval_repro.analysis.table import Column, Segment, Side, Table, every_segment, whole
+from fineval_repro.analysis.statistics import holm, paired_test, rounded
+from fineval_repro.analysis.table import Column, Segment, Side, Table, are_alike, every_segment, whole
 from fineval_repro.analysis.verdicts import Verdicts
 from fineval_repro.archives import PREVIOUS
 from fineval_repro.errors import InputError
@@ -201,7 +201,14 @@ def _regressions(gate: Gate, measure: Measure, target: str, run: Run, baseline: 
         for a, b in zip(*(each.values(measure) for each in sides), strict=True)
     ]
     segments = _segments(gate, [Table.of(run).labels[place] for place in sides[1].cases])
-    tests = holm([sign_test([changes[place] or 0 for place in segment.cases]) for segment in segments])
+    tests = holm(
+        [
+            paired_test(
+                [c for place in each.cases if (c := changes[place]) is not None], are_alike=are_alike(*sides)
+            )
+            for each in segments
+        ]
+    )
     found: list[Reading | str] = []
     for segment, test in zip(segments, tests, strict=True):
         paired = [place for place in segment.cases if changes[place] is not None]

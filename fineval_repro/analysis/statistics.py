@@ -1,12 +1,12 @@
 """Intervals and exact tests.
 
-Only +, -, *, / and sqrt are used. IEEE 754 fixes their run, so every machine gets the same figures.
+What a summary holds uses only +, -, *, / and sqrt. IEEE 754 fixes those, so every machine agrees.
 """
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import product
-from math import fsum, sqrt
+from math import erfc, fsum, sqrt
 
 from fineval_repro.format.summary import Agreement, SignTest
 
@@ -43,6 +43,16 @@ def sign_test(leanings: Sequence[float]) -> SignTest:
     n = up + down
     p = _exact_p(up, 0, n // 2, n, lambda k: (n - k) / (k + 1))
     return SignTest(up=up, down=down, p=p, p_adjusted=p)
+
+
+def paired_test(changes: Sequence[float], *, are_alike: bool) -> SignTest:
+    """With other repeats on each side, small changes lean one way by chance, so their mean is tested."""
+    test = sign_test(changes)
+    if are_alike or not test.up + test.down:
+        return test
+    low, high = paired_interval(changes, max(1, *map(abs, changes)))
+    p = _significant_digits(erfc(abs(low + high) / (high - low) * Z_95 / sqrt(2)))
+    return test.model_copy(update={"p": p, "p_adjusted": p})
 
 
 def fisher_test(a: int, b: int, c: int, d: int) -> float:

@@ -14,9 +14,9 @@ from fineval_repro.analysis.statistics import (
     holm,
     mean,
     paired_interval,
+    paired_test,
     percentile,
     rounded,
-    sign_test,
     wilson,
 )
 from fineval_repro.analysis.verdicts import Verdicts
@@ -245,10 +245,14 @@ class Side:
         return [by_case[place] for place in self.cases]
 
 
+def are_alike(base: Side, other: Side) -> bool:
+    return base.table.roster.repeats == other.table.roster.repeats
+
+
 def pair_targets(base: Side, other: Side, headline: Measure, segments: Iterable[Segment]) -> PairedTargets:
     """The headline's total is the main test. The segments are one family of tests, other measures another."""
     everything = whole(len(base.cases))
-    values = base.values(headline), other.values(headline)
+    values = base.values(headline), other.values(headline), are_alike(base, other)
     measures = [
         m
         for m in base.table.measures
@@ -264,11 +268,15 @@ def pair_targets(base: Side, other: Side, headline: Measure, segments: Iterable[
             *_family(difference(headline, segment, *values) for segment in segments),
             *_family([difference(headline, everything, *values)]),
         ),
-        by_measure=_family(difference(m, everything, base.values(m), other.values(m)) for m in measures),
+        by_measure=_family(
+            difference(m, everything, base.values(m), other.values(m), values[2]) for m in measures
+        ),
     )
 
 
-def difference(measure: Measure, segment: Segment, base: Values, other: Values) -> Difference | None:
+def difference(
+    measure: Measure, segment: Segment, base: Values, other: Values, alike: bool
+) -> Difference | None:
     pairs = [
         (a, b)
         for place in segment.cases
@@ -287,7 +295,7 @@ def difference(measure: Measure, segment: Segment, base: Values, other: Values) 
         value=rounded(mean(changes)),
         low=low,
         high=high,
-        test=sign_test([rounded(change) for change in changes if change]),
+        test=paired_test([change and rounded(change) for change in changes], are_alike=alike),
     )
 
 

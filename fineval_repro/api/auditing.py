@@ -20,16 +20,23 @@ class Audit(Shown, findings.Audit):
 
     def sections(self) -> Iterator[Section]:
         rows = [Row(f"{row['check']}", [Cell(row["status"]), Cell(row["claim"])]) for row in self.rows()]
-        told = [*map(str, self.findings), *(f"Not checked: {line}." for line in self.not_checked)]
-        yield Section("audit", "Verified" if self.ok else "FAILED", [Grid("Check", ["", ""], rows)], told)
+        told = [
+            *map(str, [*self.findings, *self.unsettled.values()]),
+            *(f"Not checked: {line}." for line in self.not_checked),
+        ]
+        yield Section(
+            "audit", "Verified" if self.ok else "NOT VERIFIED", [Grid("Check", ["", ""], rows)], told
+        )
 
 
 def verify(run: Result | str | Path = "latest", **options: Any) -> Audit:
-    """Takes the options of the command: key, digest, openings, nonce, sample and originals."""
+    """Takes the command's options: key, digest, openings, nonce, sample, originals and timestamp_root."""
     path = run.path if isinstance(run, Result) else find_archive(run)
     if path is None:
         raise InputError("A result of `evaluate` has no archive to verify.")
-    files: dict[str, Any] = {name: Path(options[name]) for name in ("key", "openings") if options.get(name)}
+    files: dict[str, Any] = {
+        name: Path(options[name]) for name in ("key", "openings", "timestamp_root") if options.get(name)
+    }
     audit = Audit()
     vars(audit).update(vars(run_audit(path, **options | files)))
     return audit

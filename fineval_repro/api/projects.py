@@ -6,7 +6,7 @@ import re
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -116,6 +116,20 @@ def _last_archive(root: Path) -> Path | None:
         return None
     run, export = (json.loads(path.read_bytes()) for path in paths)
     return root / "runs" / export["archive_id"] if export["inputs"]["run"] == run["digest"] else None
+
+
+def init(folder: Path, sources: Sequence[Path], consent: Callable[[str, list[str]], bool]) -> list[str]:
+    """Make a project from an archive. `consent` is asked about each part that would run or reach out."""
+    from fineval_repro.pipeline.rebuild import project_from_archive
+    from fineval_repro.pipeline.scaffold import write_project
+
+    if folder.resolve().is_relative_to(sources[0].resolve()):
+        raise InputError(
+            f"{folder} is in the archive, which is never changed.", hint="Choose another folder."
+        )
+    project = project_from_archive(sources[0], consent)
+    write_project(folder, project)
+    return project.notes
 
 
 def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["Source"], str]:

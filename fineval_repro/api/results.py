@@ -13,7 +13,8 @@ from fineval_repro.analysis.measures import unknown_measure
 from fineval_repro.analysis.summary import summary_of
 from fineval_repro.archives import find_archive
 from fineval_repro.errors import InputError, StoreError
-from fineval_repro.format.calls import ANSWERS
+from fineval_repro.format.calls import ANSWERS, QUESTIONS
+from fineval_repro.format.keys import KEYS
 from fineval_repro.format.run import Run
 from fineval_repro.format.settings import Gate
 from fineval_repro.format.summary import TOTAL, Figure, Summary
@@ -71,7 +72,7 @@ class Result(Shown):
         return list(call_rows(self.run))
 
     def case(self, case_id: str) -> CaseDetails:
-        if not self.run.has(ANSWERS):
+        if not (self.run.has(QUESTIONS) and self.run.has(KEYS) and self.run.has(ANSWERS)):
             raise StoreError(f"The store lacks the answers of {self.run.name}.", hint=WRONG_STORE)
         return case_details(self.run, case_id)
 

@@ -208,3 +208,9 @@ def _refusal(entry: zipfile.ZipInfo) -> str | None:
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         return "is compressed by another method than deflate, and was not read"
     return None
+
+
+def open_container(path: Path) -> Container:
+    if not path.is_dir() and not path.is_file():
+        raise InputError(f"There is no folder or zip at {path}.", hint="Give an archive, such as runs/<id>.")
+    return Folder(path) if path.is_dir() else open_zip(path)

@@ -38,7 +38,7 @@ def _no_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a number")
 
 
-GNU_INVENTORY = "SHA256SUMS"
+_GNU_INVENTORIES = ("SHA256SUMS", "SHA256SUMS.txt")
 
 SHA256 = re.compile(r"[0-9a-fA-F]{64}")
 _GNU_LINE = re.compile(r"(?P<escaped>\\?)(?P<hash>[0-9a-fA-F]{64}) [ *]?(?P<path>.+)")
@@ -48,7 +48,7 @@ _GNU_ESCAPES = {r"\\": "\\", r"\n": "\n", r"\r": "\r"}
 
 def parse_inventory(name: str, data: bytes) -> dict[str, str]:
     """Each path with its hash. Neither is vetted here: what matches a file on disk needs no vetting."""
-    listed = _parse_gnu(data) if name == GNU_INVENTORY else _parse_json(data)
+    listed = _parse_gnu(data) if name in _GNU_INVENTORIES else _parse_json(data)
     if not listed:
         raise InputError("lists no files")
     return listed
@@ -64,7 +64,11 @@ def _parse_json(data: bytes) -> dict[str, str]:
 def _parse_gnu(data: bytes) -> dict[str, str]:
     listed: dict[str, str] = {}
     # File names are bytes, and are decoded here as the folder's are.
-    for number, ended in enumerate(data.decode("utf-8-sig", "surrogateescape").split("\n"), 1):
+    try:
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+    except UnicodeError:
+        raise InputError("is not text in UTF-8 or UTF-16") from None
+    for number, ended in enumerate(text.split("\n"), 1):
         line = ended.removesuffix("\r").lstrip()
         if not line or line.startswith("#"):
             continue
@@ -137,11 +141,13 @@ def check_files(container: Container, audit: Audit) -> Files:
     audit.ran[Check.PATHS] = ""
     if _is_ours(container):
         audit.level = "full"
-    elif INVENTORY not in container.names and GNU_INVENTORY in container.names:
-        files.inventory = GNU_INVENTORY
+    else:
+        files.inventory = next(
+            filter(container.names.__contains__, (INVENTORY, *_GNU_INVENTORIES)), INVENTORY
+        )
 
     if files.inventory not in container.names:
-        other = f", and so is {GNU_INVENTORY}" if audit.level == "bytes" else ""
+        other = f", and so is {_GNU_INVENTORIES[0]}" if audit.level == "bytes" else ""
         below = min((name for name in container.names if name.endswith(f"/{INVENTORY}")), default="")
         advice = f"; did you mean the folder {below.rpartition('/')[0]}?" if below else ""
         audit.fail(Check.FILES, files.inventory, f"is missing{other}: nothing lists these files{advice}")
@@ -169,11 +175,13 @@ def _is_ours(container: Container) -> bool:
 
 def _locate(files: Files, audit: Audit) -> dict[str, str]:
     """The hash that each listed file should have, by the name it has here. Reports all other names."""
-    names, wanted = files.container.names, dict(files.listed)
+    names, wanted = files.container.names, _others_listed(files, audit)
     unlisted = names - wanted.keys() - {files.inventory}
     respelled = {_spelling(name): name for name in unlisted}
     for path in sorted(wanted.keys() - names):
         expected, plain = wanted.pop(path), path.removeprefix("./")
+        if audit.level == "bytes" and plain not in respelled:  # As Windows writes a path.
+            plain = plain.replace("\\", "/").removeprefix("./")
         if not is_safe(plain):
             audit.fail(Check.PATHS, path, ESCAPES)
         elif name := respelled.pop(unicodedata.normalize("NFC", plain), None):
@@ -187,6 +195,17 @@ def _locate(files: Files, audit: Audit) -> dict[str, str]:
         audit.fail(Check.FILES, name, f"is not listed in {files.inventory}")
     if uncovered:
         audit.not_checked.append(f"not covered by the inventory: {some(uncovered, _MOST_NAMED)}")
+    return wanted
+
+
+def _others_listed(files: Files, audit: Audit) -> dict[str, str]:
+    """`sha256sum * > SHA256SUMS` lists the file that it is writing, with a hash that cannot be right."""
+    wanted = dict(files.listed)
+    for own in (f"{start}{files.inventory}" for start in ("", "./", ".\\") if audit.level == "bytes"):
+        if wanted.pop(own, None) is not None:
+            audit.not_checked.append(f"the line in which {files.inventory} lists itself")
+    if not wanted:
+        audit.fail(Check.FILES, files.inventory, "lists no other file")
     return wanted
 
 
@@ -219,7 +238,9 @@ def _compare(files: Files, wanted: dict[str, str], audit: Audit) -> None:
         else:
             change = converted_line_ends(files, name, expected.lower())
             audit.fail(Check.FILES, name, change or f"was changed: its SHA-256 is {actual}, not {expected}")
-    audit.ran[Check.FILES] = f"{intact:,} of {counted(len(files.listed), 'file')} intact"
+    audit.ran[Check.FILES] = (
+        f"{intact:,} of {counted(len(files.listed) - (files.inventory in files.listed), 'file')} intact"
+    )
 
 
 def converted_line_ends(files: Files, name: str, expected: str) -> str | None:

@@ -27,6 +27,8 @@ class Check(IntEnum):
     ORIGIN = 9
     OPENINGS = 10
     ORIGINALS = 11
+    PAGES = 12
+    TIMES = 13
 
 
 CLAIMS = {
@@ -41,6 +43,8 @@ CLAIMS = {
     Check.ORIGIN: "It is the archive that was sealed or noted",
     Check.OPENINGS: "Openings match their commitments and scores",
     Check.ORIGINALS: "The originals are intact and score the same",
+    Check.PAGES: "The pages are those that the rows give",
+    Check.TIMES: "Times are in order and not in the future",
 }
 
 
@@ -67,6 +71,8 @@ class Audit:
         self.ran: dict[Check, str] = {}
         """The checks that ran to their end, and how much each covered."""
         self.not_checked: list[str] = []
+        self.unsettled: dict[Check, FinevalError] = {}
+        """The checks that were asked for and could not be made. That is no finding, and no success."""
         self.scored_again = 0
         self.chances: dict[int, float] = {}
         """That a nonce's sample would have caught false scores, by the number of cases with one."""
@@ -75,9 +81,11 @@ class Audit:
 
     @property
     def ok(self) -> bool:
-        return not self.findings
+        return not self.findings and not self.unsettled
 
     def status(self, check: Check) -> str:
+        if check in self.unsettled and not self.failures[check]:
+            return "unknown"
         return "failed" if self.failures[check] else "ok" if check in self.ran else "not run"
 
     def rows(self) -> list[dict[str, Any]]:

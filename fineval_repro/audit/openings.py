@@ -5,7 +5,7 @@ import hashlib
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
-from itertools import product
+from itertools import islice, product
 from math import comb
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.records import MOST_BAD_ROWS, open_commitment
 from fineval_repro.audit.rows import describe, differences
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.errors import InputError
+from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.format.base import Address, PrivateFile
 from fineval_repro.format.calls import (
     ANSWER_HASHES,
@@ -45,6 +45,7 @@ from fineval_repro.graders.scoring import (
     score_call,
     score_without_text,
 )
+from fineval_repro.messages import printable
 from fineval_repro.parsing import read_user_file
 from fineval_repro.store import Store
 from fineval_repro.store.runs import StoredRun
@@ -71,7 +72,8 @@ class Rescorer:
         self._k = manifest.settings.get("k")
         self._scorer = manifest.versions.get("scorer")
         self._error_sizes = {row.address[1:]: row.value for row in archive.openings(ERROR_SIZES)}
-        self._matched = self.scored = self._other_verdicts = 0
+        self._matched = self.scored = 0
+        self._disagreements: list[str] = []
         self._is_too_slow = False
 
     def check(self, cases: Iterable[CaseLines]) -> None:
@@ -82,10 +84,15 @@ class Rescorer:
                 break
         audit.ran[self._check] = f"{self._matched:,} answers opened, {self.scored:,} scored again"
         audit.scored_again = max(audit.scored_again, self.scored)
-        if self._scorer != versions.SCORER:
-            audit.not_checked.append(
-                f"opened scores: they are by scorer {self._scorer}, and this is scorer {versions.SCORER}, "
-                f"which disagrees on whether {self._other_verdicts:,} of {self._matched:,} passed"
+        if self._disagreements:
+            version = self._archive.manifests["score"].versions.get("fineval-repro")
+            commit = self._archive.export.tool_commit(version)
+            audit.unsettled[self._check] = FinevalError(
+                f"{len(self._disagreements):,} of {self.scored:,} opened scores could not be checked. "
+                f"The archive names scorer {self._scorer}, and scorer {versions.SCORER} does not give them:",
+                problems=map(printable, self._disagreements),
+                hint=f"fineval-repro {version}{f' at commit {commit}' if commit else ''} could settle it, "
+                f"if it really has scorer {self._scorer}. Until then, treat those scores as unproven.",
             )
 
     def _check_case(self, lines: CaseLines) -> None:
@@ -149,18 +156,19 @@ class Rescorer:
 
     def _compare(self, again: ScoredCall, row: int) -> None:
         score = self._archive.scores[row]
-        if self._scorer != versions.SCORER:
-            # No finding, but said: naming another scorer must not hide a false verdict without a trace.
-            self._other_verdicts += score.passed != again.score.passed
-            return
         self.scored += 1
         unknown = {"values"} if self._corpus else {"values", *FIELDS_NEEDING_TEXT}
         said, found = (each.model_dump(mode="json", exclude=unknown) for each in (score, again.score))
         if self._archive.has(ERROR_SIZES):
             for fields, size in ((said, self._error_sizes.get(score.call_id)), (found, again.error_size)):
                 fields["error_size"] = size and size.model_dump()
-        for field, was, now in differences(said, found):
-            message = f"{field} is {was}, and scoring again gives {now}"
+        messages = [
+            f"{field} is {was}, and scoring again gives {now}" for field, was, now in differences(said, found)
+        ]
+        if messages and self._scorer != versions.SCORER:
+            self._disagreements.append(f"{describe(score.call_id)}: {messages[0]}")
+            return
+        for message in messages:
             self._audit.fail(self._check, f"{SCORES.path} {describe(score.call_id)}", message)
 
 
@@ -206,6 +214,23 @@ def check_openings(archive: Archive, path: Path, nonce: str | None, sample: int 
         audit.not_checked.append("how the opened cases were chosen: no nonce given")
     elif rescorer.scored and audit.ok:
         audit.chances = chances_of_catching(len(roster.cases), len(cases))
+
+
+def check_published_answers(archive: Archive, audit: Audit) -> None:
+    """Each is held to its capture. With the questions and keys published too, all are scored again."""
+    roster = archive.roster
+    calls = len(roster.targets) * roster.repeats
+    answers = iter(archive.lines(ANSWERS))
+    cases = (
+        CaseLines(
+            place,
+            _published(archive, QUESTIONS, place),
+            _published(archive, KEYS, place),
+            list(islice(answers, calls)),
+        )
+        for place in range(len(roster.cases))
+    )
+    Rescorer(archive, None, Check.OPENINGS, audit).check(cases)
 
 
 def _read_openings(path: Path, audit: Audit) -> dict[Address, bytes]:

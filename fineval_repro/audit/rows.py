@@ -16,12 +16,14 @@ from fineval_repro.errors import InputError
 from fineval_repro.format.base import Address, PrivateFile, PublicFile, R
 from fineval_repro.format.calls import (
     ANSWER_HASHES,
+    ANSWERS,
     CAPTURES,
     QUERIES_FINGERPRINT,
     QUERY_COMMITMENTS,
     QUESTIONS,
     ROSTER,
     SYSTEMS,
+    TARGET_SETTINGS,
     TARGETS,
     CallId,
     CallRecord,
@@ -31,12 +33,12 @@ from fineval_repro.format.calls import (
 )
 from fineval_repro.format.documents import DOCUMENTS, FETCHED, SOURCE_URLS, Document, DocumentFacts
 from fineval_repro.format.grades import GRADES, GRADING, JUDGEMENTS, PREFERENCES, REVIEWS, Pair
-from fineval_repro.format.hashing import fingerprint
+from fineval_repro.format.hashing import fingerprint, sha256
 from fineval_repro.format.keys import CASES, KEYS, KEYS_FINGERPRINT, Key, suite_fingerprint
 from fineval_repro.format.manifest import FORMAT_1_MEASURES
 from fineval_repro.format.names import PUBLIC_EXPORT, SUMMARY
 from fineval_repro.format.run import Run
-from fineval_repro.format.scores import ERROR_SIZES, OWN_MEASURES, SCORES, OwnMeasure, Score
+from fineval_repro.format.scores import ERROR_SIZES, OWN_MEASURES, REVISIONS, SCORES, OwnMeasure, Score
 from fineval_repro.format.summary import Summary
 from fineval_repro.messages import counted, some
 
@@ -239,6 +241,11 @@ def _check_published(run: Run, audit: Audit) -> None:
     if keys:
         _check_keys(keys, run, audit)
 
+    if run.has(ANSWERS) and list(map(sha256, run.lines(ANSWERS))) != [c.answer_opening for c in run.captures]:
+        audit.fail(Check.ROWS, ANSWERS.path, "does not hold the answers that the captures commit to")
+    _check_subjects(TARGET_SETTINGS, ((name,) for name in roster.targets), run, audit)
+    revised = [row.target for row in run.rows(REVISIONS)]
+    check_entries(Check.ROWS, REVISIONS.path, revised, [t for t in roster.targets if t in revised], audit)
     if run.has(ANSWER_HASHES):
         found = [row.address[1:] for row in run.openings(ANSWER_HASHES)]
         check_entries(Check.ROWS, ANSWER_HASHES.path, found, list(roster.calls()), audit)

@@ -10,20 +10,16 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fineval_repro import limits
-from fineval_repro.audit.containers import Container, Folder, open_zip
+from fineval_repro.audit.containers import Container, open_container
 from fineval_repro.audit.files import (
-    SHA256,
     Files,
     check_files,
-    converted_line_ends,
-    load_json,
     parse_inventory,
 )
 from fineval_repro.audit.findings import Audit, Check
+from fineval_repro.audit.origin import check_origin, check_stamp, plain_digest, read_public_key, read_roots
 from fineval_repro.errors import InputError
-from fineval_repro.format.names import INVENTORY, MANIFEST, PUBLIC_EXPORT, SEAL, SUMMARY
-from fineval_repro.parsing import read_user_file
+from fineval_repro.format.names import INVENTORY, MANIFEST, PUBLIC_EXPORT, SUMMARY
 
 if TYPE_CHECKING:
     from fineval_repro.format.run import Archive
@@ -38,8 +34,47 @@ def verify(
     nonce: str | None = None,
     sample: int | None = None,
     originals: bool = False,
+    timestamp_root: Path | None = None,
 ) -> Audit:
     """What is wrong with the archive is in the result. An error means that it could not be checked."""
+    _check_options(key, digest, openings, nonce, sample, timestamp_root)
+    public_key = read_public_key(key, path) if key else None
+    roots = read_roots(timestamp_root, path) if timestamp_root else None
+    noted = None if digest is None else plain_digest(digest)
+
+    audit = Audit()
+    with closing(open_container(path)) as container:
+        files = _check_contents(container, audit)
+        # 9. It is the archive that was sealed or noted.
+        check_origin(files, public_key, noted, audit)
+        stamped_at = (
+            check_stamp(files, roots, audit) if roots and audit.status(Check.ORIGIN) == "ok" else None
+        )
+
+    if audit.level == "bytes" and (openings or originals or roots):
+        raise InputError(f"{path} is not a fineval-repro archive, so it has no openings, originals or times.")
+    # These take published rows by their place, which check 7 vouches for.
+    if (archive := audit.archive) and not (archive.export.published and audit.failures[Check.ROWS]):
+        from fineval_repro.audit.claims import check_pages, check_times
+
+        _check_answers(archive, openings, nonce, sample, originals, audit)
+        # 12. The pages are those that the rows give. Rows with a finding give none to hold them to.
+        if not any(audit.failures[check] for check in Check if check <= Check.SUMMARY):
+            check_pages(archive, audit)
+        # 13. Times are in order and not in the future.
+        check_times(archive, stamped_at, audit)
+    _note_what_is_left(files, audit, is_stamped=stamped_at is not None)
+    return audit
+
+
+def _check_options(
+    key: Path | None,
+    digest: str | None,
+    openings: Path | None,
+    nonce: str | None,
+    sample: int | None,
+    root: Path | None,
+) -> None:
     if nonce is not None and (digest is None or openings is None):
         raise InputError(
             "--nonce needs --openings, and the --digest that you noted before you sent the nonce.",
@@ -47,35 +82,42 @@ def verify(
         )
     if sample is not None and nonce is None:
         raise InputError("--sample is the size of a nonce's sample.", hint="Give --nonce too.")
-    public_key = read_public_key(key, path) if key else None
-    noted = None if digest is None else _plain_digest(digest)
+    if root and not key:
+        raise InputError(
+            "--timestamp-root needs --key.",
+            hint="The time stamp is of the seal's signature, and only the key ties that to this archive.",
+        )
 
-    audit = Audit()
-    with closing(_open(path)) as container:
-        # 1. Paths are safe. 2. Every file is listed and unchanged.
-        files = check_files(container, audit)
-        if audit.level == "full" and files.listed:
-            audit.archive = _check_records(files, audit)
-        # 9. It is the archive that was sealed or noted.
-        check_origin(files, public_key, noted, audit)
 
-    if audit.level == "bytes" and (openings or originals):
-        raise InputError(f"{path} is not a fineval-repro archive, so it has no openings or originals.")
-    # Both take published rows by their place, which check 7 vouches for.
-    if (archive := audit.archive) and not (archive.export.published and audit.failures[Check.ROWS]):
-        # 10. Openings match their commitments and scores.
-        if openings:
-            from fineval_repro.audit.openings import check_openings
+def _check_contents(container: Container, audit: Audit) -> Files:
+    # 1. Paths are safe. 2. Every file is listed and unchanged.
+    files = check_files(container, audit)
+    if audit.level == "full" and files.listed:
+        audit.archive = _check_records(files, audit)
+    return files
 
-            check_openings(archive, openings, nonce, sample, audit)
-        # 11. The originals are intact and score the same.
-        if originals:
-            from fineval_repro.audit.openings import check_originals
-            from fineval_repro.store import Store
 
-            check_originals(archive, Store.from_environment(), audit)
-    _note_what_is_left(files, audit)
-    return audit
+def _check_answers(
+    archive: "Archive",
+    openings: Path | None,
+    nonce: str | None,
+    sample: int | None,
+    originals: bool,
+    audit: Audit,
+) -> None:
+    if not (openings or originals or "answers" in archive.export.published):
+        return
+    from fineval_repro.audit.openings import check_openings, check_originals, check_published_answers
+    from fineval_repro.store import Store
+
+    # 10. Openings match their commitments and scores.
+    if openings:
+        check_openings(archive, openings, nonce, sample, audit)
+    if "answers" in archive.export.published:
+        check_published_answers(archive, audit)
+    # 11. The originals are intact and score the same.
+    if originals:
+        check_originals(archive, Store.from_environment(), audit)
 
 
 def _check_records(files: Files, audit: Audit) -> "Archive | None":
@@ -106,7 +148,7 @@ def _check_records(files: Files, audit: Audit) -> "Archive | None":
     return run.as_archive(export, summary, audit.digest, files.listed)
 
 
-def _note_what_is_left(files: Files, audit: Audit) -> None:
+def _note_what_is_left(files: Files, audit: Audit, *, is_stamped: bool) -> None:
     note = audit.not_checked.append
     if audit.level == "bytes":
         note("only bytes were checked: this is not a fineval-repro archive, so no figure was recomputed")
@@ -114,8 +156,6 @@ def _note_what_is_left(files: Files, audit: Audit) -> None:
     if audit.archive is None:
         note("the result: the findings above keep it from being recomputed")
         return
-    from fineval_repro.audit.records import PAGES
-
     if audit.scored_again < (calls := len(audit.archive.scores)):
         note(f"{audit.scored_again:,} of {calls:,} answers scored again; other verdicts are taken as given")
     summary = audit.archive.summary
@@ -129,27 +169,17 @@ def _note_what_is_left(files: Files, audit: Audit) -> None:
         if audit.scored_again:
             note("quotes_found and retrieval in the opened scores: they need the documents")
         note(f"the {len(audit.archive.export.withheld)} withheld files: only their hashes are here")
-    if pages := " and ".join(page for page in PAGES if page in files.listed):
-        note(f"{pages}: checked by hash only; `fineval-repro report` draws the pages again from the rows")
-    note("that a target really gave these answers, that no other run was discarded, and when it was made")
-
-
-def _open(path: Path) -> Container:
-    if not path.is_dir() and not path.is_file():
-        raise InputError(f"There is no folder or zip at {path}.", hint="Give an archive, such as runs/<id>.")
-    return Folder(path) if path.is_dir() else open_zip(path)
-
-
-def _plain_digest(text: str) -> str:
-    digest = text.strip().lower().removeprefix("sha256:")
-    if not SHA256.fullmatch(digest):
-        raise InputError(f"The digest {text!r} is not 64 hexadecimal digits.", hint="Give the whole SHA-256.")
-    return digest
+    note("that a target really gave these answers")
+    note("the counts of other runs and of changes to the suite: a publisher who wipes the store hides both")
+    if not is_stamped:
+        note("when it was made: its times are the publisher's word, unless --timestamp-root checks a stamp")
 
 
 def open_archive(path: Path) -> "Archive":
-    """A folder or zip that has passed every check that needs no key, opening or store."""
-    audit = verify(path)
+    """A folder or zip that has passed checks 1 to 8."""
+    audit = Audit()
+    with closing(open_container(path)) as container:
+        _check_contents(container, audit)
     if audit.level == "bytes":
         raise InputError(f"{path} is not a fineval-repro archive.", hint="Archives are the folders in runs/.")
     audit.require_ok(f"The archive {path} does not verify.")
@@ -160,7 +190,7 @@ def open_archive(path: Path) -> "Archive":
 def intact_digest(path: Path) -> str:
     """The archive's digest, once checks 1 and 2 have passed."""
     audit = Audit()
-    with closing(_open(path)) as container:
+    with closing(open_container(path)) as container:
         check_files(container, audit)
     audit.require_ok(f"The archive {path} does not verify.")
     return audit.digest or ""
@@ -174,7 +204,7 @@ def reopen_archive(path: Path, digest: str) -> "Archive":
     from fineval_repro.format.summary import Summary
 
     def read(name: str, hashes: dict[str, str]) -> Sequence[bytes]:
-        with closing(_open(path)) as container:
+        with closing(open_container(path)) as container:
             files = Files(container)
             files.hashed[name] = hashes[name]
             return Lines.copy_of(files.lines(name)) if name.endswith(".jsonl") else [files.read(name)]
@@ -187,56 +217,3 @@ def reopen_archive(path: Path, digest: str) -> "Archive":
     run = Run(manifests, lambda file: read(file.path, listed) if file.path in listed else None)
     export = PublicExport.model_validate_json(read(PUBLIC_EXPORT, listed)[0])
     return run.as_archive(export, Summary.model_validate_json(read(SUMMARY, listed)[0]), digest, listed)
-
-
-if TYPE_CHECKING:
-    from fineval_repro.format.seal import PublicKey
-
-
-def read_public_key(path: Path, archive: Path) -> "PublicKey":
-    from fineval_repro.format.seal import load_public_key
-
-    # A link to the archive's key, and a link in the archive to any key, are both the publisher's choice.
-    if any(place.is_relative_to(archive.resolve()) for place in (path.resolve(), path.parent.resolve())):
-        raise InputError(
-            f"The key {path} is inside the archive, so it proves nothing: whoever changed the archive "
-            "could have changed the key too.",
-            hint="Get the public key from the publisher by another way.",
-        )
-    return load_public_key(read_user_file(path, limits.MANIFEST_BYTES), str(path))
-
-
-def check_origin(files: Files, key: "PublicKey | None", noted: str | None, audit: Audit) -> None:
-    if key is None and noted is None:
-        sealed = f" (there is a {SEAL})" if SEAL in files.container.names else ""
-        audit.not_checked.append(f"origin not checked: no key or digest given{sealed}")
-    if audit.digest is None:
-        return
-    grounds = []
-    if noted is not None:
-        _compare(files, noted, "the digest given", audit)
-        grounds.append("the digest given")
-    if key is not None:
-        grounds.append(_check_seal(files, key, audit))
-    if grounds:
-        audit.ran[Check.ORIGIN] = "; ".join(grounds)
-
-
-def _check_seal(files: Files, key: "PublicKey", audit: Audit) -> str:
-    from fineval_repro.format.seal import key_id, sealed_digest
-
-    if SEAL not in files.container.names:
-        audit.fail(Check.ORIGIN, SEAL, "is missing, and a key was given")
-    else:
-        with audit.reading(Check.ORIGIN, SEAL):
-            bundle = load_json(files.read(SEAL, limits.MANIFEST_BYTES))
-            _compare(files, sealed_digest(bundle, files.inventory, key), f"the digest in {SEAL}", audit)
-    return f"key {key_id(key)}"
-
-
-def _compare(files: Files, expected: str, source: str, audit: Audit) -> None:
-    if audit.digest != expected:
-        message = f"has the SHA-256 {audit.digest}, and {source} is {expected}"
-        audit.fail(
-            Check.ORIGIN, files.inventory, converted_line_ends(files, files.inventory, expected) or message
-        )

@@ -69,13 +69,17 @@ def _new_passphrase() -> str:
 def sign(
     run: RunName,
     key: Annotated[Path, typer.Option(help="The private key that keygen wrote.")],
+    timestamp: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="An RFC 3161 authority, to stamp the seal with the time."),
+    ] = None,
 ) -> None:
     """Verify an archive, then seal it. A passphrase is asked for, or read from FINEVAL_KEY_PASSPHRASE."""
     from fineval_repro.format.names import SEAL
     from fineval_repro.publish.signing import sign_archive
 
     archive = find_archive(run)
-    digest, fingerprint = sign_archive(archive, key, _passphrase)
+    digest, fingerprint = sign_archive(archive, key, _passphrase, timestamp)
     print(f"Seal:   {archive / SEAL}\nDigest: {digest}\nKey:    {fingerprint}")
 
 
@@ -142,6 +146,10 @@ def verify(
         bool,
         typer.Option("--originals", help="Check the withheld files in the store; score everything again."),
     ] = False,
+    timestamp_root: Annotated[
+        Path | None,
+        typer.Option(metavar="PEM", help="An authority's root certificate: require its time stamp."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Audit an archive offline, and print the result that follows from its rows."""
@@ -150,7 +158,14 @@ def verify(
     try:
         path = find_archive(run)
         audit = run_audit(
-            path, key=key, digest=digest, openings=openings, nonce=nonce, sample=sample, originals=originals
+            path,
+            key=key,
+            digest=digest,
+            openings=openings,
+            nonce=nonce,
+            sample=sample,
+            originals=originals,
+            timestamp_root=timestamp_root,
         )
     except FinevalError as error:
         if as_json:
@@ -170,11 +185,15 @@ def _finish_audit(path: Path, audit: Audit, *, as_json: bool = False) -> None:
         print(json.dumps(_as_json(audit), indent=2))
     else:
         _print_audit(path, audit)
-    if not audit.ok:
+    if audit.findings:
         sys.exit(CheckFailedError.exit_code)
+    for error in audit.unsettled.values():
+        raise error
 
 
 def _as_json(audit: Audit) -> dict[str, Any]:
+    from fineval_repro.format.scores import REVISIONS
+
     return {
         "ok": audit.ok,
         "level": audit.level,
@@ -183,6 +202,11 @@ def _as_json(audit: Audit) -> dict[str, Any]:
         "checks": audit.rows(),
         "chance_of_catching": audit.chances or None,
         "not_checked": audit.not_checked,
+        "unsettled": list(map(str, audit.unsettled.values())),
+        "revisions": [row.model_dump() for row in audit.archive.rows(REVISIONS)] if audit.archive else None,
+        "systems": [row.model_dump(mode="json") for row in audit.archive.systems.values()]
+        if audit.archive
+        else None,
         "summary": audit.archive.summary.model_dump(mode="json") if audit.archive else None,
     }
 
@@ -195,12 +219,15 @@ def _print_audit(path: Path, audit: Audit) -> None:
         chances = ", ".join(f"{chance:.1%} for {false}" for false, chance in audit.chances.items())
         print(f"\nChance that this sample catches false scores, by the number of cases with one: {chances}.")
     if audit.archive:
-        from fineval_repro.report.text import print_summary
+        from fineval_repro.report.provenance import record_section
+        from fineval_repro.report.text import print_sections, print_summary
 
-        print(f"\nRecomputed from the rows{'' if audit.ok else ', which did not verify'}:")
+        print(f"\nRecomputed from the rows{', which did not verify' if audit.findings else ''}:")
         print_summary(audit.archive.summary)
+        print_sections([record_section(audit.archive)])
     verdict = "Verified." if audit.level == "full" else "Verified: bytes only."
-    print(f"\n{verdict if audit.ok else 'FAILED: ' + counted(audit.failures.total(), 'finding') + '.'}")
+    failed = f"FAILED: {counted(audit.failures.total(), 'finding')}." if audit.findings else "NOT VERIFIED."
+    print(f"\n{verdict if audit.ok else failed}")
     print("Not checked:", *(f"  - {printable(line)}" for line in audit.not_checked), sep="\n")
 
 

@@ -1,6 +1,9 @@
 """The commands that make a project and run it."""
 
 import shlex
+import sys
+from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +13,7 @@ from fineval_repro.api import projects
 from fineval_repro.cli.options import Force, Fresh, RetryFailed, Yes
 from fineval_repro.errors import CheckFailedError, InputError
 from fineval_repro.files import STAGES
-from fineval_repro.messages import counted, say, some
+from fineval_repro.messages import counted, printable, say, some
 
 _OWN_DATA_STEPS = """\
   fineval-repro pin FILE_FOLDER_OR_URL...    # your documents
@@ -23,19 +26,42 @@ Git tracks suite.csv, questions and answers, since a reproducer needs it. To kee
 
 def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Made if it is not there.")],
+    more: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="More files for --from.")
+    ] = None,
     example: Annotated[
         str | None, typer.Option(metavar="NAME", help="demo, financebench or september-2026.")
+    ] = None,
+    sources: Annotated[
+        list[Path] | None,
+        typer.Option("--from", metavar="FILE", help="An archive to reproduce, or another harness's logs."),
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Enable this target or other part of an archive's settings."),
     ] = None,
 ) -> None:
     """Make a project: git, DVC, settings, a sources file and a suite."""
     from fineval_repro.pipeline.scaffold import make_project
 
-    make_project(folder, example)
+    if (example and sources) or ((more or allow) and not sources):
+        raise InputError("Give --example, or --from with its files and any --allow, or neither.")
+    if sources:
+        for note in projects.init(folder, [*sources, *(more or ())], partial(_consent, allow or ())):
+            print(printable(note))
+    else:
+        make_project(folder, example)
     print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}")
-    print("  # README.md says what this example needs." if example else _OWN_DATA_STEPS)
+    if not sources:
+        print("  # README.md says what this example needs." if example else _OWN_DATA_STEPS)
     print("  fineval-repro repro")
-    if not example:
+    if not (example or sources):
         print(_ABOUT_THE_SUITE)
+
+
+def _consent(allowed: Collection[str], name: str, uses: list[str]) -> bool:
+    print(*map(printable, [f"If enabled, {name}:", *(f"  - {use}" for use in uses)]), sep="\n")
+    return name in allowed or (sys.stdin.isatty() and typer.confirm("Enable it?"))
 
 
 if TYPE_CHECKING:

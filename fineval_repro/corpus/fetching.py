@@ -24,6 +24,8 @@ from fineval_repro.parsing import read_user_file
 from fineval_repro.store import Store
 
 MIRROR = "FINEVAL_MIRROR"
+# Beside the sources file. It is searched as a mirror is.
+AT_HAND = "documents"
 
 
 class Mirror:
@@ -36,8 +38,9 @@ class Mirror:
         self._tried: set[Path] = set()
 
     @classmethod
-    def from_environment(cls) -> "Mirror":
-        return cls([Path(name).expanduser() for name in os.environ.get(MIRROR, "").split(os.pathsep) if name])
+    def from_environment(cls, at_hand: Path) -> "Mirror":
+        named = [Path(name).expanduser() for name in os.environ.get(MIRROR, "").split(os.pathsep) if name]
+        return cls([*named, *filter(Path.is_dir, [at_hand])])
 
     def find(self, digest: str, likely_stems: Iterable[str]) -> bytes | None:
         with self._turn:
@@ -103,7 +106,7 @@ class Fetcher:
     def __init__(self, store: Store, folder: Path, downloader: "Downloader | None" = None) -> None:
         """Paths start from `folder`."""
         self.store, self.folder = store, folder
-        self._mirror = Mirror.from_environment()
+        self._mirror = Mirror.from_environment(folder / AT_HAND)
         self._downloader = downloader
         self._turn = threading.Lock()
         self._closing = ExitStack()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
 
 # max_length too, because `$` lets a trailing newline through in JSON Schema validators.
 Sha256 = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$", max_length=64)]
@@ -20,7 +20,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 StageName = Literal[
     "fetch", "normalize", "queries", "keys", "ingest", "run", "score", "grades", "judge", "export"
 ]
-PublishOption = Literal["questions", "answer_keys", "source_urls", "error_sizes", "answer_hashes"]
+PublishOption = Literal[
+    "questions", "answer_keys", "source_urls", "error_sizes", "answer_hashes", "answers", "settings"
+]
 # What an opening is about, such as ("answer", case ID, target, repeat).
 Address = tuple[str | int, ...]
 
@@ -37,6 +39,12 @@ class Record(BaseModel):
 
 
 R = TypeVar("R", bound=Record)
+
+
+class GivenSettings(Record):
+    """A part of params.yaml, without the defaults."""
+
+    settings: dict[str, JsonValue]
 
 
 class Opening(Record, Generic[R]):

@@ -6,7 +6,17 @@ from typing import Literal, NamedTuple
 
 from pydantic import AwareDatetime, Field, JsonValue, NonNegativeFloat
 
-from fineval_repro.format.base import Count, GitId, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+from fineval_repro.format.base import (
+    Count,
+    GitId,
+    GivenSettings,
+    Label,
+    Ordinal,
+    PrivateFile,
+    PublicFile,
+    Record,
+    Sha256,
+)
 from fineval_repro.format.documents import Document
 
 
@@ -91,7 +101,7 @@ class AnswerHashes(Record):
     answer_sha256: Sha256
 
 
-ANSWERS = PrivateFile("run", "private/answers.jsonl", Answer)
+ANSWERS = PrivateFile("run", "private/answers.jsonl", Answer, "answers")
 EXCHANGES = PrivateFile("run", "private/exchanges.jsonl", Exchange)
 ANSWER_HASHES = PrivateFile("run", "private/answer_hashes.jsonl", AnswerHashes, "answer_hashes")
 
@@ -125,6 +135,8 @@ class SystemFacts(Record):
     last_call_at: AwareDatetime
     other_calls: Count
     """To the same system on the same questions, which the store holds and this run does not use."""
+    other_runs: Count = 0
+    """How many other times the system was asked afresh, with those calls."""
     retried_calls: Count
     """Those whose failure had stood, and which `--retry-failed` made again."""
     gives_pages: bool
@@ -145,6 +157,8 @@ class SystemDetails(Record):
     """By path, such as `options.k`."""
     parts: dict[str, str]
     """The state of each file, variable and the like, by its name in words."""
+    calls: str | None = None
+    """Names the stored calls that the run took. Null for those that no run may take."""
 
 
 class DocumentMap(Record):
@@ -236,6 +250,7 @@ class Capture(CallRecord):
 
 TARGETS = PublicFile("ingest", "targets.jsonl", TargetFacts)
 DOCUMENT_MAPS = PrivateFile("ingest", "private/document_maps.jsonl", DocumentMap)
+TARGET_SETTINGS = PrivateFile("ingest", "private/settings.jsonl", GivenSettings, "settings")
 ROSTER = PublicFile("run", "roster.json", Roster)
 CAPTURES = PublicFile("run", "captures.jsonl", Capture)
 SYSTEMS = PublicFile("run", "systems.jsonl", SystemFacts, since=2)

@@ -25,6 +25,8 @@ FORMAT_1_MEASURES = (
     "latency_ms", "latency_p95_ms", "input_tokens", "output_tokens", "cost_usd",
 )  # fmt: skip
 
+_RELEASES: dict[str | None, str] = {"0.1.0": "20c45ff"}
+
 # Free text, such as a URL, a prompt or a command, is recorded only as a fingerprint.
 Setting = bool | int | float | Label | None
 
@@ -69,6 +71,15 @@ class PublicExport(Manifest):
     """The paths that are in the original inventory and not in the archive."""
     measures: tuple[Label, ...] = FORMAT_1_MEASURES
     """Those that the summary was computed with. A measure's definition never changes under its name."""
+    tool: Checkout | None = None
+    """The commit of fineval-repro itself."""
+    report_code: Sha256 | None = None
+    """The fingerprint of the code that drew the pages."""
+
+    def tool_commit(self, version: str | None) -> str | None:
+        """Of the fineval-repro that made a stage with this version."""
+        is_ours = self.tool is not None and version == self.versions.get("fineval-repro")
+        return (self.tool.commit if self.tool and is_ours else None) or _RELEASES.get(version)
 
 
 M = TypeVar("M", bound=Manifest)

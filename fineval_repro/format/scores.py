@@ -4,7 +4,16 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from fineval_repro.format.base import Count, PrivateFile, PublicFile, Record, Sha256, Share
+from fineval_repro.format.base import (
+    Count,
+    GivenSettings,
+    Label,
+    PrivateFile,
+    PublicFile,
+    Record,
+    Sha256,
+    Share,
+)
 from fineval_repro.format.calls import CallRecord
 
 Verdict = Literal["correct", "incorrect", "refused", "error", "ungraded"]
@@ -81,6 +90,18 @@ class OwnMeasure(Record):
     """Of the files that the function read, under the project's secret."""
 
 
+class Revision(Record):
+    """What was changed in the suite after a target's answers had first been scored."""
+
+    target: Label
+    keys_changed: Count
+    cases_dropped: Count
+    measure: Label | None
+    calls_before: Count
+    value_before: Share | None
+    """Of that measure, with every case that was ever scored under the key that it first had."""
+
+
 class Reason(Record):
     """Why a verdict was given. Its opening's address is ("reason", case ID, target, repeat)."""
 
@@ -96,6 +117,8 @@ class ErrorSize(Record):
 
 SCORES = PublicFile("score", "scores.jsonl", Score)
 OWN_MEASURES = PublicFile("score", "measures.jsonl", OwnMeasure, is_optional=True)
+REVISIONS = PublicFile("score", "revisions.jsonl", Revision, is_optional=True)
+SCORE_SETTINGS = PrivateFile("score", "private/settings.jsonl", GivenSettings, "settings")
 REASONS = PrivateFile("score", "private/reasons.jsonl", Reason)
 ERROR_SIZES = PrivateFile("score", "private/error_sizes.jsonl", ErrorSize, "error_sizes")
 # In trec_eval's formats, so not openings. They are never published.

@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError, field_validator, model_validator
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
 from fineval_repro.errors import InputError
-from fineval_repro.format.base import Count, Label, Ordinal, PublishOption, Record, Sha256
+from fineval_repro.format.base import Count, Label, Ordinal, PublishOption, Record, Sha256, Share
 from fineval_repro.format.scores import MeasureName
 from fineval_repro.format.target_settings import ChatEndpoint, FunctionName, TargetSettings
 from fineval_repro.messages import some
@@ -129,6 +127,19 @@ class ExportSettings(Record):
     publish: tuple[PublishOption, ...] = ()
 
 
+class Reproduces(Record):
+    """Plain text stands for `archive`."""
+
+    archive: str
+    margin: Share = 0.1
+    """How far the headline of a system that varies may move, and still be consistent."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, value: Any) -> Any:
+        return {"archive": value} if isinstance(value, str) else value
+
+
 class Settings(Record):
     name: Annotated[str, Field(max_length=80, coerce_numbers_to_str=True)]
     sources: Location | None = None
@@ -140,7 +151,7 @@ class Settings(Record):
     judge: JudgeSettings | None = None
     export: ExportSettings = Field(default_factory=ExportSettings)
     gates: tuple[Gate, ...] = ()
-    reproduces: str | None = None
+    reproduces: Reproduces | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -173,6 +184,9 @@ class Settings(Record):
 
 
 def parse_settings(params: bytes) -> Settings:
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
+
     try:
         return checked_settings(YAML(typ="safe", pure=True).load(params) or {}, "params.yaml")
     except YAMLError as error:

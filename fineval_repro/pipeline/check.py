@@ -3,7 +3,9 @@
 import json
 import shlex
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from fineval_repro.analysis.summary import metrics_file
@@ -13,6 +15,7 @@ from fineval_repro.files import ASKED, OUTCOME, write_file
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.names import MANIFEST, REPORT, SUMMARY
+from fineval_repro.format.scores import REVISIONS
 from fineval_repro.format.summary import Summary
 from fineval_repro.format.target_settings import TargetSettings
 from fineval_repro.messages import counted, say, some
@@ -20,6 +23,7 @@ from fineval_repro.pipeline.export import record_archive
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 from fineval_repro.report.document import Section
 from fineval_repro.report.outcome import outcome_sections
+from fineval_repro.report.provenance import revisions
 from fineval_repro.report.spreadsheets import plot_csv
 from fineval_repro.report.text import as_text, print_sections
 
@@ -38,6 +42,8 @@ def main(project: Project) -> None:
         if project.settings.gates or project.settings.reproduces
         else None
     )
+    if (check.archives.folder / name / REVISIONS.path).exists():
+        sections[0] = replace(sections[0], findings=[*sections[0].findings, *islice(revisions(check.run), 3)])
     calls = sum(target.calls for target in summary.targets)
     print_sections([*sections, _ending(project, name, sum(made.values()), calls)])
     write_file(project.root / OUTCOME, as_text([*sections, _ending(project, name, 0, calls)]).encode())
@@ -116,22 +122,30 @@ class _Check:
                 failures.append(f"{counted(failed, 'gate')} failed.")
             if failed or not unjudged:
                 record_archive(self.project, self.name, FAILED if failed else PASSED)
-        if (published := runs.get(settings.reproduces or "")) and not self._reproduces(published, sections):
-            failures.append(f"The result differs from {settings.reproduces}, which `reproduces:` names.")
+        wanted, verdict = settings.reproduces, None
+        if wanted and (published := runs[wanted.archive]):
+            verdict = self._reproduce(published, wanted.margin, sections)
+            failures += [f"The result differs from {wanted.archive}, which `reproduces:` names."] * (
+                verdict == "differs"
+            )
         if failures:
             hint = f"The archive is written all the same: runs/{self.name}"
             return CheckFailedError(" ".join(failures), hint=hint)
+        if verdict == "inconclusive":
+            return FinevalError(
+                "The reproduction is inconclusive: this run neither confirms nor refutes the published one."
+            )
         return _cannot_judge(unjudged) if unjudged else None
 
-    def _reproduces(self, published: "Archive", sections: list[Section]) -> bool:
-        from fineval_repro.analysis.comparison import reproduction
-        from fineval_repro.report.comparison import reproduction_section
+    def _reproduce(self, published: "Archive", margin: float, sections: list[Section]) -> str:
+        from fineval_repro.analysis.reproduction import reproduction
+        from fineval_repro.report.reproduction import reproduction_section
 
-        found = reproduction(published, self.run)
+        found = reproduction(published, self.run, margin)
         lines = "".join(json.dumps(call._asdict()) + "\n" for call in found.outcomes.changed)
         write_file(self.project.work("check") / "differences.jsonl", lines.encode())
         sections.append(reproduction_section(found))
-        return found.has_same_result
+        return found.verdict
 
 
 def _cannot_judge(targets: Sequence[TargetSettings]) -> FinevalError:

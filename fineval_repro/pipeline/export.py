@@ -9,8 +9,10 @@ from fineval_repro.archives import PASSED, UNCHECKED, Archives
 from fineval_repro.errors import InputError
 from fineval_repro.files import scratch_path
 from fineval_repro.format.base import PublishOption
+from fineval_repro.format.calls import TARGET_SETTINGS
 from fineval_repro.format.hashing import sha256_file
 from fineval_repro.format.names import INVENTORY, PUBLIC_EXPORT
+from fineval_repro.format.scores import SCORE_SETTINGS
 from fineval_repro.format.settings import JudgeSettings
 from fineval_repro.format.target_settings import named_variables
 from fineval_repro.messages import say
@@ -34,7 +36,7 @@ def export_run(project: Project, run: StoredRun, owner: StoredProject) -> Path:
     from fineval_repro.publish.export import Policy, write_archive
 
     run = with_verdicts(project, run, owner)
-    policy = Policy(project.settings.name, _options_for(project, run), _secrets(project))
+    policy = Policy(project.settings.name, _options_for(project, run), _secrets(project), project.plan.tool)
     archive = write_archive(run, policy, project.root / "runs", project.plan.checkout)
     record_archive(project, archive.name)
     _keep_from_experiment(project, archive)
@@ -104,6 +106,9 @@ def _options_for(project: Project, run: StoredRun) -> tuple[PublishOption, ...]:
     if options and project.digest("keys") != run.manifests["keys"].digest:
         say("note: this run is not of the project's suite and corpus, so `export.publish` is left out.")
         return ()
+    if "settings" in options and not (run.has(TARGET_SETTINGS) and run.has(SCORE_SETTINGS)):
+        say("note: this run did not record its settings, so they are left out.")
+        return tuple(option for option in options if option != "settings")
     return options
 
 

@@ -1,6 +1,7 @@
 """Stage `ingest`: load the whole corpus into each target."""
 
-from fineval_repro.format.calls import DOCUMENT_MAPS, TARGETS, TargetFacts
+from fineval_repro.format.base import GivenSettings
+from fineval_repro.format.calls import DOCUMENT_MAPS, TARGET_SETTINGS, TARGETS, TargetFacts
 from fineval_repro.messages import counted
 from fineval_repro.pipeline import upgrade
 from fineval_repro.pipeline.project import Project
@@ -19,6 +20,9 @@ def main(project: Project) -> None:
         for facts in target_facts(project):
             out.add(TARGETS, facts)
             out.add_private(DOCUMENT_MAPS, ("documents", facts.name), targets[facts.name].ingest())
+        for each in chosen:
+            given = GivenSettings(settings=each.model_dump(mode="json", exclude_defaults=True))
+            out.add_private(TARGET_SETTINGS, ("settings", each.name), given)
         result = out.commit(
             [normalized],
             versions={t.kind: BUILT_IN_TARGETS[t.kind] for t in chosen if t.kind in BUILT_IN_TARGETS},

@@ -89,7 +89,12 @@ def _unseen_inputs(project: Project, settings: Settings) -> dict[str, Any]:
             scoring,
             _grades(project),
         ],
-        "check": [__version__, chosen["gates"], [_digest_of(path) for path in baselines.values()]],
+        "check": [
+            __version__,
+            chosen["gates"],
+            chosen["reproduces"],
+            [_digest_of(path) for path in baselines.values()],
+        ],
     }
 
 
@@ -131,7 +136,13 @@ def _grades(project: Project) -> list[Any]:
 def named_archives(project: Project, run: str) -> dict[str, Path | None]:
     """Those that params.yaml holds the archive `run` against. There may be no `previous` yet."""
     settings, found = project.settings, dict[str, Path | None]()
-    for name in filter(None, [settings.reproduces, *(gate.against for gate in settings.gates)]):
+    for name in filter(
+        None,
+        [
+            settings.reproduces.archive if settings.reproduces else None,
+            *(gate.against for gate in settings.gates),
+        ],
+    ):
         if name == LATEST:
             raise InputError(
                 f"params.yaml names `{LATEST}`, which is the run itself.", hint=f"Write `{PREVIOUS}`."

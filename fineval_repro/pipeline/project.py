@@ -26,7 +26,7 @@ from fineval_repro.store import Store
 from fineval_repro.store.results import StageResult, StageWriter
 from fineval_repro.store.runs import StoredProject
 from fineval_repro.targets.base import Context
-from fineval_repro.targets.checkouts import describe_checkout, git
+from fineval_repro.targets.checkouts import describe_checkout, git, own_checkout
 
 if TYPE_CHECKING:
     from fineval_repro.graders.model import Grader
@@ -45,6 +45,7 @@ class Plan(Record):
     params_sha256: Sha256
     settings: Settings
     checkout: Checkout
+    tool: Checkout | None = None
 
 
 class Asking(Record):
@@ -82,7 +83,12 @@ class Project:
     def new_plan(self) -> Plan:
         params = read_user_file(self.root / PARAMS)
         settings = parse_settings(params)
-        return Plan(params_sha256=sha256(params), settings=settings, checkout=describe_checkout(self.root))
+        return Plan(
+            params_sha256=sha256(params),
+            settings=settings,
+            checkout=describe_checkout(self.root),
+            tool=own_checkout(),
+        )
 
     @property
     def settings(self) -> Settings:

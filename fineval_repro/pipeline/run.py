@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -19,6 +20,7 @@ from fineval_repro.format.calls import (
     SYSTEMS,
     TARGETS,
     Query,
+    SystemDetails,
     SystemFacts,
 )
 from fineval_repro.format.hashing import keyed_hash
@@ -87,6 +89,12 @@ def _listed(generations: Mapping[System, Generation]) -> bytes:
 
 def _queries(project: Project) -> dict[str, Query]:
     return project.result("queries").by_case(QUESTIONS)
+
+
+def _details(name: str, system: System) -> SystemDetails:
+    generation = system.generation
+    calls = None if generation.is_aside else f"{system.key}/{generation.name}/{system.names.index(name)}"
+    return system.details(generation).model_copy(update={"calls": calls})
 
 
 class _Run:
@@ -190,7 +198,7 @@ class _Run:
                 say(f"note: {error}")
             for name, system in ((name, selection.system_of[name]) for name in selection.roster.targets):
                 out.add(SYSTEMS, self._system_facts(name, system, capturer))
-                out.add_private(SYSTEM_DETAILS, ("system", name), system.details(system.generation))
+                out.add_private(SYSTEM_DETAILS, ("system", name), _details(name, system))
             inputs = [self.ingested, project.result("queries")]
             result = out.commit(inputs, settings=self.settings.run.model_dump(), checkouts=self.checkouts)
         self._say_how_it_went(capturer)
@@ -210,10 +218,11 @@ class _Run:
     def _system_facts(self, name: str, system: System, capturer: Capturer) -> SystemFacts:
         generation, used = system.generation, set(system.owed())
         queries = set(map(query_of, used))
-        others = sum(
-            query_of(address) in queries and not (each is generation and address in used)
+        others = Counter(
+            each
             for each in (() if self.project.is_draft else {generation, *system.unchanged()})
             for address in each.calls.catch_up().addresses()
+            if query_of(address) in queries and not (each is generation and address in used)
         )
         return SystemFacts(
             target=name,
@@ -221,7 +230,8 @@ class _Run:
             generation=generation.number or 1,
             first_call_at=capturer.times[name][0],
             last_call_at=capturer.times[name][1],
-            other_calls=others,
+            other_calls=others.total(),
+            other_runs=sum(each is not generation and not each.is_aside for each in others),
             retried_calls=len(generation.calls.reopened.intersection(system.owed(name))),
             gives_pages=name in capturer.giving_pages,
             gives_excerpts=name in capturer.giving_excerpts,

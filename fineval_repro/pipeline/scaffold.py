@@ -1,7 +1,10 @@
-"""Making a new project from one of the examples that we ship."""
+"""Making a new project from given files, such as those of an example that we ship."""
 
-import shutil
+import json
+import os
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from fineval_repro.errors import InputError
 from fineval_repro.files import PARAMS, bundled, write_file
@@ -35,35 +38,56 @@ _LINE_FILES = {
 _DVC_CONFIG = b"[core]\n    analytics = false\n    check_update = false\n"
 
 
+class NewProject(NamedTuple):
+    files: dict[str, bytes]
+    """By path. Those that every project has are added."""
+    notes: list[str]
+    """What the user must know."""
+    private: Collection[str] = ()
+    """Files that git is to ignore."""
+
+
+def yaml_line(value: Any) -> str:
+    """JSON is YAML, and this way no text can leave its line."""
+    return json.dumps(value)
+
+
 def make_project(folder: Path, example: str | None) -> None:
     if example is not None and example not in EXAMPLES:
         raise InputError(f"There is no example {example!r}.", hint=f"The examples are {', '.join(EXAMPLES)}.")
-    files = _files_of(example or BLANK)
-    taken = [name for name in files if (folder / name).exists()]
+    files = {name: path.read_bytes() for name, path in _files_of(example or BLANK).items()}
     # The blank project's placeholders give way to a suite or sources file that is already there.
-    if blocking := [name for name in taken if example or name in (PARAMS, "dvc.yaml")]:
+    kept = [] if example else [name for name in files if name != PARAMS and (folder / name).exists()]
+    write_project(folder, NewProject({name: data for name, data in files.items() if name not in kept}, []))
+
+
+def write_project(folder: Path, project: NewProject) -> None:
+    files = {"dvc.yaml": bundled("dvc.yaml").read_bytes(), **project.files}
+    if blocking := [name for name in files if os.path.lexists(folder / name)]:
         raise InputError(
             f"{folder} already has files that a new project needs, and nothing was changed.",
             problems=blocking,
             hint="Choose another folder.",
         )
-    for name in files.keys() - taken:
+    for name, data in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(files[name], folder / name)
+        (folder / name).write_bytes(data)
     for name, lines in _LINE_FILES.items():
         _add_lines(folder / name, lines)
+    _add_lines(folder / ".gitignore", [f"/{name}" for name in project.private])
     if not (folder / ".dvc/config").exists():
         write_file(folder / ".dvc/config", _DVC_CONFIG)
     write_id(folder, new_id())
-    _start_git(folder, [*files.keys() - taken, *_LINE_FILES, ".dvc/config", ".fineval"])
+    tracked = [name for name in files if name not in project.private]
+    _start_git(folder, [*tracked, *_LINE_FILES, ".dvc/config", ".fineval"])
 
 
 def _files_of(example: str) -> dict[str, Path]:
     """What to copy, by its path in the project."""
     source = bundled(f"examples/{example}")
-    files = {"dvc.yaml": bundled("dvc.yaml"), **_tree(source, source)}
-    if archive := parse_settings((source / PARAMS).read_bytes()).reproduces:
-        files |= _tree(bundled(archive), bundled(""))
+    files = _tree(source, source)
+    if published := parse_settings((source / PARAMS).read_bytes()).reproduces:
+        files |= _tree(bundled(published.archive), bundled(""))
     return files
 
 

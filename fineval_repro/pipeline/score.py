@@ -13,12 +13,13 @@ from fineval_repro.cores import map_in_processes
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
-from fineval_repro.format.base import Address, Record
+from fineval_repro.format.base import Address, GivenSettings, Record
 from fineval_repro.format.calls import (
     ANSWERS,
     CAPTURES,
     QUESTIONS,
     ROSTER,
+    SYSTEM_DETAILS,
     SYSTEMS,
     Answer,
     CallId,
@@ -32,10 +33,13 @@ from fineval_repro.format.scores import (
     ERROR_SIZES,
     OWN_MEASURES,
     REASONS,
+    REVISIONS,
+    SCORE_SETTINGS,
     SCORES,
     TREC_QRELS,
     TREC_RUN,
     OwnMeasure,
+    Revision,
 )
 from fineval_repro.graders import functions
 from fineval_repro.graders.retrieval import qrels_lines, run_lines
@@ -43,8 +47,10 @@ from fineval_repro.graders.scoring import as_measurable, score_call
 from fineval_repro.messages import counted, track
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 from fineval_repro.store import Store
+from fineval_repro.store.calls import query_addresses
 from fineval_repro.store.results import StageResult
 from fineval_repro.store.runs import StoredRun
+from fineval_repro.store.scorings import FirstScorings, Scoring, short_hash
 
 _CALLS_PER_BATCH = 100
 _BATCHES_TO_REPAY_A_PROCESS = 3
@@ -72,11 +78,17 @@ def main(project: Project) -> None:
     scored = map_in_processes(scorer.score, batches, count // _BATCHES_TO_REPAY_A_PROCESS)
     with project.writing("score") as out:
         out.declare(SCORES, REASONS, ERROR_SIZES)
-        for files in track(scored, "Scoring", count):
+        scorings: list[tuple[str, Scoring]] = []
+        for files, more in track(scored, "Scoring", count):
+            scorings += more
             for name, data in files.items():
                 out.stream(name).write(data)
         for measure in own:
             out.add(OWN_MEASURES, measure)
+        for revision in _revisions(project, run, scorings):
+            out.add(REVISIONS, revision)
+        given = project.settings.score.model_dump(mode="json", exclude_defaults=True)
+        out.add_private(SCORE_SETTINGS, ("settings",), GivenSettings(settings=given))
         result = out.commit([keys, run], settings={"k": k}, versions={"scorer": versions.SCORER})
     project.tell(f"score: {counted(roster.size, 'call')}")
     is_graded = _ask_grader(project, result)
@@ -85,6 +97,27 @@ def main(project: Project) -> None:
         if is_graded and (own or project.grader):
             write_file(project.work(_MADE_WITH), _made_with(project))
     project.set_result(result)
+
+
+def _revisions(project: Project, run: StageResult, scorings: list[tuple[str, Scoring]]) -> Iterator[Revision]:
+    """`scorings` has each call's query too. A trial is recorded as well, since it shows the scores."""
+    [roster], details = (
+        run.rows(ROSTER),
+        run.by_case(SYSTEM_DETAILS) if SYSTEM_DETAILS.name in run.manifest.files else {},
+    )
+    per_case = len(roster.targets) * roster.repeats
+    queries = query_addresses(
+        {case: scorings[n * per_case][0].encode() for n, case in enumerate(roster.cases)}
+    )
+    by_target: dict[str, dict[str, Scoring]] = defaultdict(dict)
+    for call, (_, scoring) in zip(roster.calls(), scorings, strict=True):
+        by_target[call.target][f"{queries[call.case_id][16:]}.{call.repeat}"] = scoring
+    for target, made_of in details.items():
+        if made_of.calls:
+            first = FirstScorings(project.stored, made_of.calls)
+            first.add(by_target[target])
+            if not project.is_draft and (revision := first.revision(target, by_target[target])):
+                yield revision
 
 
 def is_current(project: Project) -> bool:
@@ -156,8 +189,11 @@ class _Scorer:
     trec_salt: str
     systems: dict[str, SystemFacts]
 
-    def score(self, batch: list[tuple[_Call, _Values]]) -> dict[str, bytearray]:
-        """What to append to each file."""
+    def score(
+        self, batch: list[tuple[_Call, _Values]]
+    ) -> tuple[dict[str, bytearray], list[tuple[str, Scoring]]]:
+        """What to append to each file, and each call's query with how it was scored."""
+        scorings = []
         corpus = _corpus(self.store, self.normalized)
         files: dict[str, bytearray] = defaultdict(bytearray)
         for (call_id, question, key, answer), values in batch:
@@ -165,13 +201,14 @@ class _Scorer:
             scored = as_measurable(score_call(call_id, *opened, corpus, self.k), self.systems[call_id.target])
             score = scored.score.model_copy(update={"values": values}) if values else scored.score
             files[SCORES.name] += score.as_line() + b"\n"
+            scorings.append((short_hash(opened[0]), Scoring.of(opened[1], score)))
             files[REASONS.name] += self._private(("reason", *call_id), scored.reason)
             if scored.error_size:
                 files[ERROR_SIZES.name] += self._private(("error_size", *call_id), scored.error_size)
             if scored.ranking:
                 files[TREC_QRELS] += qrels_lines(call_id, scored.ranking, self.trec_salt)
                 files[TREC_RUN] += run_lines(call_id, scored.ranking, self.trec_salt)
-        return files
+        return files, scorings
 
     def _private(self, address: Address, value: Record) -> bytes:
         return opening_line(address, value, self.secret) + b"\n"

@@ -21,16 +21,13 @@ from fineval_repro.format.names import (
     NOTES,
     ORIGINAL_INVENTORY,
     PUBLIC_EXPORT,
-    REPORT,
     SEAL,
     SUMMARY,
-    SUMMARY_PAGE,
 )
 from fineval_repro.format.run import Run
 from fineval_repro.publish.known import open_known
 from fineval_repro.publish.leaks import refuse_leaks
-from fineval_repro.report.html import report_page
-from fineval_repro.report.text import summary_page
+from fineval_repro.report.archive import draw_pages, report_code
 from fineval_repro.store.results import new_manifest
 from fineval_repro.store.runs import StoredRun
 
@@ -41,6 +38,7 @@ class Policy:
     publish: tuple[PublishOption, ...]
     secrets: Mapping[str, str]
     """What must be in no file, by a name that is safe to print."""
+    tool: Checkout | None = None
 
     def allows(self, path: str) -> bool:
         """An allow-list: a file that no record declares is withheld."""
@@ -92,10 +90,12 @@ def _write_records(
         published=policy.publish,
         withheld=withheld,
         measures=tuple(MEASURES),
+        tool=policy.tool,
+        report_code=report_code(),
     )
     (folder / PUBLIC_EXPORT).write_bytes(dump_manifest(export))
-    (folder / SUMMARY_PAGE).write_bytes(summary_page(public, summary, export).encode())
-    (folder / REPORT).write_bytes(report_page(public, summary, export).encode())
+    for name, page in draw_pages(public, summary, export).items():
+        (folder / name).write_bytes(page)
     return export
 
 

@@ -1,12 +1,11 @@
-"""Paired differences, a comparison of two runs, gates and a reproduction's verdict, as sections."""
+"""Paired differences, a comparison of two runs, and gates, as sections."""
 
 from collections.abc import Iterator, Sequence
 
 from fineval_repro.analysis.changes import Cause
-from fineval_repro.analysis.comparison import Comparison, Reproduction, TargetComparison
+from fineval_repro.analysis.comparison import Comparison, TargetComparison
 from fineval_repro.analysis.gates import GateResult, Reading
 from fineval_repro.analysis.measures import MEASURES, Measure, measures_with
-from fineval_repro.analysis.outcomes import ChangedCall
 from fineval_repro.format.scores import OwnMeasure
 from fineval_repro.format.settings import Gate
 from fineval_repro.format.summary import TOTAL, Difference, PairedTargets
@@ -85,9 +84,6 @@ def _change(found: Difference) -> str:
     return f"{cell.text} points {cell.detail}, {cases}, {p_clause(found.test.p_adjusted)}"
 
 
-MOST_CALLS_NAMED = 12
-
-
 def gates_section(results: Sequence[GateResult]) -> Section:
     stale = sum(result.is_stale for result in results)
     failed = sum(not result.passed for result in results) - stale
@@ -145,30 +141,6 @@ def _exact(value: float, measure: Measure) -> str:
     return f"{value * 100:.4g}%" if measure.is_proportion else amount(value, measure)
 
 
-def reproduction_section(found: Reproduction) -> Section:
-    calls = counted(found.outcomes.calls, "call")
-    notes = [f"Not in the published run: {some(found.new_targets)}."] if found.new_targets else []
-    notes += identical_answers(found.outcomes.identical_answers, found.outcomes.calls)
-    if found.has_same_result:
-        notes += explanations(found.causes, ())
-        verdict = "is reproduced" if found.is_same_experiment else "has the same result, from other inputs"
-        findings = [f"The same verdicts, scores and citations in all {calls}.", *notes]
-        return Section("reproduction", f"The published run {found.published} {verdict}", findings=findings)
-    changed = found.outcomes.changed
-    targets = list(dict.fromkeys(call.target for call in changed))
-    findings = [*explanations(found.causes, targets), *found.gaps, *notes]
-    if changed:
-        findings.append(f"Different: {len(changed):,} of {calls}.")
-        # A changed verdict says more than a changed citation.
-        named = sorted(changed, key=lambda call: call.before == call.after)[:MOST_CALLS_NAMED]
-        findings += [_changed_call(call) for call in named]
-    if len(changed) > MOST_CALLS_NAMED:
-        findings.append(f"{len(changed) - MOST_CALLS_NAMED:,} more are in work/check/differences.jsonl.")
-    return Section(
-        "reproduction", f"The result differs from the published run {found.published}", findings=findings
-    )
-
-
 def explanations(causes: Sequence[Cause], changed_targets: Sequence[str]) -> Iterator[str]:
     if unexplained := [name for name in changed_targets if not any(c.explains(name) for c in causes)]:
         yield f"Cause: same inputs, different answers: {some(unexplained)}."
@@ -179,14 +151,6 @@ def explanations(causes: Sequence[Cause], changed_targets: Sequence[str]) -> Ite
 
 def identical_answers(identical: int | None, calls: int) -> list[str]:
     return [] if identical is None else [f"Identical answers, by their hashes: {identical:,} of {calls:,}."]
-
-
-def _changed_call(call: ChangedCall) -> str:
-    if call.before != call.after:
-        change = f"{call.before} to {call.after}"
-    else:
-        change = some([*(["other citations"] if call.other_citations else []), *call.measures], 4)
-    return f"- {call.case_id}, {call.target}{f', repeat {call.repeat}' if call.repeat > 1 else ''}: {change}"
 
 
 MOST_CASES_NAMED = 30

@@ -17,9 +17,11 @@ from fineval_repro.format.calls import ANSWERS, QUESTIONS, Query
 from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.run import Run
+from fineval_repro.format.scores import REASONS
 from fineval_repro.format.summary import Summary
 from fineval_repro.report.document import Row, Section, figure_cell
-from fineval_repro.report.sections import headline_segments, overview, provenance_sections, summary_sections
+from fineval_repro.report.provenance import overview, provenance_sections, revisions
+from fineval_repro.report.sections import headline_segments, summary_sections
 
 _HERE = Path(__file__).parent
 
@@ -130,10 +132,11 @@ def report_page(run: Run, summary: Summary, export: PublicExport) -> str:
         "report",
         export=export,
         overview=overview(run, summary),
-        is_private=run.has(ANSWERS),
+        is_private=run.has(REASONS),
         targets=[target.name for target in summary.targets],
         chart=_chart(summary),
         sections=summary_sections(summary),
+        revisions=list(revisions(run)),
         data=case_data(run, summary),
         provenance=provenance_sections(run, summary, export),
     )

@@ -21,9 +21,11 @@ LISTS = (
     "fiscal_years", "document_types", "required_tools", "forbidden_tools", "tool_order", "max_tool_calls",
     "tool_arguments",
 )  # fmt: skip
+# A whole key as JSON, in the form that an archive has it.
+WHOLE_KEY = "archived_key"
 KNOWN = (
     "id", "question", "expected", "as_of", "refusal_expected", "tolerance", "graded", "evidence",
-    "citation_rules", "published_from", *LABELS, *LISTS,
+    "citation_rules", "published_from", WHOLE_KEY, *LABELS, *LISTS,
 )  # fmt: skip
 
 _OTHER_NAMES = {

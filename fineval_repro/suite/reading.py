@@ -17,6 +17,7 @@ from fineval_repro.suite.cells import (
     LABELS,
     LINES,
     NAMES,
+    WHOLE_KEY,
     Cells,
     has_decimal_commas,
     plain_figure,
@@ -125,6 +126,8 @@ class _CaseReader:
         return SuiteCase(case_id, query, key, self._labels(row, query), where)
 
     def _key(self, row: Cells, query: Query) -> Key:
+        if WHOLE_KEY in row.cells:
+            return row.one(WHOLE_KEY, Key.model_validate_json) or Key()
         fields: dict[str, Any] = {
             "expected": row.one("expected", self.read_expected),
             "points": row.each("points", parse.point, LINES),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from fineval_repro.files import PIPELINE_OUTPUTS
+from fineval_repro.files import PIPELINE_OUTPUTS, bundled
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.manifest import Checkout
 from fineval_repro.format.target_settings import HttpSettings, PythonSettings, TargetSettings
@@ -33,6 +33,14 @@ def describe_checkout(folder: Path, ignoring: Iterable[str] = PIPELINE_OUTPUTS) 
         return Checkout(state="unavailable")
     commit, tree = found.splitlines()
     return Checkout(state="dirty" if changed else "clean", commit=commit, tree=tree)
+
+
+def own_checkout() -> Checkout:
+    """Of fineval-repro itself. A wheel has a note of it."""
+    if (note := bundled("commit")).is_file():
+        return Checkout.model_validate(dict(zip(("commit", "state"), note.read_text().split(), strict=False)))
+    package = Path(__file__).parents[1]
+    return describe_checkout(package) if bundled("pyproject.toml").exists() else Checkout(state="unavailable")
 
 
 def changed_files(folder: Path, ignoring: Iterable[str]) -> list[str] | None:
