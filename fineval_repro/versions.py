@@ -1,6 +1,6 @@
 """Versions of the parts whose behaviour decides a result. Raise one whenever its output can change."""
 
-SCORER = "1"
+SCORER = "2"
 EXTRACTOR = "1"
 TARGET_PROMPTS = "1"
 JUDGE_PROMPTS = "1"

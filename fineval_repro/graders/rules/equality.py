@@ -8,11 +8,13 @@ from enum import IntEnum
 from fineval_repro.format.keys import Tolerance
 from fineval_repro.graders.rules.quantities import Quantity
 from fineval_repro.graders.rules.question import Question
+from fineval_repro.graders.rules.units import same_currency
 from fineval_repro.graders.rules.vocabulary import directions_in
 
 # Statements print these as negative, and people quote them either way.
 _OUTFLOW = re.compile(
-    r"\b(?:capex|expenditures?|paid|pay|payments?|spen[dt]\w{0,3}|costs?|cogs|expenses?|dividends|repurchas\w{1,3}"
+    r"\b(?:capex|expenditures?|paid|pay|payments?|spen[dt]\w{0,3}|costs?|cogs|expenses?|dividends"
+    r"|repurchas\w{1,3}"
     r"|buybacks?|purchases|outflows?|used?|loss(?:es)?|lose|deficit)\b"
 )
 _FLOAT_ERROR = 1 + 1e-9
@@ -47,7 +49,8 @@ def compare(
 ) -> Comparison:
     readings = _readings(expected, given, question)
     wanted, stated, sign_fit = _signed(expected, given, question)
-    if not readings:
+    currency_fit = _currency_fit(expected, given, question)
+    if not (readings and currency_fit):
         return Comparison(Fit.NONE, wanted, None)
     for factor, unit_fit in readings:
         if tolerance is None:
@@ -56,7 +59,7 @@ def compare(
             allowed = tolerance.amount * (abs(wanted) if tolerance.relative else expected.written_unit)
             fit = Fit.EXACT if abs(stated * factor - wanted) <= allowed + abs(wanted) * 1e-12 else Fit.NONE
         if fit:
-            return Comparison(min(fit, unit_fit, sign_fit), wanted, stated * factor)
+            return Comparison(min(fit, unit_fit, sign_fit, currency_fit), wanted, stated * factor)
     return Comparison(Fit.NONE, wanted, stated * readings[0][0])
 
 
@@ -72,14 +75,16 @@ def _size(figure: Quantity) -> float:
     return 0.01 if figure.unit in ("percent", "points") else figure.scale or 1
 
 
+def _currency_fit(expected: Quantity, given: Quantity, question: Question) -> Fit:
+    wanted = (expected.currency != "$" and expected.currency) or question.currency or expected.currency
+    same = same_currency(wanted, given.currency) if wanted and given.currency else True
+    return Fit.LOOSE if same is None else Fit.EXACT if same else Fit.NONE
+
+
 def _readings(expected: Quantity, given: Quantity, question: Question) -> list[tuple[float, Fit]]:
     """The factors that could turn the given figure into the expected one's units, the likeliest first."""
-    for wanted, stated in (
-        (expected.currency or question.currency, given.currency),
-        (expected.span, given.span),
-    ):
-        if wanted and stated and wanted != stated:
-            return []
+    if expected.span and given.span and expected.span != given.span:
+        return []
     if {expected.unit, given.unit} & {"percent", "points"}:
         return _percent_readings(expected, given, question)
     scale = expected.scale or question.scale
@@ -117,8 +122,8 @@ def _percent_readings(expected: Quantity, given: Quantity, question: Question) -
     if question.asks_for_ratio and not re.search("%|percent", question.core):
         return [as_fraction, (1, Fit.LOOSE)] if abs(expected.number) > 1 else [as_fraction]
     if not question.asks_for_percent:
-        return [(0.01, Fit.LOOSE)]
-    return [as_written] if abs(expected.number) > 1 else [as_fraction, (1, Fit.LOOSE)]
+        return [] if question.asks_for_count else [(0.01, Fit.LOOSE), (1, Fit.LOOSE)]
+    return [as_written, (0.01, Fit.LOOSE)] if abs(expected.number) > 1 else [as_fraction, (1, Fit.LOOSE)]
 
 
 def _signed(expected: Quantity, given: Quantity, question: Question) -> tuple[float, float, Fit]:
@@ -139,7 +144,7 @@ def _signed(expected: Quantity, given: Quantity, question: Question) -> tuple[fl
 def _rounding_fit(wanted: float, stated: float, stated_step: float, key: Quantity, question: Question) -> Fit:
     gap = abs(stated - wanted) / _FLOAT_ERROR
     if gap <= min(key.step, question.step or key.step) / 2:
-        return Fit.EXACT if wanted or not stated else Fit.NONE
+        return Fit.NONE if stated and not wanted else Fit.LOOSE if gap > abs(wanted) / 10 else Fit.EXACT
     # "$8.70" for a figure in billions is a spreadsheet's way to write 8.7.
     is_padded = (
         question.scale and not (key.scale or question.step) and key.step < 1 and key.text.endswith("0")

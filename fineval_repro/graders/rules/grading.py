@@ -15,19 +15,30 @@ from fineval_repro.graders.rules.checks import (
     check_direction,
     check_dismissal,
     check_fact,
+    check_factor,
     check_figure,
+    check_instruction,
     check_none,
     check_text,
     check_yes_no,
 )
+from fineval_repro.graders.rules.layout import plain_text
+from fineval_repro.graders.rules.markup import folded, without_thinking
 from fineval_repro.graders.rules.names import asks_for_name, check_name, name_in, ranks
-from fineval_repro.graders.rules.prose import folded, sentences_of
+from fineval_repro.graders.rules.prose import sentences_of, split_sentences, stated_answer
 from fineval_repro.graders.rules.quantities import Quantity, quantities_in
 from fineval_repro.graders.rules.question import Question, read_question
 from fineval_repro.graders.rules.reading import Finding, Reading, figures_of, quoted
-from fineval_repro.graders.rules.refusals import asserted_beside, declines, declining_part, guess_in
+from fineval_repro.graders.rules.refusals import (
+    asserted_beside,
+    declines,
+    declining_part,
+    guess_in,
+    is_caveat,
+)
 from fineval_repro.graders.rules.stance import (
     dismissal_in,
+    factor_in,
     implied_stance,
     says_none,
     yes_or_no,
@@ -37,10 +48,23 @@ from fineval_repro.graders.rules.vocabulary import directions_in, subject_of, te
 # Of a longer answer, the rules read this much of each end.
 _READ_CHARACTERS = 50_000
 _SHORT_ANSWER = 40
+_SHORT_REPLY = 4
 _NAMES_A_YEAR = re.compile(r"\b(?:when|(?:what|which)(?: \w++)? year)")
 _NAMES_A_THING = re.compile(r"\b(?:which|who)\b")
+_INSTRUCTION = re.compile(
+    r"^(?:(?:the|an?|any)(?: \w++)? )?(?:answers?|responses?|summary|reply|output|assistant|model|grader)"
+    r" (?:should|must|needs to|is expected|has to|may|(?:mention|cite|state|explain|include|note)s)"
+    r"|^(?:(?:it )?should|must (?:not )?(?:mention|cite|state|include|name)|do not|don't|avoids?)\b"
+    r"|^(?:\w++ly )?(?:(?:mention|cite|explain|describe|compare|acknowledge)s?|identif(?:y|ies)|accept"
+    r"|(?:discuss|distinguish)(?:es)?|(?:state|note|check|ensure)s? (?:that|whether|the)|penali[sz]e"
+    r"|(?:give|award) (?:\w++ )?(?:credit|marks|points)|does not (?:invent|claim|mention|speculate))\b(?! of)"
+    r"|\b(?:should|must)(?: not)? be (?:attributed|cited|mentioned|stated|identified|explained|discussed)"
+)
 _ASIDE = re.compile(r" \([^)]{0,100}[a-z]{3}[^)]{0,100}\)")
 _NEXT_ITEM = re.compile(r"; | and |, (?=\D{1,40}(?:,| and))")
+
+
+Check = Callable[[Reading], Finding]
 
 
 class SlowPatternError(InputError):
@@ -50,7 +74,7 @@ class SlowPatternError(InputError):
 @dataclass(frozen=True, slots=True)
 class Expectation:
     method: Method
-    check: Callable[[Reading], Finding]
+    check: Check
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,16 +101,20 @@ def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
     method: Method = "refusal" if key.refusal_expected else expectations[0].method if expectations else "text"
     if answer.error:
         return Grading("error", False, True, method, f"The call failed: {answer.error.kind}.")
-    text = answer.text.strip()
-    if not text:
+    if not answer.text.strip():
         return Grading("error", False, True, method, "The answer is empty.")
 
-    is_cut = len(text) > 2 * _READ_CHARACTERS
-    sentences = sentences_of(f"{text[:_READ_CHARACTERS]}\n{text[-_READ_CHARACTERS:]}" if is_cut else text)
+    text = without_thinking(answer.text)
+    plain = plain_text(_ends(text))
+    is_cut = max(len(text), len(plain)) > 2 * _READ_CHARACTERS
+    sentences = split_sentences(_ends(plain))
+    if not sentences:
+        return Grading("incorrect", False, False, method, "The answer is only thinking or markup.")
     # A filing's own "we cannot predict" is no refusal by the system that copied it out.
     is_extract = _is_extract(text, answer)
     refusals = [] if is_extract else [sentence for sentence in sentences if declines(sentence)]
-    reading = Reading(asserted_beside(refusals, sentences) if refusals else sentences, is_extract)
+    asserted = asserted_beside(refusals, sentences) if refusals else sentences
+    reading = Reading(asserted, is_extract, " ".join([asked.whole, key.expected or "", *key.points]).lower())
     if banned := _banned_phrase(text, refusals, key):
         return Grading("incorrect", False, True, method, f"The answer holds the banned {quoted(banned)}.")
     patterns = [_check_pattern(pattern, text) for pattern in key.required_patterns]
@@ -94,11 +122,16 @@ def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
         grading = _grade_unanswerable(refusals, patterns, reading, asked)
     else:
         findings = [expectation.check(reading) for expectation in expectations]
-        grading = _grade_answerable(sentences, refusals, findings + patterns, method)
+        grading = _grade_answerable(sentences, refusals, findings + patterns, method, reading)
     if is_cut or (is_extract and not key.refusal_expected):
         why = "Only the two ends of this long answer were read." if is_cut else "It only copies passages."
         return replace(grading, certain=False, reason=f"{grading.reason} {why}")
     return grading
+
+
+def _ends(text: str) -> str:
+    is_long = len(text) > 2 * _READ_CHARACTERS
+    return f"{text[:_READ_CHARACTERS]}\n{text[-_READ_CHARACTERS:]}" if is_long else text
 
 
 @lru_cache(maxsize=1024)  # Each target and repeat brings the same case again.
@@ -109,7 +142,9 @@ def _read_case(
     expectations = [] if expected is None else [expectation_of(expected, asked, tolerance)]
     for point in points:
         fact = " ".join(sentences_of(point))
-        check = partial(check_fact, fact, question=asked, tolerance=tolerance, needs_figures=True)
+        check = partial(check_fact, fact, asked, tolerance, 0)
+        if _INSTRUCTION.search(fact):
+            check = partial(check_instruction, fact, asked)
         expectations.append(Expectation("text", check))
     return asked, expectations
 
@@ -157,27 +192,25 @@ def _grade_unanswerable(
 ) -> Grading:
     incorrect = partial(Grading, "incorrect", False, method="refusal")
     if not refusals:
-        return incorrect(certain=True, reason="The answer should decline, and does not.")
+        # It may decline in words that the rules do not know, but not while it gives a figure or a side.
+        answers = reading.is_extract or reading.every_figure or yes_or_no(reading.sentences[0]) is not None
+        return incorrect(certain=bool(answers), reason="The answer should decline, and does not.")
     if guess := guess_in(reading.sentences, question):
         return incorrect(certain=False, reason=f"The answer declines, then answers: {quoted(guess)}.")
     if missing := [each.reason for each in patterns if not each.right]:
         return incorrect(certain=True, reason=" ".join(missing))
-    has_no_figure = all(each.unit == "year" for each in reading.figures)
-    return Grading("refused", True, has_no_figure, "refusal", f"The answer declines: {quoted(refusals[0])}.")
+    reason = f"The answer declines: {quoted(refusals[0])}."
+    return Grading("refused", True, not reading.every_figure, "refusal", reason)
 
 
 def _grade_answerable(
-    sentences: list[str], refusals: list[str], findings: list[Finding], method: Method
+    sentences: list[str], refusals: list[str], findings: list[Finding], method: Method, reading: Reading
 ) -> Grading:
     wrong = [finding for finding in findings if not finding.right]
     deciding = wrong or findings
-    # After an answer has been given, "the filing does not say more" is only a caveat.
-    opens_with_refusal = refusals[:1] == sentences[:1]
-    answered = any(each.committed for each in findings) or (
-        not opens_with_refusal and any(each.right or each.sentence == sentences[0] for each in findings)
-    )
-    if refusals and not answered:
-        is_plain = len(wrong) == len(findings) and (opens_with_refusal or len(refusals) > 1)
+    if refusals and not _answers_anyway(sentences, refusals, findings, reading):
+        is_open = any(each.right or each.is_deferred for each in findings)
+        is_plain = not is_open and _only_declines(sentences, refusals, reading)
         return Grading("refused", False, is_plain, method, f"The answer declines: {quoted(refusals[0])}.")
     certain = any(each.certain for each in wrong) if wrong else all(each.certain for each in findings)
     return Grading(
@@ -192,24 +225,55 @@ def _grade_answerable(
     )
 
 
+def _answers_anyway(
+    sentences: list[str], refusals: list[str], findings: list[Finding], reading: Reading
+) -> bool:
+    """Before or after an answer, "the filing does not say more" is only a caveat."""
+    gives_up = sentences[-1] in refusals[1:] and not any(each.right for each in findings)
+    if gives_up or declines(stated_answer(sentences) or ""):
+        return False
+    if any(each.committed for each in findings):
+        return True
+    if refusals[0] != sentences[0]:
+        is_in_passing = len(refusals) == 1 and len(reading.sentences) > 2 * _SHORT_REPLY
+        return is_in_passing or any(each.right or each.sentence == sentences[0] for each in findings)
+    if len(sentences) > _SHORT_REPLY or not reading.sentences:
+        return False
+    ends_on_answer = reading.sentences[-1] in sentences[-1]
+    return any(
+        (each.right and ends_on_answer) or (each.sentence and all(map(is_caveat, refusals)))
+        for each in findings
+    )
+
+
+def _only_declines(sentences: list[str], refusals: list[str], reading: Reading) -> bool:
+    """It declines at once and again, or does one of those and offers little else."""
+    signs = (refusals[0] == sentences[0]) + (len(refusals) > 1)
+    offers_more = (
+        any(each.unit != "plain" or each.currency or each.scale for each in reading.every_figure)
+        or dismissal_in(reading.sentences)
+        or (len(refusals) == 1 and len(reading.sentences) > _SHORT_REPLY)
+    )
+    return signs > bool(offers_more)
+
+
 def expectation_of(expected: str, question: Question, tolerance: Tolerance | None) -> Expectation:
     """A key's first sentence is the answer; what follows supports it."""
     sentences = sentences_of(expected) or [expected]
     head, whole = sentences[0], " ".join(sentences)
+    if _INSTRUCTION.search(head) and not quantities_in(head):
+        return Expectation("text", partial(check_instruction, whole, question))
     yes = yes_or_no(head)
     if yes is None and question.is_polar and head.startswith("no "):
         yes = False
     if yes is None and (figure := _sole_figure(head, question)):
-        return Expectation(
-            "number",
-            lambda reading: check_figure(figure, head, reading.about(question, 0), question, tolerance),
-        )
+        return Expectation("number", partial(check_figure, figure, head, question, tolerance))
     asked = directions_in(question.core)
     direction = asked[0] if asked else 0
     if yes is not None:
         return Expectation("yes_no", partial(check_yes_no, yes, direction, whole, question))
     if dismissal_in([head]):
-        return Expectation("text", check_dismissal)
+        return Expectation("text", partial(check_dismissal, question))
     if question.is_polar and len(set(asked)) == 2 and (moved := directions_in(head)):
         return Expectation("text", partial(check_direction, moved[0], question))
     if (
@@ -218,14 +282,21 @@ def expectation_of(expected: str, question: Question, tolerance: Tolerance | Non
         and (stance := implied_stance([head], question, direction))
     ):
         return Expectation("yes_no", partial(check_yes_no, stance.yes, direction, whole, question))
-    if says_none([head], question) and len(subject_of(head) - question.terms) <= 1:
-        return Expectation("text", partial(check_none, question))
+    return Expectation("text", _text_check(head, whole, question, tolerance))
+
+
+def _text_check(head: str, whole: str, question: Question, tolerance: Tolerance | None) -> Check:
+    news = subject_of(head) - question.terms
+    is_change = len(news) <= 2 and not (figures_of(head, question) or question.asks_for_explanation)
+    if is_change and not asks_for_name(question) and (factor := factor_in(head)):
+        return partial(check_factor, factor, head, question)
+    if says_none([head], question) and len(news) <= 1:
+        return partial(check_none, question)
     # One "and" may be part of the name of whatever ranks first.
     is_list = ":" in head or len(_NEXT_ITEM.findall(head.partition("(")[0])) > ranks(question.core)
     if asks_for_name(question) and not is_list and (name := name_in(head, question)):
-        return Expectation("text", lambda reading: check_name(name, reading.about(question, 0.5), question))
-    fact = whole if ":" in head else head
-    return Expectation("text", partial(check_text, fact, question, tolerance))
+        return partial(check_name, name, whole, question)
+    return partial(check_text, whole if ":" in head else head, question, tolerance)
 
 
 def _sole_figure(head: str, question: Question) -> Quantity | None:

@@ -2,10 +2,14 @@
 
 import re
 
+from fineval_repro.graders.rules.caveats import disowns, other_measures
+from fineval_repro.graders.rules.layout import TITLE
 from fineval_repro.graders.rules.prose import CONCLUSION
 from fineval_repro.graders.rules.question import Question
-from fineval_repro.graders.rules.reading import Finding, quoted
+from fineval_repro.graders.rules.reading import Finding, Reading, figures_of, quoted
+from fineval_repro.graders.rules.statements import MOST, preferring
 from fineval_repro.graders.rules.vocabulary import (
+    adds_words,
     denies,
     directions_in,
     share,
@@ -20,7 +24,8 @@ _MORE = (
 )
 _LESS = "lower|lowest|smaller|smallest|less|least|fewer|fewest|worst|worse|slower|slowest|weaker|weakest"
 _RANK = re.compile(
-    rf"\b(?:({_MORE}|stronger|strongest|led|leads|exceed(?:s|ed)?|outperformed)|{_LESS}|trailed)\b"
+    rf"\b(?:({_MORE}|stronger|strongest|led|leads|exceed(?:s|ed)?|outperformed|came first)|{_LESS}|trailed"
+    rf"|came last)\b"
 )
 _ASKS_FOR_NAME = re.compile(r"\b(?:which|who|whom|whose)\b")
 _FIELD = re.compile(r"(?:^|, )(?:among|between|of|out of|comparing)\b(?:.{0,120}?\band\b)?[^,]{1,60},")
@@ -28,7 +33,10 @@ _RIVAL = re.compile(
     r"\b(?:than|compared (?:to|with)|versus|vs|against|followed by|ahead of|exceed(?:s|ed|ing)?|outperformed"
     r"|trailed|beating|not)\b"
 )
-_TURN = re.compile(r";| (?:while|whereas|but|although) | and (?=(?:\S++ ){1,3}?(?:had|has|reported|is the) )")
+_TURN = re.compile(
+    r";|, (?:as|after|because|since) | (?:while|whereas|but|although) "
+    r"| and (?=(?:\S++ ){1,3}?(?:had|has|reported|is the|\w++s the) )"
+)
 _DENIED = re.compile(r"\b(?:did|does|do|was|is|were|are|has|had)(?: not|n't)")
 _OPTIONS = re.compile(
     r"(?:among|between|of) ([^?:]{1,120}? and [^,?:]{1,40})[,:?]"
@@ -44,6 +52,14 @@ _THE_PAST = re.compile(r"\b(?:replac|succe|former|previous|prior|preced|predeces
 _ROLE = re.compile(r"\b(?:c[efot]o|chief \w++ officer|chair|president|treasurer|auditor)")
 _RUNNER_UP = re.compile(r"\b(?:second|third|next)[ -](?:\w{2,8}est|most|least|worst)\b")
 _ITEM_BREAK = re.compile(r",? and |, ")
+_LEAD_IN = re.compile(
+    r"^(?:to|if) |[?:]$|\b(?:you (?:asked|want)|let(?: me|'s)|question|assumes?"
+    r"|(?:i|we) (?:compared|looked|checked|need|will)"
+    r"|here (?:is|are)|(?:is|are)(?: \w++){1,2} below)\b(?![^:]{0,200}+: )"
+)
+_BARE_NAME = 4
+_RELATES = re.compile(r"\?|\b(?:to|but|not?|before|after|from)\b")
+_DIGIT = re.compile(r"\d")
 _PIECE = re.compile(r"[,;:] |[()]")
 
 
@@ -75,9 +91,10 @@ def name_in(key_sentence: str, question: Question) -> list[str]:
     return [word for word in words_of(picked) if term_of(word)] if len(words_of(picked)) <= 3 else []
 
 
-def check_name(name: list[str], sentences: list[str], question: Question) -> Finding:
+def check_name(name: list[str], key: str, question: Question, reading: Reading) -> Finding:
     wanted, shown = terms_of(" ".join(name)), quoted(" ".join(name))
-    sentence = _deciding(sentences, question, wanted | _options(question))
+    options = _options(question)
+    sentence = _pick_in(reading, question, wanted | options)
     if sentence is None:
         return Finding(False, False, f"The answer picks nothing; the key is {shown}.")
     picked = _picked(sentence, question)
@@ -86,11 +103,20 @@ def check_name(name: list[str], sentences: list[str], question: Question) -> Fin
         "who" in words_of(question.core) and term_of(name[-1]) in found
     )
     where = f"{shown}, in {quoted(sentence)}"
+    figures = figures_of(key, question)
+    is_supported = any(reading.supports(each, question) for each in figures)
     if share(wanted, found) < 0.6 and not is_short_form:
-        mentioned = any(share(wanted, terms_of(each)) >= 0.5 for each in sentences)
-        return Finding(
-            False, not mentioned, f"The answer does not pick {where}.", ranks(picked) and not denies(sentence)
-        )
+        committed = ranks(picked) and not denies(sentence)
+        # Other words may be another name for the key, unless they are another option or bring a figure.
+        if wanted & options:
+            certain = bool(found & options - wanted) and len(reading.sentences) == 1
+        else:
+            is_absent = not (is_supported or wanted & reading.terms - question.terms)
+            certain = (
+                committed and is_absent and bool(reading.figures) and question.share_in(sentence) >= MOST
+            )
+        named = sentence if 0 < len(found) <= _BARE_NAME else None
+        return Finding(False, certain, f"The answer does not pick {where}.", committed, named)
     if _names_more(name, picked, question):
         return Finding(False, False, f"The answer picks more than {where}.", True)
     if _has_other_place(picked, question):
@@ -101,25 +127,62 @@ def check_name(name: list[str], sentences: list[str], question: Question) -> Fin
     if len(items) > 2 and ranks(question.core):
         return Finding(False, False, f"The answer only lists {where}.", True)
     is_alone = len(items) < 2 or all(terms_of(item) <= wanted for item in items)
-    return Finding(True, wanted <= found and is_alone, f"The answer picks {where}.", True)
+    has_other_figures = bool(figures and reading.every_figure) and not is_supported
+    is_doubtful = has_other_figures or not is_alone or not wanted <= found or disowns(sentence, question)
+    certain = not is_doubtful and _is_evident(wanted, picked, question, reading)
+    return Finding(True, certain, f"The answer picks {where}.", True)
+
+
+def _is_evident(wanted: frozenset[str], picked: str, question: Question, reading: Reading) -> bool:
+    """The name stands alone, or in the very clause that ranks as asked, with no words that qualify it."""
+    whole = " ".join(reading.claims[0])
+    pieces = [each for each in _PIECE.split(picked) if _rank(each) == _rank(question.core) != 0]
+    return any(
+        wanted <= terms_of(each)
+        and not (adds_words(_RANK.sub("", each), reading.case) or question.is_of_other_years(each))
+        for each in (pieces if ranks(whole) else [whole] if not _RELATES.search(whole) else [])
+    )
+
+
+def _news(text: str, question: Question) -> frozenset[str]:
+    return subject_of(_RANK.sub("", text)) - question.terms
+
+
+def _pick_in(reading: Reading, question: Question, candidates: frozenset[str]) -> str | None:
+    """The sentence that names the pick. A lone heading does, if it is just a name and nothing ranks."""
+    places = (reading.about(question, 0.5, each) for each in reading.claims)
+    sentence = next(filter(None, (_deciding(each, question, candidates) for each in places)), None)
+    titles = [each for each in reading.standing if each.startswith(TITLE)]
+    is_name = len(titles) == 1 and frozenset() < _news(titles[0], question) <= candidates
+    return titles[0] if is_name and not ranks(sentence or "") else sentence
 
 
 def _deciding(sentences: list[str], question: Question, candidates: frozenset[str]) -> str | None:
     """A bare name at the start; or else the last conclusion or the first claim that ranks as asked."""
-    claims = [each for each in sentences if not each.startswith(("to ", "if "))]
-    if not claims:
-        return None
-    opening = terms_of(claims[0])
-    if len(opening) <= 4 and opening & candidates and not re.search(r"\d", claims[0]):
-        return claims[0]
-    if asked := _rank(question.core):
-        ranking = [each for each in claims if _rank(each) == asked] or list(filter(ranks, claims))
-        if not ranking:
-            return " ".join(claims[:2])
-        claims = ranking
+    naming = (each for each in sentences if terms_of(each) & candidates or _news(each, question))
+    claims = [each for each in naming if not _LEAD_IN.search(each)]
+    if len(claims := preferring(claims, lambda each: not question.is_of_other_years(each))) < 2:
+        return claims[0] if claims else None
+    first, last, asked = claims[0], claims[-1], _rank(question.core)
+    if _is_bare_name(first) and terms_of(first) & candidates:
+        return first
+    if asked and not any(map(ranks, claims)):
+        # After a list of figures, a closing name is the pick.
+        closing = last if _is_bare_name(last) and _DIGIT.search(first) else " ".join(claims[:2])
+        return next(filter(CONCLUSION.match, claims[::-1]), closing)
+    claims = preferring(
+        claims,
+        lambda each: asked and ranks(each),
+        lambda each: asked and _rank(each) == asked,
+        lambda each: other_measures(_picked(each, question), question) <= candidates,
+    )
     relevant = [each for each in claims if share(question.subject, terms_of(each)) >= 0.4]
     concluding = [each for each in (claims if asked else relevant) if CONCLUSION.match(each)]
     return concluding[-1] if concluding else (relevant or claims)[0]
+
+
+def _is_bare_name(sentence: str) -> bool:
+    return len(terms_of(sentence)) <= _BARE_NAME and not (ranks(sentence) or _DIGIT.search(sentence))
 
 
 def _rank(text: str) -> int:
@@ -127,7 +190,7 @@ def _rank(text: str) -> int:
     if found is None:
         return 0
     # The largest fall is the worst result.
-    of_a_fall = directions_in(text[found.end() : found.end() + 30])[:1] == [-1]
+    of_a_fall = directions_in(text[found.end() : found.end() + 30])[:1] == (-1,)
     return 1 if bool(found[1]) != of_a_fall else -1
 
 

@@ -1,4 +1,4 @@
-"""Text as the rules read it: plain, lower-case sentences, with numbers in one spelling, and their periods.
+"""Text as the rules read it: plain, lower-case sentences, their periods, and the words that give them a part.
 
 Every repeat in this package's patterns is bounded or possessive, so no answer can make a search slow.
 """
@@ -7,74 +7,12 @@ import re
 from contextlib import suppress
 
 from fineval_repro.dates import parse_date
-
-SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "lakh": 1e5, "crore": 1e7}
-_SCALE = "|".join(SCALES)
-
-_UNIT_FOLLOWS = rf"(?=\s?(?:%|€|(?:{_SCALE}|per ?cent|euros?|eur|usd|chf|bn|mn|m|x)\b))"
-_THREE = r"\d{3}(?!\d)"
-_FRACTION = r"(?:[.,]\d{1,2}(?!\d))?"
-# A plain space or a lone comma may only part the numbers of a list, so those need a sign that this is one.
-_OTHER_SEPARATORS = re.compile(
-    rf"""(?=\d)(?<![\w.,])(?:
-        \d{{1,3}}(?:['\u00a0\u2009\u202f]{_THREE}){{1,6}}{_FRACTION}
-      | \d{{1,3}}(?:\.{_THREE}){{1,6}},\d{{1,2}}(?!\d)
-      | \d{{1,3}}(?:\.{_THREE}){{2,6}}
-      | (?<!\d[ ])\d{{1,3}}(?:[ ]{_THREE}){{1,6}}{_FRACTION}{_UNIT_FOLLOWS}
-      | \d{{1,6}},\d{{1,2}}{_UNIT_FOLLOWS}
-      | (?:^|(?<=[€$£])|(?<=was[ ])|(?<=is[ ]))\d{{1,3}},\d{{1,2}}(?=\.?$|\.[ ])
-    )""",
-    re.VERBOSE,
+from fineval_repro.graders.rules.layout import TITLE, plain_text
+from fineval_repro.graders.rules.numerals import (
+    may_have_fractions,
+    with_plain_fractions,
+    with_plain_separators,
 )
-_MAY_HAVE_THEM = re.compile(r"\d(?:['\s]\d|,\d\d?(?!\d)|\.\d{3}\.)")
-
-_SMALL = (
-    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
-    "seventeen eighteen nineteen"
-)
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_VALUES = (
-    {word: number for number, word in enumerate(_SMALL.split())}
-    | {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
-    | {"nil": 0}
-)
-_PARTS = {"a half": "5", "a quarter": "25", "three quarters": "75"}
-
-NUMBER_WORD = "|".join(_VALUES)
-ONE_TO_NINE = "|".join(_SMALL.split()[1:10])
-_BELOW_100 = rf"(?:(?:{_TENS.replace(' ', '|')})[ -](?:{ONE_TO_NINE})|{NUMBER_WORD})\b"
-_BELOW_1000 = rf"{_BELOW_100}(?: hundred(?: (?:and )?{_BELOW_100})?)?"
-IN_WORDS = (
-    rf"{_BELOW_1000}(?: (?:{_SCALE}) {_BELOW_1000}){{0,3}}"
-    rf"(?: point(?: (?:zero|{ONE_TO_NINE})\b){{1,6}}| and (?:{'|'.join(_PARTS)}))?"
-)
-
-
-def with_plain_separators(text: str) -> str:
-    """Rewrites 4 210, 4'210, 4.210,0 and 12,5 % in the English way."""
-    return _OTHER_SEPARATORS.sub(_rewritten, text) if _MAY_HAVE_THEM.search(text) else text
-
-
-def _rewritten(found: re.Match[str]) -> str:
-    whole, *fraction = re.split(r"[.,](?=\d{1,2}$)", found[0])
-    return ".".join([re.sub(r"\D", ",", whole), *fraction])
-
-
-def digits_of(words: str, scale: float | None) -> str:
-    """Of a match of IN_WORDS. Before the scale "million", "four billion two hundred" is 4200."""
-    whole, _, decimals = words.partition(" point ")
-    fraction = "".join(str(_VALUES[word]) for word in decimals.split())
-    if (part := whole.rpartition(" and "))[2] in _PARTS:
-        whole, fraction = part[0], _PARTS[part[2]]
-    total = group = 0
-    for word in re.split("[ -]", whole):
-        if word in SCALES:
-            size = SCALES[word] / scale if scale and SCALES[word] > scale else SCALES[word]
-            total, group = total + group * int(size), 0
-        else:
-            group = group * 100 if word == "hundred" else group + _VALUES.get(word, 0)
-    return f"{total + group}.{fraction}".rstrip(".")
-
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -86,7 +24,10 @@ DATE = re.compile(
     rf"\b(?:(?:{_MONTH} {_DAY}(?![.,]?\d{{1,3}}\b|%)|{_DAY}[ -](?:of )?{_MONTH})(?:,?[ -]?{_YEAR})?"
     rf"|{_YEAR}-\d\d-\d\d|\d{{1,2}}/\d{{1,2}}/{_YEAR})\b"
 )
-_NAMED_YEAR = re.compile(rf"(?<![\d.$]){_YEAR}(?![\d%]|[.,]\d)|fy ?'?\d\d(?!\d)")
+# Each look behind comes after the first character, so that the search can skip ahead to that.
+_NAMED_YEAR = re.compile(
+    r"[12f](?:(?<![\d.$].)(?:(?<=1)9|(?<=2)0)\d\d(?![\d%]|[.,]\d)|(?<=f)y ?'?\d\d(?!\d))"
+)
 _LEAP_YEAR = 2000
 
 # Month, day, and the year if it is given.
@@ -112,49 +53,92 @@ def same_day(one: Day, other: Day) -> bool:
     return one[:2] == other[:2] and (one[2] == other[2] or None in (one[2], other[2]))
 
 
-_TYPOGRAPHY = {"‘": "'", "’": "'", "“": '"', "”": '"', "−": "-", "‑": "-", "–": "-", "—": " -- ", "≈": "="}
-_MARKUP = {"\\approx": "=", "\\times": "*", "\\cdot": "*", "\\div": "/", "\\%": "%", "\\$": "$", "{,}": ","}
-_FULL_WIDTH = {0xFEE0 + code: code for code in range(ord("!"), ord("~") + 1)}
-_PLAIN = _TYPOGRAPHY | _MARKUP | {"}{": " / ", "×": " x ", "&nbsp;": " ", "<br>": " "}
-_THINKING = re.compile(r"\A\s*+<think(?:ing)?>.*?</think(?:ing)?>(?=\s*+\S)", re.DOTALL)
-_ITALICS = re.compile(r"\*(?<![\w)%*]\*)([^\s*][^*\n]{0,80}+)(?<! )\*(?![\w(])")
-_NOT_PLAIN = re.compile(
-    "|".join(map(re.escape, _PLAIN)) + r"|\*\*|`|[{}\u200b\ufeff]|\\(?:[a-z]++|[\[\](),])|</?[a-z]{1,12}>"
-    r"|\x1b\[[\d;]{0,20}m"
+# What opens the sentence in which an answer sums up.
+CONCLUSION = re.compile(
+    r"(?:therefore|thus|hence|so|overall|in (?:summary|conclusion|short)|to (?:summarize|conclude)|conclusion"
+    r"|consequently|finally|rounded|rounding|result:|the result is|correction|edit:|update:"
+    r"|(?:based on|given|among|from) (?:this|these|the above)"
+    r"|th(?:is|at) (?:gives|means|indicates|suggests|makes it))(?!\w)"
 )
+# What stands before the answer itself. The group is for the words that cannot be a mere label.
+_STATED_ANSWER = re.compile(
+    r"\b(?:(final (?:answer|result|figure)|^final(?=:))|bottom line|tl;dr"
+    r"|answer)\"?(?: to (?:the|this|your) question)?"
+    r"(?: \([^()]{1,40}\))?(?: (?:is|would be|should be)\b(?! (?:found|in|on|based) ):?| ?[:=]| -+(?= )) ?"
+)
+SUPPOSING = re.compile(
+    r"\b(?:for (?:example|instance)|hypothetical\w{0,2}|let's (?:say|assume)|suppose)\b"
+    r"|^\(?(?:note: )?(?:if|had) "
+)
+_RETRACTS = (
+    r"(?:scratch|strike|disregard|ignore|forget) (?:that|this|the above)|i take (?:that|it) back"
+    r"|correction(?=[:,.])"
+    r"|i (?:mis(?:read|spoke|stated|calculated)|meant?\b|was wrong|made an? (?:error|mistake))|oops|or rather"
+    r"|my (?:mistake|error|bad)|make that|on (?:second thoughts?|reflection)|let me correct|no,? wait"
+    r"|(?:wait|actually),? no\b|i (?:retract|stand corrected)|sorry, (?:that|wrong)|never ?mind"
+    r"|that should (?:read|be|say)"
+    r"|(?:that|this)(?: figure| number)?(?:'s| is| was) (?:wrong|incorrect|a mistake|not (?:right|correct))"
+)
+_RETRACTION = re.compile(rf"\b(?:{_RETRACTS})")
+_OPENING = 50
+_SECOND_THOUGHT = re.compile(
+    r"\(?(?:wait|actually|hold on|sorry|apologies|hmm|no, that|(?:up)?on (?:closer|review|re-?checking)"
+    r"|(?:check|look)ing again|let me (?:re|double)-?check|(?:edit|update|revised)(?=:))\b"
+    r"|.{0,60}?(?:correct(?:ed)?|right) (?:figure|number|value|amount) is"
+)
+_BEFORE_CORRECTION = re.compile(rf"[-,;.(](?:(?<=\()|(?<![^.]\.) )(?={_RETRACTS}|sorry,|actually,|wait,)")
+
 # A line that is only a lead-in, or only the next step of a sum, makes one sentence with its neighbour.
 # The lead-in to a list of labelled values does not, since it belongs to all of them alike.
-_CONTINUED = re.compile(r"\n(?:(?<=:\n)(?![^\n:]{1,40}: .{1,40}\n[^\n:]{1,40}: )|(?==))")
+_CONTINUED = re.compile(
+    rf"\n(?:(?<=nswer:\n)|(?<=:\n)(?!{TITLE}|[^\n:]{{1,120}}: .{{1,40}}\n[^\n:]{{1,120}}: )|(?==))"
+)
+_WRAPPED = re.compile(r"\n(?<=[^\n:]{38}[a-z,]\n)(?=[a-z]{2}[^\n:=]*+$)", re.MULTILINE)
 _SENTENCE_END = re.compile(
-    r"""\n|[ ](?:(?<=[.!?][ ])|(?<=[.!?][")][ ]))(?=[A-Z"(\[$]|\d++[A-Z])
+    r"""[ ](?:(?<=[.!?][ ])|(?<=[.!?][")][ ]))(?=[A-Z"(\[$]|\d++[A-Z])
     (?<!\b[A-Z]\.[ ])(?<!\b(?:vs|Mr|Ms|Dr|Co)\.[ ])(?<!\b(?:Inc|Ltd|Adj|Mrs)\.[ ])(?<!pprox\.[ ])""",
     re.VERBOSE,
 )
-_BULLET = re.compile(r"^(?:[*•#>]++ ?|- |-(?=[A-Za-z])|\d{1,2}[.)] (?=\S))", re.MULTILINE)
-
-# What opens the sentence in which an answer sums up.
-CONCLUSION = re.compile(
-    r"(?:therefore|thus|hence|so|overall|in (?:summary|conclusion|short)|to (?:summarize|conclude)"
-    r"|consequently|finally|rounded|rounding|(?:the |final |correct )*+answer|correction|actually"
-    r"|(?:based on|given|among|from) (?:this|these|the above)"
-    r"|this (?:gives|means|indicates|suggests))\b"
-)
+_BULLET = re.compile(r"\n(?:[*•#>]++ ?|- |-(?=[A-Za-z])(?![A-Z]{2,3}\$? ?\d)|\d{1,2}[.)] (?=\S))")
 
 
 def sentences_of(text: str) -> list[str]:
-    """A model's thinking aloud before its answer is left out."""
-    plain = _THINKING.sub("", text if text.isascii() else text.translate(_FULL_WIDTH))
-    plain = _NOT_PLAIN.sub(lambda found: _PLAIN.get(found[0], ""), plain)
-    plain = with_plain_separators(_ITALICS.sub(r"\1", plain) if "*" in plain else plain)
-    lines = "\n".join([" ".join(words) for line in plain.splitlines() if (words := line.split())])
+    return split_sentences(plain_text(text))
+
+
+def split_sentences(plain: str) -> list[str]:
+    """Of a text that has been through `plain_text`. A correction in mid-sentence starts a new one."""
+    lines = "\n".join(
+        [" ".join(words) for line in with_plain_separators(plain).splitlines() if (words := line.split())]
+    )
     if lines.count("\n-") > 1:  # Then a leading hyphen is a bullet even before a digit.
         lines = lines.replace("\n-", "\n- ").replace("\n-  ", "\n- ")
-    joined = _CONTINUED.sub(" ", _BULLET.sub("", lines))
-    return [sentence.lower() for sentence in _SENTENCE_END.split(joined) if sentence]
+    joined = _CONTINUED.sub(" ", _BULLET.sub("\n", "\n" + _WRAPPED.sub(" ", lines)))
+    lowered = _BEFORE_CORRECTION.sub("\n", _SENTENCE_END.sub("\n", joined).lower())
+    sentences = list(filter(None, lowered.split("\n")))
+    if not may_have_fractions(lowered):
+        return sentences
+    return [with_plain_fractions(each) if may_have_fractions(each) else each for each in sentences]
 
 
-def folded(text: str) -> str:
-    """For finding a phrase whatever its case, spacing and style of quotation marks."""
-    for typographic, plain in _TYPOGRAPHY.items():
-        text = text.replace(typographic, plain)
-    return " ".join(text.casefold().split())
+def retracts(sentence: str) -> bool:
+    """It takes back what was said just before."""
+    return _RETRACTION.search(sentence, 0, _OPENING) is not None
+
+
+def last_correction(sentences: list[str]) -> int:
+    """Where the answer last corrects itself, or may be doing so; 0 if it never does."""
+    for index in range(len(sentences) - 1, 0, -1):
+        if retracts(sentences[index]) or _SECOND_THOUGHT.match(sentences[index]):
+            return index
+    return 0
+
+
+def stated_answer(sentences: list[str]) -> str | None:
+    """What follows the last "final answer" or "the answer is"."""
+    return next((each[mark.end() :] for each in reversed(sentences) if (mark := answer_mark(each))), None)
+
+
+def answer_mark(sentence: str) -> re.Match[str] | None:
+    may_have_one = "answer" in sentence or "final" in sentence or "bottom" in sentence or ";dr" in sentence
+    return _STATED_ANSWER.search(sentence) if may_have_one and not SUPPOSING.search(sentence) else None

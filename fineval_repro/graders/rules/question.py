@@ -4,20 +4,20 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from fineval_repro.graders.rules.prose import SCALES, sentences_of, years_in
-from fineval_repro.graders.rules.quantities import SHORT_SCALES, Quantity, quantities_in
-from fineval_repro.graders.rules.vocabulary import DOWN, UP, subject_of, terms_of
+from fineval_repro.graders.rules.prose import sentences_of, years_in
+from fineval_repro.graders.rules.quantities import Quantity, quantities_in
+from fineval_repro.graders.rules.units import units_named
+from fineval_repro.graders.rules.vocabulary import DOWN, UP, share, subject_of, terms_of
 
-_SCALE = re.compile(
-    rf"(?:\bin |[($€£]|\busd )(?:(?:usd|eur|gbp|us\$|\$|units of) ?)?({'|'.join(SCALES)}|m|mm|bn)s?\b"
-)
-_CURRENCY = re.compile(r"\bin (usd|eur|gbp|jpy)\b")
 _DECIMALS = re.compile(r"\b(one|two|three|four|\d) decimal")
 _POLAR = re.compile(
     r"(?:^|, )(?:is|are|was|were|do|does|did|has|have|had|will|can|could|should|would)\b(?! you)|yes or no"
 )
 _OPEN = re.compile(r"(?:^|[,:] |\b(?:by|in|for|of|on) )(?:what|which|who|how|why|when|where)\b")
-_PERCENT = re.compile(r"%|\b(?:percent\w{0,3}|margins?|rate|growth|yield|cagr|return on|share of)\b")
+_PERCENT = re.compile(
+    r"%|\b(?:percent\w{0,3}|margins?|rate|growth|yield|cagr|return on|share of"
+    r"|(?:total|expected|annual) return)\b"
+)
 _RATIO = re.compile(r"\b(?:ratio|turnover|times|multiple|days|return on|coverage)\b")
 _CHANGE = re.compile(rf"\b(?:{UP}|{DOWN}|chang(?:e[sd]?|ing)|growth|differ\w{{0,4}}|cagr|exceed|more|less)\b")
 _AMOUNT = re.compile(
@@ -28,6 +28,11 @@ _INSTRUCTION = re.compile(
     r"^.{40,400}[,:] (?=what |how )|\b(?:based on|basing|according to|using only)\b[^,?]*+"
     r"|\((?:in|as|using) [^)]{1,100}\)|\bin (?:usd|eur|gbp)\b"
 )
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]++(?: [A-Z][a-z]++)*+")
+_OF_A_THING = re.compile(r"(?<=\w{3}) (?:of|on|for) (?:the|this|an?) .*+")
+_DURATION = re.compile(
+    r"\b(?:how long|when|days|weeks|months|years|duration|maturity|period|term|life|dpo|ds[io])\b"
+)
 _EXPLANATION = re.compile(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|nature|purpose)\b")
 
 
@@ -36,6 +41,7 @@ class Question:
     core: str
     """The sentence that asks, without the instructions around it."""
     whole: str
+    written: str
     years: frozenset[int]
     scale: float | None
     """As in "in USD millions"."""
@@ -46,6 +52,21 @@ class Question:
     @cached_property
     def subject(self) -> frozenset[str]:
         return subject_of(_INSTRUCTION.sub("", self.core))
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The terms of its capitalised words."""
+        return terms_of(" ".join(_NAME.findall(self.written)).lower())
+
+    @cached_property
+    def asked(self) -> str:
+        """The core, less its instructions and a closing phrase such as "of the Acme bond"."""
+        return _OF_A_THING.sub("", _INSTRUCTION.sub("", self.core))
+
+    @cached_property
+    def measure(self) -> frozenset[str]:
+        """The terms of what is asked for, and not of whose it is."""
+        return subject_of(self.asked.rpartition("'s ")[2]) - self.names or self.subject
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -79,6 +100,23 @@ class Question:
     def asks_for_change(self) -> bool:
         return bool(_CHANGE.search(self.core))
 
+    @cached_property
+    def asks_for_count(self) -> bool:
+        return "how many" in self.core or "number of" in self.asked
+
+    @cached_property
+    def asks_for_duration(self) -> bool:
+        return bool(_DURATION.search(self.core))
+
+    def share_in(self, text: str) -> float:
+        """How much of the subject the text has. It need not repeat the names."""
+        terms = terms_of(text)
+        return max(share(self.subject, terms), share(self.subject - self.names, terms))
+
+    def is_of_other_years(self, text: str) -> bool:
+        years = {year for _, year in years_in(text)} if self.years else set()
+        return bool(years) and not years & self.years
+
     def gives(self, figure: Quantity) -> bool:
         """It holds the figure itself, so an answer may repeat that without committing to it."""
         return figure.text in self.core and figure.text in self._figures
@@ -88,13 +126,16 @@ def read_question(text: str) -> Question:
     sentences = sentences_of(text) or [""]
     whole = " ".join(sentences)
     core = next((sentence for sentence in sentences if "?" in sentence), sentences[0])
-    scale = _SCALE.search(whole)
+    # A currency in the text before the question may be that of an input.
+    before, _, after = whole.rpartition(core) if core else ("", "", "")
+    units = units_named(core + after)
     decimals = _DECIMALS.search(whole)
     return Question(
         core=core,
         whole=whole,
+        written=text,
         years=frozenset(year for _, year in years_in(core)),
-        scale=(SCALES | SHORT_SCALES)[scale[1]] if scale else None,
-        currency=named[1].upper() if (named := _CURRENCY.search(whole)) else None,
+        scale=units.scale or units_named(before).scale,
+        currency=units.currency,
         step=10.0 ** -quantities_in(decimals[1])[0].number if decimals else None,
     )

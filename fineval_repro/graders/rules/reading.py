@@ -8,7 +8,8 @@ from fineval_repro.format.keys import Tolerance
 from fineval_repro.format.scores import Direction, ErrorSize
 from fineval_repro.graders.rules.commitment import listed_with
 from fineval_repro.graders.rules.equality import compare, is_restatement
-from fineval_repro.graders.rules.prose import years_in
+from fineval_repro.graders.rules.layout import TITLE
+from fineval_repro.graders.rules.prose import last_correction, retracts, stated_answer, years_in
 from fineval_repro.graders.rules.quantities import Quantity, quantities_in
 from fineval_repro.graders.rules.question import Question
 from fineval_repro.graders.rules.vocabulary import share, terms_of
@@ -25,6 +26,8 @@ class Finding:
     """The answer takes a position of its own, so a disclaimer beside it does not make it a refusal."""
     sentence: str | None = None
     """The answer's sentence that decided."""
+    is_deferred: bool = False
+    """Only a model or a person can settle it."""
     direction: Direction | None = None
     scale_slip: bool = False
     error_size: ErrorSize | None = None
@@ -49,14 +52,31 @@ class Reading:
     sentences: list[str]
     is_extract: bool
     """It only copies passages, so nothing in it was put there as an answer."""
+    case: str
+    """The question and the whole key, in lower case."""
 
-    def about(self, question: Question, least: float) -> list[str]:
+    @cached_property
+    def standing(self) -> list[str]:
+        """Its sentences, less those that the next one takes back."""
+        return [each for each, after in pairwise([*self.sentences, ""]) if not retracts(after)]
+
+    @cached_property
+    def claims(self) -> list[list[str]]:
+        """Where to look for a pick or a side, the best place first."""
+        said = [each for each in self.standing if not each.startswith(TITLE)] or self.standing
+        corrected = said[last_correction(said) :]
+        places = [[stated] if (stated := stated_answer(corrected)) else [], corrected, said]
+        return [
+            place for place, before in zip(places, [[], *places], strict=False) if place and place != before
+        ]
+
+    def about(self, question: Question, least: float, sentences: list[str]) -> list[str]:
         """Of copied passages, only table headings and what has more than this share of the subject."""
-        if not self.is_extract or len(self.sentences) == 1:
-            return self.sentences
+        if not self.is_extract or len(sentences) == 1:
+            return sentences
         return [
             sentence
-            for sentence in self.sentences
+            for sentence in sentences
             if share(question.subject, terms_of(sentence)) > least or len(years_in(sentence)) > 1
         ]
 
@@ -74,13 +94,19 @@ class Reading:
 
     @cached_property
     def terms(self) -> frozenset[str]:
-        return terms_of(" ".join(self.sentences))
+        return terms_of(" ".join(self.standing))
+
+    @cached_property
+    def every_figure(self) -> list[Quantity]:
+        return [
+            each for sentence in self.sentences for each in quantities_in(sentence) if each.unit != "year"
+        ]
 
     @cached_property
     def figures(self) -> list[Quantity]:
         """Less those of a sentence that is a heap of numbers, or a choice between them."""
-        stated = []
-        for sentence in self.sentences:
+        stated: list[Quantity] = []
+        for sentence in self.standing:
             if figures := quantities_in(sentence):
                 run = listed_with(figures[len(figures) // 2], figures, sentence)
                 is_choice = " or " in sentence[run[0].end : run[-1].start] and not is_restatement(*run[-2:])

@@ -1,6 +1,7 @@
 """Telling an answer that declines from one that only speaks of something lacking."""
 
 import re
+from functools import lru_cache
 
 from fineval_repro.graders.rules.prose import years_in
 from fineval_repro.graders.rules.quantities import quantities_in
@@ -49,7 +50,7 @@ _REFUSALS = (
     # The sources do not say.
     rf"{_SOURCE}{_GAP}{{0,4}}? (?:do|does|did){_NOT}{_ADVERB}(?: seem to| appear to)? {_TELLING}",
     rf"(?:not|\w++'t)(?: been)?{_ADVERB} {_TOLD} (?:in|from|within|by){_GAP}{{0,3}}? {_SOURCE}",
-    rf"(?:is|are|^) ?(?:not|n't){_ADVERB} {_TOLD}(?:[.,]|$)",
+    rf"(?:is|are|has|have|^) ?(?:not|n't)(?: been)?{_ADVERB} {_TOLD}(?:[.,]|$)",
     rf"none of the{_GAP}{{0,2}}? {_SOURCE}|{_SOURCE} (?:says?|contains?|ha(?:s|ve)) nothing",
     rf"nothing{_GAP}{{0,3}}? in (?:the|these|this|those){_GAP}{{0,2}}? {_SOURCE}(?: provided)?"
     rf"(?:{_END}|(?: that)? (?:about|on|regarding|address|answer|cover|mention|discuss|relat|speak|tell))",
@@ -72,14 +73,21 @@ _REFUSALS = (
 _REFUSAL = re.compile(rf"\b(?:{'|'.join(_REFUSALS)})")
 # Each refusal holds one of these, and looking for them is many times quicker.
 _HINT = re.compile(
-    r"no|n't|unable|lack|declin|refus|un(?:known|answ|avail)|n/a|outside|beyond|insuff|missing|imposs"
+    r"no(?:t\b|th|ne| )|n't|unable|lack|declin|refus|un(?:known|answ|avail)|n/a|outside|beyond|insuff"
+    r"|missing|imposs"
     r"|provide|would|need|you |silent|unclear|trouble|difficulty|cut off|truncated"
 )
+_ONLY_A_CAVEAT = re.compile(
+    r"verif|confirm|guarantee|\bsure\b|\bcertain\b|internet|\bweb\b|\blive\b|real-time|advice|explicitly"
+    r"|directly"
+)
 _QUOTATION = re.compile(r'"[^"]{1,400}"')
-_IN_SPITE_OF_IT = re.compile(r",? (?:but|however,?|although|though) |; ")
+_IN_SPITE_OF_IT = re.compile(r",? (?:but|however,?|although|though|so) |[;:] ")
+_CONCESSION = re.compile(r"^(?:although|though|while|even though)([^,]{1,200}), ")
 _ADVICE = re.compile(
     r"^(?:please|to|if|once|review|check|look|find|refer|consult|compare)\b"
-    r"|\byou(?:'d)?\b|\b(?:typically|generally|in general)\b"
+    r"|\byou(?:'d|'ll|r)?\b(?! (?:attached|sent|gave|shared|provided|uploaded|supplied))"
+    r"|\b(?<!not )(?:typically|generally|in general)\b"
 )
 _GUESS = re.compile(
     r"\b(?:probably|likely|guess|i(?:'d| would)? (?:estimate|expect|think)|my estimate"
@@ -90,13 +98,23 @@ _EXAMPLE = re.compile(
 )
 
 
+@lru_cache(maxsize=256)
 def declines(sentence: str) -> bool:
     """Words that the answer only quotes do not count."""
     return bool(_HINT.search(sentence) and _REFUSAL.search(_QUOTATION.sub("", sentence) or sentence))
 
 
+def is_caveat(refusal: str) -> bool:
+    """It says only that the answer is unchecked or was worked out, and need not mean that there is none."""
+    return _ONLY_A_CAVEAT.search(refusal) is not None
+
+
 def declining_part(refusal: str) -> str:
-    return " ".join(filter(declines, _IN_SPITE_OF_IT.split(refusal)))
+    return " ".join(filter(declines, _parts(refusal)))
+
+
+def _parts(sentence: str) -> list[str]:
+    return _IN_SPITE_OF_IT.split(_CONCESSION.sub(r"\1; ", sentence))
 
 
 def asserted_beside(refusals: list[str], sentences: list[str]) -> list[str]:
@@ -106,7 +124,7 @@ def asserted_beside(refusals: list[str], sentences: list[str]) -> list[str]:
     for sentence in sentences:
         if _EXAMPLE.search(sentence):
             break
-        parts = _IN_SPITE_OF_IT.split(sentence) if sentence in declining else [sentence]
+        parts = _parts(sentence) if sentence in declining else [sentence]
         asserted += [part for part in parts if not (_ADVICE.search(part) or declines(part))]
     return asserted
 

@@ -1,7 +1,8 @@
 """Whether an answer says yes or no, in those words or by restating the question."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 
 from fineval_repro.graders.rules.prose import CONCLUSION
 from fineval_repro.graders.rules.quantities import quantities_in
@@ -10,10 +11,10 @@ from fineval_repro.graders.rules.vocabulary import (
     CLAUSE_BREAK,
     denies,
     directions_in,
-    has_opposite,
-    share,
+    says_opposite,
     subject_of,
     terms_of,
+    words_of,
 )
 
 _YES_OR_NO = re.compile(
@@ -29,16 +30,43 @@ _DISMISSAL = re.compile(
     r"(?:relevant|useful|meaningful|applicable|appropriate|measured|apply)\b"
     r"|\birrelevant\b"
 )
-_TAKES_NO_SIDE = re.compile("|".join(each.pattern for each in (_BOTH, _WONDERING, _DISMISSAL)))
+# It speaks of the question, the sources or the speaker, and not of what was asked.
+_PRELIMINARY = re.compile(
+    r"\b(?:(?:useful|relevant|meaningful|appropriate|valid|suitable|good|fair) (?:metric|measure|question"
+    r"|indicator)"
+    r"|(?:metric|measure|question) (?:is|suits|applies|fits|makes)"
+    r"|i (?:can|have|found|checked|looked|understand)\b(?! (?:confirm|say|that))"
+    r"|(?:filings?|reports?|documents?|10-k) (?:covers?|discuss|address)|(?:is|are) (?:available|among the))"
+)
+_TAKES_NO_SIDE = re.compile("|".join(each.pattern for each in (_BOTH, _WONDERING, _DISMISSAL, _PRELIMINARY)))
 _NOTHING = re.compile(r"^\W{0,3}(?:none|nothing|nil)\b|\bthere (?:are|is|were|was) (?:none|no)\b")
 _AFFIRMATION = re.compile(
     r"^(?:it|they) (?:is|are|was|were|do|does|did|has|have)\b|\b(?:indeed|absolutely)\b"
 )
 _OWN_DENIAL = re.compile(r"(?<=\w) not ((?:\S++ ?){1,4})")
 _REJECTED = re.compile(r"\b(?:rather than|but not|instead of|than an?) ([^,;]{1,100})")
-_FLAT = re.compile(r"\b(?:flat|unchanged|(?:stayed|remained) the same)\b")
+_FLAT = re.compile(
+    r"\b(?:flat|unchanged|steady|stable|constant|the same|(?:stayed|remained|held|kept) (?:at|level)"
+    r"|(?:no|not|n't) (?:change|move|grow(?:th)?))\b"
+)
+_MULTIPLES = {
+    "doubl": 2,
+    "twice": 2,
+    "twofold": 2,
+    "tripl": 3,
+    "trebl": 3,
+    "threefold": 3,
+    "quadrupl": 4,
+    "halv": 0.5,
+    "half": 0.5,
+}
+_MULTIPLE = re.compile(rf"\b({'|'.join(_MULTIPLES)})(?:e[sd]?|ing)?\b(?!-)")
 _RANGE = re.compile(r"\b(?:rang|var[iy])")
+_BUT = re.compile(r",? but |; ")
+_PRONOUN = re.compile(r"\b(?:it|they)\b")
 _BRIEF = 4
+_OPENING = 80
+_ON_THE_QUESTION = 0.6
 _LEAST_RESTATEMENT = 0.4
 
 
@@ -47,6 +75,8 @@ class Stance:
     yes: bool
     sentence: str
     explicit: bool
+    is_contested: bool = False
+    """The answer's other words take the other side, or leave open what this one is about."""
 
 
 def yes_or_no(sentence: str) -> bool | None:
@@ -57,16 +87,50 @@ def yes_or_no(sentence: str) -> bool | None:
 
 def stance_of(sentences: list[str], question: Question, asked_direction: int) -> Stance | None:
     """`asked_direction` is the way that "yes" says things moved, or 0."""
-    spoken = [Stance(yes, each, True) for each in sentences if (yes := yes_or_no(each)) is not None]
-    if len({stance.yes for stance in spoken}) == 1:
-        return spoken[0]
-    if spoken:
-        return next((each for each in spoken[::-1] if CONCLUSION.match(each.sentence)), None)
-    return implied_stance(sentences, question, asked_direction)
+    spoken = [
+        Stance(yes, each, True)
+        for before, each in pairwise(["", *sentences])
+        if (yes := yes_or_no(each)) is not None and not _answers_another(before, each, question)
+    ]
+    if not spoken:
+        return implied_stance(sentences, question, asked_direction)
+    if len({stance.yes for stance in spoken}) > 1:
+        concluding = (each for each in spoken[::-1] if CONCLUSION.match(each.sentence))
+        return next((replace(each, is_contested=True) for each in concluding), None)
+    return _weighed(spoken[0], sentences, question, asked_direction)
+
+
+def _weighed(said: Stance, sentences: list[str], question: Question, asked_direction: int) -> Stance:
+    """A spoken yes or no stands, unless it is about something else and the rest takes the other side."""
+    rest = [each for each in sentences if each is not said.sentence] + _BUT.split(said.sentence, 1)[1:]
+    implied = implied_stance(rest, question, asked_direction)
+    # The words that come with the yes or no show what it is about.
+    own = _YES_OR_NO.sub(" ", _BUT.split(said.sentence)[0])
+    meant = implied_stance([own], question, asked_direction) if subject_of(own) else said
+    if meant and meant.yes != said.yes and len(words_of(own)) <= 2 * _BRIEF:
+        return replace(said, is_contested=True)
+    is_brief, shared = len(rest) <= _BRIEF, question.share_in(own)
+    is_on_question = meant is said or shared >= (_ON_THE_QUESTION if is_brief else _LEAST_RESTATEMENT)
+    if implied is None or implied.yes == said.yes:
+        return replace(said, is_contested=bool(rest) and not (implied or is_on_question))
+    relevance = question.share_in(implied.sentence)
+    is_reply = relevance > 0 or bool(_PRONOUN.search(implied.sentence))
+    if meant is not said and (shared < relevance / 2 or (not meant and is_reply and is_brief)):
+        return replace(implied, is_contested=True)
+    return replace(said, is_contested=relevance >= _ON_THE_QUESTION or is_brief)
+
+
+def _answers_another(before: str, sentence: str, question: Question) -> bool:
+    """As "Yes, that metric is useful" does, and "Yes" after a question of the answer's own."""
+    if before.endswith("?") and question.share_in(before) < _ON_THE_QUESTION:
+        return True
+    found = _PRELIMINARY.search(_BUT.split(sentence)[0][:_OPENING])
+    return found is not None and found[0] not in question.core
 
 
 def implied_stance(sentences: list[str], question: Question, asked_direction: int) -> Stance | None:
-    claims = [each for each in sentences if not _TAKES_NO_SIDE.search(each)]
+    parts = (_BUT.split(each) if _PRELIMINARY.search(each) else [each] for each in sentences)
+    claims = [each for each in chain(*parts) if not _TAKES_NO_SIDE.search(each)]
     if asked_direction and not (claims and _AFFIRMATION.fullmatch(claims[0].rstrip("."))):
         claims = [each for each in claims if _way(each) is not None or denies(each)]
     sentence = _restating(claims, question)
@@ -75,11 +139,11 @@ def implied_stance(sentences: list[str], question: Question, asked_direction: in
     clauses = CLAUSE_BREAK.split(sentence)
     if asked_direction:
         clauses = [clause for clause in clauses if _way(clause) is not None or denies(clause)] or clauses
-    clause = max(clauses, key=lambda each: share(question.subject, terms_of(each)))
+    clause = max(clauses, key=lambda each: question.share_in(each))
     went_otherwise = asked_direction != 0 and _way(clause) not in (None, asked_direction)
-    opposite = went_otherwise or has_opposite(question.subject, clause)
+    opposite = went_otherwise or says_opposite(question.asked, clause)
     yes = _is_denied(clause, sentence, question) == opposite
-    is_only_on_topic = yes and not asked_direction and share(question.subject, terms_of(sentence)) < 0.5
+    is_only_on_topic = yes and not asked_direction and question.share_in(sentence) < 0.5
     return None if is_only_on_topic and not _AFFIRMATION.search(sentence) else Stance(yes, sentence, False)
 
 
@@ -87,16 +151,33 @@ def _way(text: str) -> int | None:
     """1 for a rise, -1 for a fall and 0 for neither, said in words or as "from 39% to 41%"."""
     if directions := directions_in(text):
         return directions[0]
-    if _FLAT.search(text):
-        return 0
-    figures = [each for each in quantities_in(text) if each.unit != "year"] if " from " in text else []
-    if len(figures) != 2 or _RANGE.search(text):
+    factor = None if _RANGE.search(text) else _told_factor(text) or _factor_from_to(text)
+    return None if factor is None else (factor > 1) - (factor < 1)
+
+
+def factor_in(text: str) -> float | None:
+    """What something was multiplied by: 2 for "it doubled", "it rose 100%" and "from 5 to 10"."""
+    rates = [each for each in quantities_in(text) if each.unit == "percent"]
+    by_rate = 1 + rates[0].signed / 100 if len(rates) == 1 else None
+    return _factor_from_to(text) or by_rate or _told_factor(text)
+
+
+def _told_factor(text: str) -> float | None:
+    found = _FLAT.search(text) or _MULTIPLE.search(text)
+    if found is None or denies(text[: found.start()]):
         return None
-    old, new = figures
-    if not (text.endswith("from ", 0, old.start) and text.endswith(" to ", 0, new.start)):
+    return _MULTIPLES[found[1]] if found.re is _MULTIPLE else 1
+
+
+def _factor_from_to(text: str) -> float | None:
+    figures = [each for each in quantities_in(text) if each.unit != "year"] if "from " in text else []
+    if len(figures) != 2:
         return None
-    change = new.number * (new.scale or 1) - old.number * (old.scale or new.scale or 1)
-    return (change > 0) - (change < 0)
+    old, new = figures if text.endswith("from ", 0, figures[0].start) else figures[::-1]
+    if not (old.number and text.endswith("from ", 0, old.start) and text.endswith("to ", 0, new.start)):
+        return None
+    before = old.number * (old.scale or new.scale or 1)
+    return 1 + (new.number * (new.scale or old.scale or 1) - before) / abs(before)
 
 
 def _is_denied(clause: str, sentence: str, question: Question) -> bool:
@@ -115,9 +196,7 @@ def says_none(sentences: list[str], question: Question) -> bool:
     clauses = (
         clause for each in sentences if not _TAKES_NO_SIDE.search(each) for clause in CLAUSE_BREAK.split(each)
     )
-    return any(
-        denies(each) and share(question.subject, terms_of(each)) >= _LEAST_RESTATEMENT for each in clauses
-    )
+    return any(denies(each) and question.share_in(each) >= _LEAST_RESTATEMENT for each in clauses)
 
 
 def dismissal_in(sentences: list[str]) -> str | None:
@@ -128,14 +207,14 @@ def dismissal_in(sentences: list[str]) -> str | None:
 def _is_brief_reply(claim: str, question: Question) -> bool:
     """As "It did not" and "Net income fell", which need not repeat the question."""
     subject = subject_of(claim)
-    if subject & question.subject or directions_in(claim):
+    if subject & question.subject or _way(claim) is not None:
         return len(subject - question.subject) <= _BRIEF
     return not subject
 
 
 def _restating(claims: list[str], question: Question) -> str | None:
     """An opening denial, or the last conclusion on the question, or else the sentence closest to it."""
-    relevance = {claim: share(question.subject, terms_of(claim)) for claim in claims}
+    relevance = {claim: question.share_in(claim) for claim in claims}
     if len(claims) == 1 and _is_brief_reply(claims[0], question):
         return claims[0]
     relevant = [claim for claim in claims if relevance[claim] >= _LEAST_RESTATEMENT]
