@@ -19,7 +19,7 @@ from tests.support.projects import Workspace
 OUTPUTS = {
     ("extractor", "1"): "0815366d4e34ad2d",
     ("scorer", "1"): "2fe3620f5cb37980",
-    ("scorer", "2"): "9e80346b81d7d5db",
+    ("scorer", "2"): "12c9c4ef6c7ab163",
     ("lexical", "1"): "bbf69b9aa2de43a3",
     ("bm25", "1"): "cde1d1bc9b0aec81",
 }

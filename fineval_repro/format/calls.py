@@ -20,12 +20,21 @@ from fineval_repro.format.base import (
 from fineval_repro.format.documents import Document
 
 
+class Turn(Record):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
 class Query(Record):
     """All that a target is told. The case's ID is only in the opening's address: ("question", ID)."""
 
     question: str
     companies: tuple[Label, ...] = ()
     as_of: date | None = None
+    context: str | None = None
+    """The text and tables that the case brings with it."""
+    history: tuple[Turn, ...] = ()
+    """The turns before the question."""
 
 
 class QueryCommitment(Record):

@@ -5,7 +5,7 @@ from fineval_repro.publish.signing import disclose_cases
 from fineval_repro.store import Store
 from tests.support.publisher import publish
 
-EVERYTHING = ["questions", "answer_keys", "source_urls", "error_sizes", "answer_hashes"]
+EVERYTHING = ["questions", "answer_keys", "source_urls", "error_sizes", "answer_hashes", "settings"]
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +16,7 @@ def publication(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def open_publication(tmp_path_factory):
-    """With all that a policy can publish."""
+    """With all that a policy can publish but the answers, with which every score is checked."""
     return publish(tmp_path_factory.mktemp("open-publication"), EVERYTHING)
 
 

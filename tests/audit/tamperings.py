@@ -1,6 +1,7 @@
 """Ways to falsify an archive, each with the check that must catch it once all hashes are made again."""
 
 import json
+from datetime import UTC, datetime
 
 from fineval_repro.audit.findings import Check
 from tests.support.publisher import CAPTURES, EXPORT, INVENTORY, ORIGINAL, ROSTER, SCORES, sha256
@@ -8,6 +9,7 @@ from tests.support.publisher import CAPTURES, EXPORT, INVENTORY, ORIGINAL, ROSTE
 CASES, COMMITMENTS = "keys/cases.jsonl", "queries/cases.jsonl"
 QUESTIONS, KEYS = "queries/private/questions.jsonl", "keys/private/keys.jsonl"
 SYSTEMS = "run/systems.jsonl"
+TIMES = ("started_at", "finished_at")
 OTHER_HASH = "0" * 64
 RIGHT = {"verdict": "correct", "passed": True, "direction": None}
 GRADE = {"case_id": "staff", "target": "recorded", "repeat": 1, "grader": 1, "verdict": "correct"}
@@ -59,8 +61,16 @@ def give_a_false_score_a_new_hash_outside_only(f):
     f.insist(ORIGINAL, lambda original: original.update({SCORES: before}))
 
 
+def move_to_year(f, year):
+    """Every time moves, so that they stay in order."""
+    was = f.read(EXPORT)["archive_id"][:4]
+    for path in f.read(INVENTORY):
+        f.write(path, f.bytes(path).replace(f'"{was}-'.encode(), f'"{year}-'.encode()))
+
+
 def add_grades(f, *grades):
-    f.add_stage("grades", {"grades.jsonl": list(grades), "reviews.jsonl": [], "preferences.jsonl": []})
+    rows = {"grades.jsonl": list(grades), "reviews.jsonl": [], "preferences.jsonl": []}
+    f.add_stage("grades", rows | {"grading.json": {"model": None, "sample": [], "sample_sizes": []}})
 
 
 def add_judgement(f, **fields):
@@ -175,6 +185,14 @@ INCONSISTENT = {
         "hide a weak segment": lambda f: f.insist("summary.json", lambda summary: summary["segments"].pop(0)),
         "hide the errors": lambda f: f.insist("summary.json", lambda s: s["targets"][0].update(errors={})),
     },
+    Check.TIMES: {
+        "date it 2019": lambda f: move_to_year(f, 2019),
+        "date it in the future": lambda f: move_to_year(f, datetime.now(UTC).year + 4),
+        "score before the run": lambda f: f.edit(
+            "score/manifest.json", lambda m: m.update(dict.fromkeys(TIMES, "2026-01-02T00:00:00Z"))
+        ),
+        "name another day": lambda f: f.edit(EXPORT, lambda e: e.update(archive_id="2026-01-02-small-0")),
+    },
 }
 
 # Of an archive that publishes all it can. Check 7 catches these with no key.
@@ -210,9 +228,8 @@ CONSISTENT = {
     "drop every trace of a failed case": drop_every_trace_of_it,
     "lower a latency": lambda f: f.set(CAPTURES, "staff", "lexical", latency_us=1),
     "move a case to another segment": lambda f: f.set(CASES, "staff", labels={"kind": "arithmetic"}),
-    "rewrite the summary page": lambda f: f.write("summary.md", b"95% passed"),
-    "change a time": lambda f: f.edit(
-        "run/manifest.json", lambda m: m.update(started_at="2020-01-01T00:00:00Z")
+    "start a little earlier": lambda f: f.edit(
+        "run/manifest.json", lambda m: m.update(started_at="2026-06-01T00:00:00Z")
     ),
     "invent a grade": lambda f: add_grades(f, GRADE),
     "invent a judgement": add_judgement,

@@ -285,3 +285,22 @@ def test_what_cannot_be_checked_exits_with_2_and_json_stays_json(folder, name, m
     done = command("verify", folder / name, "--json", expect=2)
     assert message in done.stderr
     assert json.loads(done.stdout)["ok"] is False
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding", "line"),
+    [
+        ("SHA256SUMS.txt", "utf-8", "{hash}  {path}\n"),
+        ("SHA256SUMS", "utf-16", "{HASH}  .\\{windows}\r\n"),
+        ("SHA256SUMS.txt", "utf-8-sig", "{HASH} *{path}\r\n"),
+    ],
+)
+def test_an_inventory_as_others_save_it_verifies_even_if_it_lists_itself(tmp_path, name, encoding, line):
+    text = "".join(
+        line.format(hash=sha256(data), HASH=sha256(data).upper(), path=path, windows=path.replace("/", "\\"))
+        for path, data in (FILES | {name: b""}).items()
+    )
+    folder_of(tmp_path, FILES | {"SHA256SUMS.json": None, name: text.encode(encoding)}, FILES)
+    assert verify(tmp_path).findings == []
+    (tmp_path / "deep/b.bin").write_bytes(b"other")
+    assert [finding.where for finding in verify(tmp_path).findings] == ["deep/b.bin"]

@@ -7,7 +7,7 @@ from itertools import combinations
 
 import pytest
 
-from fineval_repro import limits
+from fineval_repro import __version__, limits
 from fineval_repro.audit.findings import Check
 from fineval_repro.audit.openings import chances_of_catching, pick_cases
 from fineval_repro.audit.verify import verify
@@ -15,7 +15,7 @@ from fineval_repro.errors import InputError, StoreError
 from tests.audit.tamperings import CASES, RIGHT
 from tests.support.projects import CASES as SUITE
 from tests.support.projects import command, read_rows
-from tests.support.publisher import CAPTURES, SCORES, sha256
+from tests.support.publisher import CAPTURES, SCORES, publish, sha256
 
 CASE_IDS = [case["id"] for case in SUITE]
 
@@ -186,13 +186,32 @@ def test_published_sizes_and_hashes_are_held_to_the_opened_answer(
     assert message in said(verify(forgery.rehash(), openings=answers))
 
 
-def test_another_scorer_version_is_not_checked_and_cannot_hide_a_false_verdict(forgery, all_openings):
-    forgery.set(SCORES, "staff", **RIGHT)
+def name_scorer_0(forgery):
     forgery.edit("score/manifest.json", lambda manifest: manifest["versions"].update(scorer="0"))
-    root = forgery.rehash()
-    audit = verify(root, openings=all_openings, nonce="n", digest=sha256(forgery.bytes("SHA256SUMS.json")))
-    assert (audit.ok, audit.scored_again, audit.chances) == (True, 0, {})
-    assert any("disagrees on whether 1 of 8 passed" in line for line in audit.not_checked)
+    return forgery.rehash()
+
+
+def test_scores_that_name_another_scorer_are_checked_if_ours_gives_them(forgery, all_openings):
+    audit = verify(name_scorer_0(forgery), openings=all_openings)
+    assert (audit.ok, audit.scored_again) == (True, 8)
+
+
+def test_naming_another_scorer_cannot_pass_a_false_verdict(forgery, all_openings):
+    forgery.set(SCORES, "staff", **RIGHT)
+    root, digest = name_scorer_0(forgery), sha256(forgery.bytes("SHA256SUMS.json"))
+    done = command("verify", root, "--openings", all_openings, "--nonce", "n", "--digest", digest, expect=2)
+    told = " ".join((done.stdout + done.stderr).split())
+    assert "1 of 8 opened scores could not be checked" in told
+    assert "staff" in told
+    assert f"fineval-repro {__version__} at commit" in told
+
+
+def test_published_answers_are_all_scored_again_with_no_challenge(tmp_path):
+    publication = publish(tmp_path, ["questions", "answer_keys", "answers"])
+    assert verify(publication.archive).scored_again == 8
+    forgery = publication.copy(tmp_path)
+    forgery.set(SCORES, "staff", **RIGHT)
+    assert set(verify(forgery.rehash()).failures) == {Check.OPENINGS}
 
 
 @pytest.mark.parametrize(

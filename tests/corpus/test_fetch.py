@@ -113,7 +113,8 @@ def test_a_mirror_is_searched_by_hash_and_each_file_is_hashed_once(project, serv
     monkeypatch.setattr(fetching, "sha256_file", lambda path: hashed.append(path) or real(path))
     monkeypatch.setenv("FINEVAL_MIRROR", str(folder))
     project.stages("fetch")
-    assert (len(hashed), server.requests) == (20, [])
+    assert (len(hashed), server.requests) == (len(set(hashed)), [])
+    assert sum(folder in path.parents for path in hashed) == 20
 
 
 def test_a_mirror_that_is_not_there_is_an_error_before_any_download(project, server, monkeypatch):

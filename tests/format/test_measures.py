@@ -31,6 +31,7 @@ def test_an_added_measure_leaves_old_archives_verifying(archive, monkeypatch):
 def test_a_later_versions_measure_is_named_as_not_checked_and_all_else_is_checked(tmp_path):
     with pytest.MonkeyPatch.context() as later_version:
         later_version.setitem(MEASURES, NEW.name, NEW)
+        later_version.setattr("fineval_repro.publish.export.report_code", lambda: "0" * 64)
         archive = publish(tmp_path).archive
         assert NEW.name in verify(archive).archive.summary.total.figures["lexical"]
     audit = verify(archive)

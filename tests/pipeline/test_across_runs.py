@@ -50,7 +50,7 @@ def reproducer(tmp_path, state, published):
     def made(**answers):
         project = make(tmp_path, state, **answers)
         shutil.copytree(published.archive, project.root / "runs" / published.archive.name)
-        return project.set_params(reproduces=f"runs/{published.archive.name}")
+        return project.set_params(reproduces={"archive": f"runs/{published.archive.name}", "margin": 0})
 
     return made
 
@@ -100,12 +100,12 @@ def test_other_source_bytes_are_named(reproducer, capsys):
     assert "Cause: source bytes: 1 document changed (bolt-2024)" in differs(project, capsys)
 
 
-def test_a_dropped_case_or_target_is_no_reproduction(reproducer, capsys):
+def test_a_dropped_case_is_no_reproduction_and_a_dropped_target_is_named(reproducer, capsys):
     project = reproducer().set_params(targets=[API])
     project.set_cases(CASES[:3])
     text = differs(project, capsys)
     assert "questions: 1 case removed (dividend)" in text
-    assert "Targets that were not run: lexical" in text
+    assert "Not tried, as params.yaml lacks them: lexical" in text
 
 
 def test_other_code_behind_a_target_is_named(reproducer, capsys):

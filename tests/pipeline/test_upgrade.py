@@ -64,7 +64,7 @@ def verdicts(archive):
         "grades/preferences.jsonl",
         "judge/judgements.jsonl",
     )
-    return [read_rows(archive / name) for name in names]
+    return [[{"by": "person"} | row for row in read_rows(archive / name)] for name in names]
 
 
 def calls(archive):
@@ -84,7 +84,8 @@ def test_the_old_run_is_found_by_every_command_that_needs_its_originals(tmp_path
     checked = project.command(
         "verify", archive, "--key", tmp_path / "signing.pub", "--openings", openings, "--originals"
     )
-    assert "not run" not in checked.stdout
+    assert checked.stdout.count("not run") == 1
+    assert "other report code drew them" in " ".join(checked.stdout.split())
     assert project.command("disclose", archive, "--case", "c0", "--case", "c1").stdout == openings.read_text()
     project.command("report", archive, "--private", "--out", tmp_path / "private")
     assert '["7.0",' in (tmp_path / "private/report.html").read_text()

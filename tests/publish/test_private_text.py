@@ -105,7 +105,7 @@ def test_across_stores_what_cannot_be_told_is_neither_claimed_nor_denied(tmp_pat
     project = yes_no_project(tmp_path / "b", ["yes", "no"] * 9, reproduces="published")
     shutil.copytree(published, project.root / "published")
     comparison = compare_runs(open_archive(published), open_archive(project.run_until().archive))
-    assert "is reproduced" in capsys.readouterr().out
+    assert "r: identical." in capsys.readouterr().out
     assert comparison.comparable
     assert {c.kind: c.is_certain for c in comparison.differences} == {
         "answer keys": False,

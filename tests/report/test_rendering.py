@@ -63,7 +63,7 @@ def test_reports_read_segments_first_and_provenance_last():
     assert titles == [
         "Passed, by segment", "Wrong answers and failed calls", "Sourced but wrong", "Declining",
         "Direction of wrong figures", "Dates and scope", "Paired differences", "Latency, tokens and cost",
-        "Provenance", "Check it",
+        "Other calls, and changes to the suite", "Provenance", "Check it",
     ]  # fmt: skip
 
 

@@ -13,10 +13,12 @@ from pathlib import Path
 import rfc8785
 
 from fineval_repro.analysis.summary import summarize
+from fineval_repro.errors import FinevalError
 from fineval_repro.format.layout import INPUTS
-from fineval_repro.format.manifest import Manifest
+from fineval_repro.format.manifest import Manifest, PublicExport
 from fineval_repro.format.run import Run
 from fineval_repro.publish.signing import create_key, sign_archive
+from fineval_repro.report.archive import draw_pages
 from tests.support.projects import Workspace, read_rows, small_project
 
 SCORES, CAPTURES, ROSTER = "score/scores.jsonl", "run/captures.jsonl", "run/roster.json"
@@ -132,9 +134,11 @@ class Forgery:
         self._make(ORIGINAL, original)
         # Rows that were broken on purpose give no summary, and then the old one stays.
         with suppress(ValueError, LookupError, OSError, ArithmeticError):
-            self._make("summary.json", self._summary(digests))
+            self._make("summary.json", summarize(self._run(digests)).model_dump(mode="json"))
         files = {name: sha256(self.bytes(name)) for name in (ORIGINAL, "summary.json")}
         self._remake(EXPORT, files=files, inputs=digests)
+        with suppress(ValueError, LookupError, OSError, ArithmeticError, FinevalError):
+            self._redraw(digests)
         return self.relist()
 
     def relist(self):
@@ -167,7 +171,12 @@ class Forgery:
         self._make(path, manifest | {"digest": digest})
         return digest
 
-    def _summary(self, stages):
+    def _redraw(self, stages):
+        run, export = self._run(stages), PublicExport.model_validate_json(self.bytes(EXPORT))
+        for name, page in draw_pages(run, summarize(run), export).items():
+            self.write(name, page)
+
+    def _run(self, stages):
         def lines(file):
             if (self.root / file.path).exists():
                 return self.bytes(file.path).splitlines() if file.has_rows else [self.bytes(file.path)]
@@ -176,4 +185,4 @@ class Forgery:
         manifests = {
             name: Manifest.model_validate_json(self.bytes(f"{name}/manifest.json")) for name in stages
         }
-        return summarize(Run(manifests, lines)).model_dump(mode="json")
+        return Run(manifests, lines)
