@@ -43,12 +43,15 @@ def _number(value: Decimal, number_format: str) -> str:
     tokens = _TOKEN.findall(number_format)
     tokens = tokens[: tokens.index(";")] if ";" in tokens else tokens
     patterns = [token for token in tokens if _DIGITS.match(token)]
+    # A section with a condition, such as [>=1000000], is not for every number.
+    if any(token.startswith(("[<", "[>", "[=")) for token in tokens):
+        return f"{value:f}"
     if len(patterns) != 1:  # General, text, a fraction or an exponent.
         before, general, after = "".join(map(_literal, tokens)).partition("General")
         return f"{before}{value:f}{after}".strip() if general else f"{value:f}"
     figure = _figure(abs(value) * 100 ** tokens.count("%"), patterns[0])
     text = "".join(figure if token == patterns[0] else _literal(token) for token in tokens)
-    return f"{'-' if value < 0 else ''}{text.strip()}"
+    return f"-{text.strip().removeprefix('+')}" if value < 0 else text.strip()
 
 
 def _figure(value: Decimal, pattern: str) -> str:
@@ -71,6 +74,11 @@ _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 # A formula in a number cell, with no value after it.
 _NEVER_CALCULATED = re.compile(rb'<c r="([A-Z]+\d+)"(?: s="\d+")?><f[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 _DAMAGE = (BadZipFile, zlib.error, EOFError, LookupError, OSError, SyntaxError, TypeError, ValueError)
+
+
+def never_calculated(sheet_xml: bytes) -> list[str]:
+    """The cells that have a formula and no value."""
+    return [cell.decode() for cell in _NEVER_CALCULATED.findall(sheet_xml)] if b"<f" in sheet_xml else []
 
 
 def read_workbook(data: bytes, name: str, columns: Columns) -> list[Row]:
@@ -120,8 +128,8 @@ def _read_sheet(
     check_count(xml.count(b"</row>") - header_at, name)
     merged = [range_boundaries(cells.decode()) for cells in _MERGED.findall(xml)]
     problems = [
-        f"cell {cell.decode()} has a formula that was never calculated; open the workbook and save it"
-        for cell in (_NEVER_CALCULATED.findall(xml) if b"<f" in xml else ())
+        f"cell {cell} has a formula that was never calculated; open the workbook and save it"
+        for cell in never_calculated(xml)
     ]
     del xml
     lines = _lines(sheet, [box for box in merged if (box[1] or 0) > header_at], problems)
