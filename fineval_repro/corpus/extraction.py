@@ -80,6 +80,14 @@ SECONDS_PER_DOCUMENT = 60
 SECONDS_PER_MIB = 20
 
 _installed = cache(versions.extraction)
+_FOR_HTML = ("lxml", "tinycss2", "cssselect2")
+_LIBRARIES = {
+    "pdf": ("pypdfium2",),
+    "html": _FOR_HTML,
+    "edgar": _FOR_HTML,
+    "docx": ("lxml", "python-docx"),
+    "xlsx": ("openpyxl",),
+}
 
 
 class Task(NamedTuple):
@@ -90,9 +98,9 @@ class Task(NamedTuple):
     @property
     def versions(self) -> dict[str, str]:
         """Those that decide its result."""
-        unused = {"lxml" if self.job.media == "pdf" else "pypdfium2"}
-        unused |= set() if self.job.pins_by_pymupdf else {"pymupdf"}
-        return {name: version for name, version in _installed().items() if name not in unused}
+        used = {"extractor", *_LIBRARIES.get(self.job.media, ())}
+        used |= {"pymupdf"} if self.job.pins_by_pymupdf else set()
+        return {name: version for name, version in _installed().items() if name in used}
 
 
 class Extraction(NamedTuple):

@@ -10,7 +10,13 @@ from fineval_repro.format.documents import DOCUMENTS, Document
 from fineval_repro.format.hashing import sha256
 from fineval_repro.store.results import StageResult
 
-_UNSEEN_BY_TARGETS = {"attribution", "pin_text_sha256", "pins_checked", "pins_not_checked"}
+_UNSEEN_BY_TARGETS = {
+    "attribution",
+    "pages_without_text",
+    "pin_text_sha256",
+    "pins_checked",
+    "pins_not_checked",
+}
 
 
 class Corpus:

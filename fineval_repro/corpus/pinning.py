@@ -137,7 +137,8 @@ class Places(NamedTuple):
     def _documents_in(self, folder: Path) -> list[Path]:
         own = [self.root / name for name in _OF_THE_PROJECT] if folder == self.root else []
         files = [path for path in files_under(folder) if not any(map(path.is_relative_to, own))]
-        documents = [path for path in files if path.suffix.lower() in SUFFIXES]
+        # Office keeps a lock file, named ~$ and so on, beside each document that is open.
+        documents = [path for path in files if path.suffix.lower() in SUFFIXES and path.name[:2] != "~$"]
         if not documents:
             raise InputError(f"{folder}: it holds no file that ends in {', '.join(SUFFIXES)}")
         if others := sorted({path.suffix or path.name for path in set(files) - set(documents)}):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from fineval_repro.format.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 
-Media = Literal["html", "pdf", "text", "markdown", "edgar"]
+Media = Literal["html", "pdf", "text", "markdown", "edgar", "docx", "xlsx"]
 
 
 class DocumentFacts(Record):
@@ -60,6 +60,8 @@ class Document(DocumentFacts):
     pin_text_sha256: Sha256
     pins_checked: Count = 0
     pins_not_checked: Count = 0
+    pages_without_text: tuple[Ordinal, ...] = ()
+    """Those that are blank, scanned or in a font that cannot be read."""
 
 
 FETCHED = PublicFile("fetch", "documents.jsonl", FetchedDocument)

@@ -1,7 +1,5 @@
 """Stage `normalize`: make each document's reading text, and check the pins on its text."""
 
-from collections.abc import Iterable
-
 from fineval_repro import versions
 from fineval_repro.corpus.extraction import (
     Extraction,
@@ -16,9 +14,11 @@ from fineval_repro.corpus.extractors.job import Job
 from fineval_repro.corpus.sources import Source
 from fineval_repro.errors import CheckFailedError, InputError
 from fineval_repro.format.documents import DOCUMENTS, FETCHED, Document, FetchedDocument
-from fineval_repro.messages import counted, say
+from fineval_repro.messages import counted, say, some
 from fineval_repro.pipeline.fetch import project_sources
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
+
+_MOST_PAGES_NAMED = 20
 
 
 def main(project: Project) -> None:
@@ -44,7 +44,7 @@ def main(project: Project) -> None:
         _refuse(unread, broken, name)
         result = out.commit([fetched], versions=versions.extraction())
     project.set_result(result)
-    _say_notes(rows, (done[task].measures.empty_pages for task in tasks))
+    _say_notes(rows)
     if not rows:
         return
     checked = sum(row.pins_checked for row in rows)
@@ -75,6 +75,7 @@ def _row(document: FetchedDocument, source: Source, extraction: Extraction) -> D
         characters=extraction.measures.characters,
         text_sha256=extraction.text_sha256,
         pin_text_sha256=extraction.measures.pin_text_sha256,
+        pages_without_text=tuple(extraction.measures.pages_without_text),
         pins_checked=checked,
         pins_not_checked=pins - checked,
     )
@@ -95,10 +96,14 @@ def _refuse(unread: list[str], broken: list[str], name: str) -> None:
         )
 
 
-def _say_notes(rows: list[Document], empty_pages: Iterable[int]) -> None:
-    for row, empty in zip(rows, empty_pages, strict=True):
-        if 2 * empty >= row.pages:
-            say(f"note: {row.document_id}: {empty:,} of {row.pages:,} pages give no text, as in a scan.")
+def _say_notes(rows: list[Document]) -> None:
+    for row in rows:
+        if numbers := [str(number) for number in row.pages_without_text]:
+            named = f"{'page' if len(numbers) == 1 else 'pages'} {some(numbers, _MOST_PAGES_NAMED)}"
+            say(
+                f"note: {row.document_id}: {len(numbers):,} of {row.pages:,} pages give no text, as in a scan"
+                f" or a blank page: {named}."
+            )
         if row.pins_not_checked:
             say(
                 f"note: {row.document_id}: {counted(row.pins_not_checked, 'text pin')} not checked."

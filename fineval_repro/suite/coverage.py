@@ -51,6 +51,11 @@ class Coverage:
         for name, page in dict.fromkeys(places):
             if page and name in self.documents and page > self.documents[name].pages:
                 yield f"page {page} is past the end of {name}, which has {self.documents[name].pages}"
+            elif name in self.documents and page in self.documents[name].pages_without_text:
+                yield (
+                    f"page {page} of {name} gives no text, so no target can read the evidence there; "
+                    "correct the page, or if it is a scan, run OCR on the document and pin the result"
+                )
         # An unanswerable case may well name the later document that would have answered it.
         for name in () if case.key.refusal_expected else dict.fromkeys(name for name, _ in places):
             if name in self.documents and not self.documents[name].is_known_by(case.query.as_of):

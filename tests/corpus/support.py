@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
+from fineval_repro.corpus.extractors.job import read_texts
+from fineval_repro.corpus.media import document_media
 from tests.support.projects import read_rows
 
 REPORT = b"<html><head><title>Report</title></head><body><p>Revenue was $410 million.</p></body></html>"
@@ -82,6 +84,10 @@ def rows_of(project, stage):
     return read_rows(project.api.result(stage).folder / "documents.jsonl")
 
 
+def pages(data, name="document"):
+    return read_texts(data, document_media(data, name)).pages
+
+
 def pdf(*pages, password=None):
     """Each page is a list of lines, and a line a list of cells."""
     from fpdf import FPDF
@@ -111,5 +117,41 @@ def endless_pdf():
         draw = b"/F Do " * 10 if number < 16 else b"q Q " * 5000
         form = b"<</Subtype/Form/BBox[0 0 9 9]%s/Length %d>>stream\n%s\nendstream"
         objects.append(form % (inner, len(draw), draw))
+    return _pdf_of(objects)
+
+
+def drawn_pdf(*contents, annotations=(), page="", catalog=""):
+    """Each page is a content stream, with the font /F, the picture /Scan and the form /Wrapped around it.
+
+    The annotations are on every page, and are the objects from number 6 on.
+    """
+    first = 6 + len(annotations)
+    kids = " ".join(f"{first + 2 * number} 0 R" for number in range(len(contents)))
+    notes = " ".join(f"{number} 0 R" for number in range(6, first))
+    resources = "/Resources<</Font<</F 3 0 R>>/XObject<</Scan 4 0 R/Wrapped 5 0 R>>>>"
+    objects = [
+        f"<</Type/Catalog/Pages 2 0 R{catalog}>>",
+        f"<</Type/Pages/Kids[{kids}]/Count {len(contents)}>>",
+        "<</Type/Font/Subtype/Type1/BaseFont/Courier/Encoding/WinAnsiEncoding>>",
+        _stream("x", "/Subtype/Image/Width 1/Height 1/ColorSpace/DeviceGray/BitsPerComponent 8"),
+        _stream("/Scan Do", "/Subtype/Form/BBox[0 0 1 1]/Resources<</XObject<</Scan 4 0 R>>>>"),
+        *(f"<</Type/Annot{annotation}>>" for annotation in annotations),
+    ]
+    for content in contents:
+        own = f"/Contents {len(objects) + 2} 0 R/Annots[{notes}]{page}"
+        objects += f"<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]{resources}{own}>>", _stream(content)
+    return _pdf_of([each.encode("cp1252") for each in objects])
+
+
+def written(text, x=72, y=700, size=10):
+    """Each character is 0.6 of the size wide."""
+    return f"BT /F {size} Tf {x} {y} Td ({text}) Tj ET\n"
+
+
+def _stream(content, entries=""):
+    return f"<<{entries}/Length {len(content)}>>stream\n{content}\nendstream"
+
+
+def _pdf_of(objects):
     body = b"".join(b"%d 0 obj\n%s\nendobj\n" % pair for pair in enumerate(objects, 1))
     return b"%PDF-1.4\n" + body + b"trailer<</Root 1 0 R>>\n%%EOF\n"

@@ -69,8 +69,8 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_local_digest(cluster, pr
 
 def test_a_worker_with_another_extractor_is_refused(cluster, project, monkeypatch):
     monkeypatch.setenv("FINEVAL_DASK_SCHEDULER", cluster[0].scheduler.address)
-    monkeypatch.setitem(extraction._installed(), "lxml", "0.1")
-    with pytest.raises(InputError, match=r"its worker has lxml .* this machine has 0\.1"):
+    monkeypatch.setitem(extraction._installed(), "extractor", "0.1")
+    with pytest.raises(InputError, match=r"its worker has extractor .* this machine has 0\.1"):
         project.stages("fetch", "normalize")
 
 

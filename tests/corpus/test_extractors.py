@@ -5,14 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fineval_repro.corpus.extractors.html import read_html
-from fineval_repro.corpus.extractors.job import Job, extract, read_texts
+from fineval_repro.corpus.extractors.job import Job, extract
+from fineval_repro.corpus.extractors.texts import collapse
 from fineval_repro.corpus.media import document_media
 from fineval_repro.errors import InputError
-from tests.corpus.support import REPORT, pdf
-
-
-def pages(data, name="document"):
-    return read_texts(data, document_media(data, name)).pages
+from tests.corpus.support import REPORT, pages, pdf
 
 
 def row(*cells):
@@ -24,7 +21,8 @@ def row(*cells):
     [
         ("<p>Net\n  sa<b>les</b></p><div>rose<br>fast</div>", "Net sales\n\nrose\nfast"),
         (
-            f"<table>{row('Loss', '$', '(1,234', ')', '&nbsp;', '5', '%')}{row('')}{row('Tax', '—', '7')}",
+            f"<table>{row('Loss', '$', '(1,234', ')', '&nbsp;', '5', '%')}{row('')}"
+            + row("Tax", "", "—", "", "", "7"),
             "Loss | $(1,234) | 5%\nTax | — | 7",
         ),
         (f"<table>{row('Change', '$', '%')}", "Change | $ | %"),
@@ -47,7 +45,7 @@ def test_hidden_xbrl_is_in_the_pin_text_only():
         '<div style="DISPLAY: none"><p>0000320193</p></div><ix:header>iso4217:USD</ix:header>'
         "<p>Sales of $<ix:nonFraction>4</ix:nonFraction><script>code</script></p>"
     )
-    assert texts == (["Sales of $4"], "0000320193 iso4217:USD Sales of $ 4")
+    assert texts == (["Sales of $4"], "0000320193 iso4217:USD Sales of $ 4", ())
 
 
 def test_html_pages_break_as_in_print():
@@ -61,6 +59,9 @@ def test_html_pages_break_as_in_print():
 
 TAGS = ["", "<p>", "</p>", "<br>", "<table>", "</table>", "<tr>", "</tr>", "<td>", "<b>", "<sup>", "<pre>"]
 TAGS += ["</body>", "<li>", "<img>", '<div style="page-break-after:always">', "</div>", "<!-- -->"]
+TAGS += ["<td colspan=2 rowspan=2>", '<div style="display:flex">', '<div style="position:relative">']
+TAGS += ['<div style="display:grid;grid-template-columns:1fr 1fr">', '<b style="position:absolute;top:0">']
+TAGS += ["</b>", '<div style="display:table-row">', "<style>p + p {margin: 0}</style>"]
 
 
 @given(st.lists(st.tuples(st.sampled_from(TAGS), st.text("ab1$()%é<& \n"))))
@@ -76,6 +77,12 @@ def test_no_visible_character_is_lost_or_moved_whatever_the_tags(parts):
 def test_the_encoding_does_not_change_the_text(form, encoding):
     text = "Société Générale’s revenue — €5 million"
     assert pages(form.format(text).encode(encoding)) == [text]
+
+
+@given(st.text("a \n\t\xa0\x1c\x85\u2009\u200b\u3000", min_size=1))
+def test_a_long_text_is_collapsed_as_a_short_one_is(text):
+    long = text * (10_000 // len(text) + 1)
+    assert collapse(long) == " ".join(long.split())
 
 
 def test_plain_text_keeps_its_lines_and_empty_pages():
@@ -116,7 +123,11 @@ def test_edgars_wrapper_is_not_part_of_an_exhibit():
         (lambda: pdf([["Cut"]])[:400], "a.pdf", "cut short"),
         (lambda: b"%PDF-1.7 rubbish %%EOF", "a.pdf", "damaged"),
         (lambda: REPORT, "a.pdf", "is no PDF"),
-        (lambda: b"PK\x03\x04word/document.xml", "a.docx", "not PDF, HTML"),
+        (lambda: b"PK\x03\x04word/document.xml", "a.docx", "damaged or cut short"),
+        (lambda: b"\x89PNG", "a.png", "not PDF, HTML"),
+        (lambda: b"\xd0\xcf\x11\xe0", "a.xlsx", "old Office file or has a password"),
+        (lambda: REPORT, "a.xlsx", "named as an Office file"),
+        (lambda: b"<html><body><img src='scan.png'><p>QM-000041", "a.htm", "if it is a scan"),
         (lambda: b" \n", "a.txt", "empty"),
         (lambda: b"version https://git-lfs.github.com/spec/v1", "a.pdf", "Git LFS"),
     ],

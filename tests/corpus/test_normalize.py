@@ -9,7 +9,7 @@ from fineval_repro.corpus import extraction
 from fineval_repro.corpus.isolation import call_isolated
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import CheckFailedError, InputError
-from tests.corpus.support import REPORT, add_files, endless_pdf, pdf, rows_of, sha256
+from tests.corpus.support import REPORT, add_files, drawn_pdf, endless_pdf, pdf, rows_of, sha256, written
 
 
 def normalize(project):
@@ -71,10 +71,20 @@ def test_a_failure_in_the_child_costs_only_that_call(call, seconds, message):
     assert call_isolated(os.write, 1, b"noise on standard output", seconds=60) == 24
 
 
-def test_a_document_that_is_mostly_pictures_is_pointed_out(project, capsys):
-    add_files(project, {"a.pdf": pdf([["Cover"]], [], [])})
-    normalize(project)
-    assert "a: 2 of 3 pages give no text" in capsys.readouterr().err
+def test_pages_without_text_are_named_and_may_hold_no_evidence(project, capsys):
+    text, scan = written("Sales were 410."), "q 612 0 0 792 0 0 cm /Scan Do Q " + written("QM-41", y=20)
+    add_files(project, {"a.pdf": drawn_pdf(text, scan, text, "", text)})
+    corpus = Corpus.of(normalize(project))
+    assert (
+        "a: 2 of 5 pages give no text, as in a scan or a blank page: pages 2, 4." in capsys.readouterr().err
+    )
+    assert "pages_without_text" not in corpus.as_targets_see_it()[0]
+    suite = "id,question,expected,source_doc,source_page\nq1,Sales?,410,a,1\nq2,Costs?,75,a,2\n"
+    (project.root / "suite.csv").write_text(suite)
+    with pytest.raises(InputError) as raised:
+        project.stages("suite")
+    (problem,) = raised.value.problems
+    assert "page 2 of a gives no text" in problem
 
 
 def pin_evidence(project, name, data, text, context):

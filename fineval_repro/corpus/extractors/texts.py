@@ -1,8 +1,13 @@
 """What every extractor makes, and the one for plain text and Markdown, which are read as written."""
 
+import re
 from typing import NamedTuple
 
 PAGE_BREAK = "\f"
+
+_LONG = 10_000
+_SPACES = re.compile("  +")
+_OTHER_SPACES = [space for space in map(chr, range(0x3001)) if space.isspace() and space != " "]
 
 
 class Texts(NamedTuple):
@@ -10,10 +15,18 @@ class Texts(NamedTuple):
     """The reading text: what a person would see, with a table row on one line."""
     pin_text: str
     """All of the file's text, hidden or not, with each run of white space as one space."""
+    scans: tuple[int, ...] = ()
+    """The numbers of the pages that are a picture, with at most a stamp for text."""
 
 
 def collapse(text: str) -> str:
-    return " ".join(text.split())
+    """With each run of white space as one space, and none at the ends."""
+    if len(text) < _LONG:
+        return " ".join(text.split())
+    # Cutting a whole filing into words takes twice as long as this.
+    for space in _OTHER_SPACES:
+        text = text.replace(space, " ")
+    return _SPACES.sub(" ", text).strip()
 
 
 def read_plain(text: str) -> Texts:
