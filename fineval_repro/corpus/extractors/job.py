@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from fineval_repro.corpus.extractors.texts import PAGE_BREAK, Texts
+from fineval_repro.corpus.extractors.texts import PAGE_BREAK, Texts, read_plain
 from fineval_repro.errors import InputError
 from fineval_repro.parsing import decode_text
 
@@ -77,13 +77,16 @@ def read_texts(data: bytes, media: "Media") -> Texts:
         from fineval_repro.corpus.extractors.xlsx import read_xlsx
 
         return read_xlsx(data)
+    text = decode_text(data, "it")
     if media == "html":
-        from fineval_repro.corpus.extractors.html import read_html as read
-    elif media == "edgar":
-        from fineval_repro.corpus.extractors.edgar import read_submission as read
-    else:
-        from fineval_repro.corpus.extractors.texts import read_plain as read
-    return read(decode_text(data, "it"))
+        from fineval_repro.corpus.extractors.html import read_html
+
+        return read_html(text)
+    if media == "edgar":
+        from fineval_repro.corpus.extractors.edgar import read_submission
+
+        return read_submission(text)
+    return read_plain(text)
 
 
 def _sha256(text: str) -> str:
