@@ -1,7 +1,7 @@
 """Versions of the parts whose behaviour decides a result. Raise one whenever its output can change."""
 
+EXTRACTOR = "2"
 SCORER = "2"
-EXTRACTOR = "1"
 TARGET_PROMPTS = "1"
 JUDGE_PROMPTS = "1"
 BUILT_IN_TARGETS = {"lexical": "1", "bm25": "1"}
@@ -15,4 +15,7 @@ def libraries(*names: str) -> dict[str, str]:
 
 
 def extraction() -> dict[str, str]:
-    return {"extractor": EXTRACTOR, **libraries("lxml", "pypdfium2", "pymupdf")}
+    return {
+        "extractor": EXTRACTOR,
+        **libraries("lxml", "pypdfium2", "pymupdf", "tinycss2", "cssselect2", "python-docx", "openpyxl"),
+    }

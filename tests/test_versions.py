@@ -18,6 +18,7 @@ from tests.support.projects import Workspace
 
 OUTPUTS = {
     ("extractor", "1"): "0815366d4e34ad2d",
+    ("extractor", "2"): "0815366d4e34ad2d",
     ("scorer", "1"): "2fe3620f5cb37980",
     ("scorer", "2"): "12c9c4ef6c7ab163",
     ("lexical", "1"): "bbf69b9aa2de43a3",

@@ -143,7 +143,8 @@ def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["S
     from fineval_repro.store import Store
 
     root, store = project_root(), Store.from_environment()
-    location = parse_settings(read_user_file(root / PARAMS)).sources
+    settings = parse_settings(read_user_file(root / PARAMS))
+    location, suite = settings.sources, root / (settings.suite.path or PARAMS)
     if location is None:
         raise InputError("params.yaml names no sources file.", hint="Add the line `sources: sources.yaml`.")
     if location.path is None or location.sha256:
@@ -155,7 +156,7 @@ def pin(places: Sequence[str], *, update: bool = False) -> tuple["Pins", list["S
     data = read_user_file(file) if file.exists() else b"documents: []\n"
     sources = read_sources(data, name)
     with Fetcher(store, folder) as fetcher:
-        pins = Pinning(sources, Places(root, folder, store), fetcher, update).pin(list(places))
+        pins = Pinning(sources, Places(root, folder, store, suite), fetcher, update).pin(list(places))
     if pins.changes or pins.additions:
         changed = edited(decode_text(data, name), pins.changes, pins.additions).encode()
         # Read back before it is written, so that no edit can leave a file that does not load.

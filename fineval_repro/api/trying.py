@@ -165,8 +165,8 @@ def evaluate(
     chosen = {
         "name": "evaluation",
         "score": score | {"functions": {n: "live:measure" if callable(f) else f for n, f in named.items()}},
-        "suite": _suite_file(suite, store),
-        "sources": None if documents is None else _sources_file(documents, store),
+        "suite": (suite_file := _suite_file(suite, store)),
+        "sources": None if documents is None else _sources_file(documents, suite_file, store),
         "targets": [{**(target or {}), "name": name, "kind": "python", "function": called}],
     }
     draft = Draft(
@@ -196,7 +196,7 @@ def _suite_file(suite: Any, store: Store) -> str:
     return _kept(rows or json.dumps(list(suite), default=str), store)
 
 
-def _sources_file(documents: Any, store: Store) -> str:
+def _sources_file(documents: Any, suite: str, store: Store) -> str:
     from fineval_repro.corpus.fetching import Fetcher
     from fineval_repro.corpus.pinning import Pinning, Places
 
@@ -207,7 +207,7 @@ def _sources_file(documents: Any, store: Store) -> str:
         return str(Path(places[0]).expanduser())
     top = Path(Path.cwd().anchor)
     with Fetcher(store, top) as fetcher:
-        pins = Pinning([], Places(top, top, store), fetcher, update=False).pin(places)
+        pins = Pinning([], Places(top, top, store, Path(suite).absolute()), fetcher, update=False).pin(places)
     if pins.failures:
         raise InputError("Some of the documents cannot be read.", problems=map(str, pins.failures))
     entries = [

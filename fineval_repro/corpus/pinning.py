@@ -118,6 +118,8 @@ class Places(NamedTuple):
     folder: Path
     """That of the sources file."""
     store: Store
+    suite: Path | None = None
+    """A workbook of answer keys must not pass for a document of its folder."""
 
     def named_by(self, argument: str) -> Iterator[Place]:
         if re.match(r"[A-Za-z][A-Za-z0-9+]+://", argument):
@@ -136,6 +138,7 @@ class Places(NamedTuple):
 
     def _documents_in(self, folder: Path) -> list[Path]:
         own = [self.root / name for name in _OF_THE_PROJECT] if folder == self.root else []
+        own += [self.suite] if self.suite else []
         files = [path for path in files_under(folder) if not any(map(path.is_relative_to, own))]
         # Office keeps a lock file, named ~$ and so on, beside each document that is open.
         documents = [path for path in files if path.suffix.lower() in SUFFIXES and path.name[:2] != "~$"]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import not_
 from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
@@ -39,6 +40,10 @@ class Record(BaseModel):
 
 
 R = TypeVar("R", bound=Record)
+T = TypeVar("T")
+
+# A field that is written only where it has a value, so that other records keep the bytes of format 1.
+Added = Annotated[T, Field(exclude_if=not_)]
 
 
 class GivenSettings(Record):

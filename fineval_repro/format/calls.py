@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from pydantic import AwareDatetime, Field, JsonValue, NonNegativeFloat
 
 from fineval_repro.format.base import (
+    Added,
     Count,
     GitId,
     GivenSettings,
@@ -31,9 +32,9 @@ class Query(Record):
     question: str
     companies: tuple[Label, ...] = ()
     as_of: date | None = None
-    context: str | None = None
+    context: Added[str | None] = None
     """The text and tables that the case brings with it."""
-    history: tuple[Turn, ...] = ()
+    history: Added[tuple[Turn, ...]] = ()
     """The turns before the question."""
 
 

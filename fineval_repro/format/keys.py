@@ -9,7 +9,7 @@ from typing import Literal
 import rfc8785
 from pydantic import NonNegativeFloat
 
-from fineval_repro.format.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+from fineval_repro.format.base import Added, Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.format.calls import Query, SuiteFingerprint
 from fineval_repro.format.target_settings import texts_in
 
@@ -88,6 +88,8 @@ class Key(Record):
     citation_rules: tuple[CitationRule, ...] = ()
     scope: Scope | None = None
     trace: TraceRules | None = None
+    also_right: Added[tuple[str, ...]] = ()
+    """Other answers that are as good as `expected`."""
 
     @property
     def grades_answers(self) -> bool:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING
 
-from fineval_repro import __version__
+from fineval_repro import __version__, versions
 from fineval_repro.errors import FinevalError, TargetError
 from fineval_repro.files import ASKED, ASKING_VARIABLE, write_file
 from fineval_repro.format.calls import (
@@ -131,24 +131,20 @@ class _Run:
 
     def _refuse_surprises(self, asked: list[str]) -> None:
         paid = [t for t in self.settings.targets if t.name in asked and isinstance(t, OutsideSettings)]
-        warned, earlier = self.project.stored.place(f"warned-by-{__version__}"), self.project.stored.runs()
-        if (
-            not paid
-            or not earlier
-            or warned.exists()
-            or self.project.fresh_targets()
-            or self.project.is_draft
-        ):
+        earlier, now = self.project.stored.runs(), _made_by(__version__, versions.EXTRACTOR)
+        if not paid or not earlier or self.project.fresh_targets() or self.project.is_draft:
             return
-        last = StageResult.at(self.project.store, earlier[-1])
-        if (version := last.manifest.versions["fineval-repro"]) == __version__:
+        warned = self.project.stored.place(f"warned-by-{__version__}-{versions.EXTRACTOR}")
+        last = StoredRun.behind(StageResult.at(self.project.store, earlier[-1]))
+        was = _made_by(
+            last.manifests["run"].versions["fineval-repro"], last.manifests["normalize"].versions["extractor"]
+        )
+        if was == now or warned.exists():
             return
-        if names := [
-            target.name for target in paid if self._is_changed_by_upgrade(target, StoredRun.behind(last))
-        ]:
+        if names := [target.name for target in paid if self._is_changed_by_upgrade(target, last)]:
             write_file(warned, b"")
             raise TargetError(
-                f"fineval-repro {__version__} extracts, retrieves or prompts otherwise than {version}, which "
+                f"fineval-repro {now} extracts, retrieves or prompts otherwise than {was}, which "
                 f"made the last run. A new run would call {', '.join(names)} again.",
                 hint="No target was called. If you want that new run, give the same command once more.",
             )
@@ -253,3 +249,7 @@ class _Run:
                 tell(f"note: {name} has no page figures. If its citations have pages, set `response.page`.")
         if not any(self.selection.missing.values()) and ASKING_VARIABLE not in os.environ:
             tell("note: `dvc repro` reuses stored calls, even with -f. `fineval-repro repro -f` asks afresh.")
+
+
+def _made_by(tool: str, extractor: str) -> str:
+    return f"{tool} (extractor {extractor})"

@@ -101,6 +101,8 @@ _ORIGINALS: dict[Media, tuple[str, str]] = {
     "pdf": (".pdf", "application/pdf"),
     "html": (".html", "text/html"),
     "markdown": (".md", "text/markdown"),
+    "docx": (".docx", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"),
+    "xlsx": (".xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
 }
 
 

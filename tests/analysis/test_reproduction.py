@@ -43,7 +43,7 @@ def simulate(trials, targets=1, fall=0, repeats=(1, 1)):
     return {verdict: count / trials for verdict, count in verdicts.items()}
 
 
-@pytest.mark.parametrize(("targets", "repeats"), [(1, (1, 1)), (3, (1, 1)), (1, (1, 3))])
+@pytest.mark.parametrize(("targets", "repeats"), [(1, (1, 1)), (3, (1, 1)), (1, (3, 1))])
 def test_an_unchanged_system_is_seldom_called_different(targets, repeats):
     assert simulate(60, targets, repeats=repeats).get("differs", 0) <= 0.05
 
