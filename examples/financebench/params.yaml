@@ -10,4 +10,4 @@ targets:
   - {name: bm25, kind: bm25}
 
 export: {publish: []}
-reproduces: runs/2027-01-04-financebench-ed5522e3c4cd
+reproduces: runs/2027-01-04-financebench-a335051dc6cf
