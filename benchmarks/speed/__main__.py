@@ -13,7 +13,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from benchmarks.speed import auditing, extraction, pipeline, wide
+from benchmarks.speed import auditing, extraction, importing, pipeline, wide
 from benchmarks.speed.processes import BenchmarkError
 from benchmarks.speed.results import Result, Round, take_medians
 from benchmarks.speed.tables import markdown
@@ -40,6 +40,7 @@ WIDE: dict[str, tuple[Round, int]] = {
             (wide.targets, (100, 10_000, 100_000)),
             (wide.filings, (2, 74, 740)),
             (wide.archives, (2, 20, 200)),
+            (importing.logs, (10_000, 100_000)),
         )
         for size in sizes
     },

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,7 +18,7 @@ from fineval_repro.graders.functions import Value, apply, arguments_of, failed
 from fineval_repro.graders.rules import Grading, grade_answer
 from fineval_repro.messages import counted, say, some
 from fineval_repro.parsing import explain, read_user_file
-from fineval_repro.suite.reading import SuiteCase, read_suite
+from fineval_repro.suite.reading import Suite, SuiteCase, draft_suite
 from fineval_repro.tables import ANSWER_ALIASES, Row, read_table
 
 if TYPE_CHECKING:
@@ -65,26 +66,27 @@ def grade_files(
     suite: str | os.PathLike[str],
     answers: str | os.PathLike[str],
     *,
+    columns: Mapping[str, str] | None = None,
     model: Mapping[str, Any] | None = None,
     functions: Mapping[str, Callable[..., Any] | str] | None = None,
 ) -> list[GradedAnswer]:
     """Each row of a table with the columns `id` and `answer`, in order.
 
-    `model` and `functions` are those of `score:` in params.yaml.
+    `columns` is that of `suite:` in params.yaml, and `model` and `functions` are those of `score:`.
     An `InputError` names every bad row. A note on standard error names the cases that have no answer.
     """
     later = _LaterWork(model, functions or {}) if model or functions else None
     # First, so that a large file's bytes are gone before the suite takes its memory.
     rows = read_table(
-        read_user_file(Path(answers)), str(answers), required=("id", "answer"), aliases=ANSWER_ALIASES
+        read_user_file(Path(answers)), str(answers), required=("answer",), aliases=ANSWER_ALIASES
     )
-    cases = {case.case_id: case for case in read_suite(read_user_file(Path(suite)), str(suite))}
+    cases = _Cases(draft_suite(read_user_file(Path(suite)), str(suite), columns=columns or {}))
     graded, problems, has_citations, has_pages = [], [], False, False
-    for row in rows:
+    for place, row in enumerate(rows):
         cites = not _CITATION_COLUMNS.isdisjoint(row.cells)
         has_citations |= cites
         try:
-            case = _case_of(row, cases)
+            case = cases.answered_by(row, place)
             citations = _citations(row, case.key) if cites else ()
             has_pages |= any(citation.page for citation in citations)
         except ValueError as error:
@@ -98,11 +100,13 @@ def grade_files(
         raise InputError(
             f"{answers} cannot be graded." if problems else f"{answers} has no answers.",
             problems=problems,
-            hint=f"Each row needs the id of a case in {suite}, and the answer as text.",
+            hint=f"Each row needs the id or the question of a case in {suite}, and the answer as text.",
         )
+    cases.require_all_if_by_place(len(graded), str(answers))
     answered = {each.id for each in graded}
-    if unanswered := [case_id for case_id in cases if case_id not in answered]:
-        say(f"note: no answer to {len(unanswered):,} of {counted(len(cases), 'case')}: {some(unanswered)}.")
+    if unanswered := [case_id for case_id in cases.by_id if case_id not in answered]:
+        of_all = f"{len(unanswered):,} of {counted(len(cases.by_id), 'case')}"
+        say(f"note: no answer to {of_all}: {some(unanswered)}.")
     if not has_citations:
         graded = [GradedAnswer(each.id, each.grading, each.should_decline) for each in graded]
     elif not has_pages:
@@ -160,15 +164,47 @@ def _grader(model: Mapping[str, Any]) -> "Grader":
         raise InputError("The model's settings cannot be used.", problems=explain(error)) from None
 
 
-def _case_of(row: Row, cases: Mapping[str, SuiteCase]) -> SuiteCase:
-    case_id = row.cells.get("id")
-    if not isinstance(case_id, str):
-        raise ValueError("it has no id")
-    if case_id not in cases:
-        raise ValueError(f"the suite has no case {case_id!r:.80}")
-    if not isinstance(row.cells.get("answer", ""), str):
-        raise ValueError("the answer is a list or a mapping")
-    return cases[case_id]
+class _Cases:
+    """A row of answers names its case by ID or by question, or in a suite with no IDs by its number."""
+
+    def __init__(self, suite: Suite) -> None:
+        self._suite, self._is_by_place = suite, False
+        self.by_id = {case.case_id: case for case in suite.valid_cases()}
+
+    def answered_by(self, row: Row, place: int) -> SuiteCase:
+        case_id, question, cases = row.cells.get("id"), row.cells.get("question"), self._suite.cases
+        if not all(isinstance(row.cells.get(name, ""), str) for name in ("id", "question", "answer")):
+            raise ValueError("the answer, question or id is a list or a mapping")
+        if case_id in self.by_id:
+            return self.by_id[case_id]
+        if case_id and self._suite.has_ids:
+            raise ValueError(f"the suite has no case {case_id!r:.80}")
+        if question:
+            if len(found := self._by_question.get(question, [])) != 1:
+                raise ValueError(f"the suite has {counted(len(found), 'case')} with this question")
+            return found[0]
+        if self._suite.has_ids:
+            raise ValueError("it has no id")
+        self._is_by_place |= not case_id
+        number = place + 1 if not case_id else int(case_id) if case_id.isdecimal() else 0
+        if not 0 < number <= len(cases):
+            raise ValueError(f"the suite has no IDs, and no row number {case_id or number}, counting from 1")
+        return cases[number - 1]
+
+    def require_all_if_by_place(self, answers: int, name: str) -> None:
+        if self._is_by_place and answers != len(self.by_id):
+            raise InputError(
+                f"{name} has {counted(answers, 'answer')} to {counted(len(self.by_id), 'case')}, and nothing "
+                "says which is which.",
+                hint="Add a column `question`, or `id` with the number of the suite's row.",
+            )
+
+    @cached_property
+    def _by_question(self) -> dict[str, list[SuiteCase]]:
+        found: dict[str, list[SuiteCase]] = {}
+        for case in self._suite.cases:
+            found.setdefault(case.query.question, []).append(case)
+        return found
 
 
 def _citations(row: Row, key: Key) -> tuple[Citation, ...]:

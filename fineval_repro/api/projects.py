@@ -58,6 +58,7 @@ def repro(
     """Run `dvc repro` in this tool's environment. `force` asks all targets afresh, and `fresh` some."""
     root = project_root()
     _settle_conflict(root / "dvc.lock")
+    _refuse_bare_dates(root / PARAMS)
     outcome, before = root / OUTCOME, _stamp(root / OUTCOME)
     asking = {"force": force, "fresh": list(fresh), "retry_failed": retry_failed, "yes": yes}
     code = _run_dvc(
@@ -72,6 +73,14 @@ def repro(
 
 def _stamp(path: Path) -> int | None:
     return path.stat().st_mtime_ns if path.exists() else None
+
+
+def _refuse_bare_dates(params: Path) -> None:
+    """DVC would fail on one before any stage could explain it. Other faults wait, as reading takes time."""
+    if params.is_file() and re.search(rb"[\s\[,]\d{4}-\d\d?-\d", data := params.read_bytes()):
+        from fineval_repro.format.settings import parse_settings
+
+        parse_settings(data)
 
 
 def _settle_conflict(lock: Path) -> None:
@@ -119,15 +128,24 @@ def _last_archive(root: Path) -> Path | None:
 
 
 def init(folder: Path, sources: Sequence[Path], consent: Callable[[str, list[str]], bool]) -> list[str]:
-    """Make a project from an archive. `consent` is asked about each part that would run or reach out."""
-    from fineval_repro.pipeline.rebuild import project_from_archive
+    """Make a project from an archive or from other harnesses' logs, and return what the user must know.
+
+    `consent` is asked about each part of an archive's settings that would run or reach something.
+    """
+    from fineval_repro.pipeline.importing import project_from_logs
+    from fineval_repro.pipeline.rebuild import is_archive, project_from_archive
     from fineval_repro.pipeline.scaffold import write_project
 
-    if folder.resolve().is_relative_to(sources[0].resolve()):
+    if not any(map(is_archive, sources)):
+        project = project_from_logs(sources)
+    elif len(sources) > 1:
+        raise InputError("A project is rebuilt from one archive alone.", hint="Give only that after --from.")
+    elif folder.resolve().is_relative_to(sources[0].resolve()):
         raise InputError(
             f"{folder} is in the archive, which is never changed.", hint="Choose another folder."
         )
-    project = project_from_archive(sources[0], consent)
+    else:
+        project = project_from_archive(sources[0], consent)
     write_project(folder, project)
     return project.notes
 

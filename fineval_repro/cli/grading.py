@@ -46,6 +46,10 @@ def grade(
         list[str] | None,
         typer.Option(metavar="[NAME=]MODULE:FUNCTION", help="A measure of your own. May be repeated."),
     ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="OURS=THEIRS", help="Maps a column of the suite. May be repeated."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each answer.")] = False,
 ) -> None:
     """Score a file of answers against a suite, with no project."""
@@ -56,7 +60,11 @@ def grade(
     functions = {name or where.rpartition(":")[2]: where for name, _, where in named}
     sys.path.append(str(Path.cwd()))
     graded = grade_files(
-        suite, answers, model={name: value for name, value in grader.items() if value}, functions=functions
+        suite,
+        answers,
+        columns={ours: theirs for ours, _, theirs in (each.partition("=") for each in column or ())},
+        model={name: value for name, value in grader.items() if value},
+        functions=functions,
     )
     if as_json:
         for answer in graded:

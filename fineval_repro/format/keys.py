@@ -99,7 +99,10 @@ class Key(Record):
         )
 
     def in_words(self) -> list[str]:
-        return [*filter(None, [self.expected, *self.points]), *["(a refusal)"] * self.refusal_expected]
+        return [
+            *filter(None, [self.expected, *(f"or {each}" for each in self.also_right), *self.points]),
+            *["(a refusal)"] * self.refusal_expected,
+        ]
 
 
 class Case(Record):

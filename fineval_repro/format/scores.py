@@ -19,7 +19,8 @@ from fineval_repro.format.calls import CallRecord
 Verdict = Literal["correct", "incorrect", "refused", "error", "ungraded"]
 Method = Literal["number", "yes_no", "text", "refusal"]
 Direction = Literal["over", "under"]
-MeasureName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z][A-Za-z0-9_]*$", max_length=60)]
+MEASURE_NAME = r"^[A-Za-z][A-Za-z0-9_]*$"
+MeasureName = Annotated[str, StringConstraints(pattern=MEASURE_NAME, max_length=60)]
 
 
 class Retrieval(Record):
@@ -90,6 +91,19 @@ class OwnMeasure(Record):
     """Of the files that the function read, under the project's secret."""
 
 
+class Imported(Record):
+    """Of a target whose answers another harness has scored."""
+
+    target: Label
+    harness: Label
+    verdict: MeasureName | None
+    """The score that is 1 where that harness passed an answer."""
+    printed: dict[MeasureName, float]
+    """Its own totals."""
+    keys_changed: Count
+    """Calls whose scores are left out, since they were given under another key."""
+
+
 class Revision(Record):
     """What was changed in the suite after a target's answers had first been scored."""
 
@@ -117,6 +131,7 @@ class ErrorSize(Record):
 
 SCORES = PublicFile("score", "scores.jsonl", Score)
 OWN_MEASURES = PublicFile("score", "measures.jsonl", OwnMeasure, is_optional=True)
+IMPORTED = PublicFile("score", "imported.jsonl", Imported, is_optional=True)
 REVISIONS = PublicFile("score", "revisions.jsonl", Revision, is_optional=True)
 SCORE_SETTINGS = PrivateFile("score", "private/settings.jsonl", GivenSettings, "settings")
 REASONS = PrivateFile("score", "private/reasons.jsonl", Reason)

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError, field_validator, model_validator
@@ -66,6 +67,8 @@ class Location(Record):
 class SuiteLocation(Location):
     only_covered: bool = False
     """Leave out the cases whose documents are not in the sources, where that would be an error."""
+    columns: dict[Label, Label] = Field(default_factory=dict)
+    """From our name for a column to the file's. Dots lead into nested entries."""
 
 
 class RunSettings(Record):
@@ -106,11 +109,24 @@ class FunctionSettings(Record):
         return {"function": value} if isinstance(value, str) else value
 
 
+class ImportedSettings(Record):
+    """Of the `scores` in a recorded target's file."""
+
+    harness: Label
+    verdict: MeasureName | None = None
+    """The score that is 1 where the harness passed an answer."""
+    printed: dict[MeasureName, float] = Field(default_factory=dict)
+    """The harness's own totals."""
+    lower_is_better: tuple[MeasureName, ...] = ()
+
+
 class ScoreSettings(Record):
     k: Ordinal = 3
     """How many of a target's passages count in the rank measures."""
     model: GraderSettings | None = None
     functions: dict[MeasureName, FunctionSettings] = Field(default_factory=dict)
+    imported: dict[Label, ImportedSettings] = Field(default_factory=dict)
+    """By target."""
 
 
 class JudgeSettings(AskedModel):
@@ -188,9 +204,24 @@ def parse_settings(params: bytes) -> Settings:
     from ruamel.yaml.error import YAMLError
 
     try:
-        return checked_settings(YAML(typ="safe", pure=True).load(params) or {}, "params.yaml")
-    except YAMLError as error:
+        value = YAML(typ="safe", pure=True).load(params) or {}
+    except (YAMLError, ValueError) as error:
         raise InputError(f"params.yaml is not valid YAML: {error}") from error
+    if dates := list(_dates_in(value, "")):
+        raise InputError(
+            "params.yaml has a date without quotes, which DVC cannot read.",
+            problems=dates,
+            hint='Put quotes around it, as in "2024-06-30".',
+        )
+    return checked_settings(value, "params.yaml")
+
+
+def _dates_in(value: Any, place: str) -> Iterator[str]:
+    if isinstance(value, date):
+        yield f"{place[1:]}: {value}"
+    elif isinstance(value, dict | list):
+        for name, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _dates_in(part, f"{place}.{name}")
 
 
 def checked_settings(value: Any, where: str) -> Settings:

@@ -15,13 +15,14 @@ from fineval_repro.files import ASKED, OUTCOME, write_file
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.names import MANIFEST, REPORT, SUMMARY
-from fineval_repro.format.scores import REVISIONS
+from fineval_repro.format.scores import IMPORTED, REVISIONS
 from fineval_repro.format.summary import Summary
 from fineval_repro.format.target_settings import TargetSettings
 from fineval_repro.messages import counted, say, some
 from fineval_repro.pipeline.export import record_archive
 from fineval_repro.pipeline.project import RUN_AGAIN, Project
 from fineval_repro.report.document import Section
+from fineval_repro.report.imported import imported_sections
 from fineval_repro.report.outcome import outcome_sections
 from fineval_repro.report.provenance import revisions
 from fineval_repro.report.spreadsheets import plot_csv
@@ -44,6 +45,8 @@ def main(project: Project) -> None:
     )
     if (check.archives.folder / name / REVISIONS.path).exists():
         sections[0] = replace(sections[0], findings=[*sections[0].findings, *islice(revisions(check.run), 3)])
+    if (check.archives.folder / name / IMPORTED.path).exists():
+        sections += imported_sections(check.run)
     calls = sum(target.calls for target in summary.targets)
     print_sections([*sections, _ending(project, name, sum(made.values()), calls)])
     write_file(project.root / OUTCOME, as_text([*sections, _ending(project, name, 0, calls)]).encode())

@@ -17,7 +17,7 @@ from fineval_repro.files import PARAMS
 from fineval_repro.format.calls import QUESTIONS, TARGET_SETTINGS, TargetFacts
 from fineval_repro.format.documents import FETCHED, SOURCE_URLS, DocumentFacts
 from fineval_repro.format.keys import KEYS
-from fineval_repro.format.names import INVENTORY, SEAL
+from fineval_repro.format.names import INVENTORY, PUBLIC_EXPORT, SEAL
 from fineval_repro.format.run import Archive
 from fineval_repro.format.scores import SCORE_SETTINGS
 from fineval_repro.format.settings import checked_settings
@@ -33,6 +33,10 @@ Consent = Callable[[str, list[str]], bool]
 _SUFFIXES = {"text": "txt", "edgar": "txt", "markdown": "md"}
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,150}")
 _ASK = "Ask whoever gave you the archive"
+
+
+def is_archive(path: Path) -> bool:
+    return path.suffix == ".zip" or (path / INVENTORY).exists() or (path / PUBLIC_EXPORT).exists()
 
 
 def project_from_archive(path: Path, consent: Consent) -> NewProject:

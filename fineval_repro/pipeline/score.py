@@ -1,6 +1,6 @@
 """Stage `score`: score every stored answer against its key. It calls no target, but may ask a grader."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -9,6 +9,7 @@ from operator import not_
 from pathlib import Path
 
 from fineval_repro import versions
+from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.cores import map_in_processes
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import InputError
@@ -17,6 +18,7 @@ from fineval_repro.format.base import Address, GivenSettings, Record
 from fineval_repro.format.calls import (
     ANSWERS,
     CAPTURES,
+    EXCHANGES,
     QUESTIONS,
     ROSTER,
     SYSTEM_DETAILS,
@@ -31,6 +33,7 @@ from fineval_repro.format.hashing import keyed_hash, opening_line
 from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.scores import (
     ERROR_SIZES,
+    IMPORTED,
     OWN_MEASURES,
     REASONS,
     REVISIONS,
@@ -38,10 +41,12 @@ from fineval_repro.format.scores import (
     SCORES,
     TREC_QRELS,
     TREC_RUN,
+    Imported,
     OwnMeasure,
     Revision,
 )
 from fineval_repro.graders import functions
+from fineval_repro.graders.imported import measures_of, scores_in
 from fineval_repro.graders.retrieval import qrels_lines, run_lines
 from fineval_repro.graders.scoring import as_measurable, score_call
 from fineval_repro.messages import counted, track
@@ -70,6 +75,7 @@ def main(project: Project) -> None:
     systems = {system.target: system for system in run.rows(SYSTEMS)}
     scorer = _Scorer(project.store, keys.input("normalize").folder, k, secret, salt, systems)
     own, values = _own_measures(project, run)
+    imported, sources, values = _with_imported(project, run, values)
     calls = zip(_calls(roster, keys, run), values, strict=False)
     batches, count = (
         iter(lambda: list(islice(calls, _CALLS_PER_BATCH)), []),
@@ -83,8 +89,10 @@ def main(project: Project) -> None:
             scorings += more
             for name, data in files.items():
                 out.stream(name).write(data)
-        for measure in own:
+        for measure in (*own, *imported):
             out.add(OWN_MEASURES, measure)
+        for source in sources:
+            out.add(IMPORTED, source)
         for revision in _revisions(project, run, scorings):
             out.add(REVISIONS, revision)
         given = project.settings.score.model_dump(mode="json", exclude_defaults=True)
@@ -172,6 +180,28 @@ def _own_measures(project: Project, run: StageResult) -> tuple[list[OwnMeasure],
         )
     rows = (zip(chosen, row, strict=True) for row in zip(*columns, strict=True))
     return measures, ({name: float(value) for name, value in row if value is not None} for row in rows)
+
+
+def _with_imported(
+    project: Project, run: StageResult, values: Iterator[_Values]
+) -> tuple[list[OwnMeasure], list[Imported], Iterator[_Values]]:
+    """Adds the scores of the targets that `score.imported` names to `values`."""
+    [roster], given = run.rows(ROSTER), project.settings.score.imported
+    if not (chosen := {target: given[target] for target in roster.targets if target in given}):
+        return [], [], values
+    rows, changed = [], Counter[str]()
+    calls = _calls(roster, project.result("keys"), run)
+    for (call, _, key, answer), line in zip(calls, run.lines(EXCHANGES.name), strict=True):
+        responses = EXCHANGES.open(line).value.responses if call.target in chosen else ()
+        scores = scores_in(responses[-1], KEYS.open(key).value) if responses else {}
+        changed[call.target] += scores is None
+        rows.append((call.target, scores or {}, ANSWERS.open(answer).value.error is not None))
+    measures = measures_of(rows, chosen, [*MEASURES, *project.settings.score.functions])
+    sources = [
+        Imported(target=name, keys_changed=changed[name], **each.model_dump(exclude={"lower_is_better"}))
+        for name, each in chosen.items()
+    ]
+    return measures, sources, ((own or {}) | row[1] for row, own in zip(rows, values, strict=False))
 
 
 def _opened(question: bytes, key: bytes, answer: bytes) -> tuple[Query, Key, Answer]:

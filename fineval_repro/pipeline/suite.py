@@ -69,7 +69,7 @@ def checked_suite(project: Project, coverage: Coverage) -> tuple[Suite, int]:
     """With how many cases `only_covered` left out. Raises if any case has a fault."""
     settings, left_out = project.settings, 0
     name, data = read_location(settings.suite, project.root, project.store)
-    suite = draft_suite(data, name, settings.labels)
+    suite = draft_suite(data, name, settings.labels, settings.suite.columns, project.stored.id)
     del data
     if settings.sources is None:
         _forget_sources(suite)
@@ -78,14 +78,7 @@ def checked_suite(project: Project, coverage: Coverage) -> tuple[Suite, int]:
         suite.problems += [
             f"{case.where}: {line}" for case in suite.cases for line in coverage.problems(case)
         ]
-    cases = suite.valid_cases()
-    if suite.unused_columns and all(case.key == Key() for case in cases):
-        raise InputError(
-            f"Nothing in {name} can be measured: no case has an expected answer or a source.",
-            problems=[f"the column {column!r} is not used" for column in suite.unused_columns],
-            hint="Call the column of right answers `expected`. If only people or a judge are to grade, "
-            "remove these columns, or name them under `labels` in params.yaml.",
-        )
+    suite.valid_cases()
     return suite, left_out
 
 

@@ -21,6 +21,7 @@ from fineval_repro.format.grades import (
 from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.manifest import Checkout
 from fineval_repro.format.run import Run
+from fineval_repro.format.scores import IMPORTED, Imported
 from fineval_repro.messages import counted, say
 from fineval_repro.store.grades import GradeEntry, Grades, Item, Samples, Subject, Subjects
 from fineval_repro.store.results import StageResult, StageWriter
@@ -36,7 +37,8 @@ def write_grades(
     """The grades that count under the run's keys. None if it has none, and no model is named."""
     grades = Grades.read(project)
     given = list(_given(run, grades))
-    if not given and not grader:
+    sources = [source for source in run.rows(IMPORTED) if source.verdict]
+    if not (given or grader or sources):
         return None
     set_aside = 0
     with StageWriter(run.store, "grades", checkout, project.secret) as out:
@@ -52,6 +54,7 @@ def write_grades(
                 "changed. `fineval-repro review` offers those answers again."
             )
         model = _add_models(out, run, grader, len(grades.graders) + 1) if grader else None
+        _add_imported(out, run, sources, len(grades.graders) + 2)
         samples = Samples(project)
         sizes = samples.sizes()
         sample = samples.draw(run, max(sizes)) if sizes else []
@@ -98,3 +101,20 @@ def _add_models(out: StageWriter, run: Run, grader: "Grader", number: int) -> Mo
     return ModelFacts(
         name=name, system_hmac=system, cases=grader.settings.cases, grader=number, asked=asked, failed=failed
     )
+
+
+def _add_imported(out: StageWriter, run: Run, sources: list[Imported], number: int) -> None:
+    by_target = {source.target: source for source in sources}
+    for score in run.scores if sources else ():
+        source = by_target.get(score.target)
+        value = source and source.verdict and (score.values or {}).get(source.verdict)
+        if source and isinstance(value, float) and score.verdict != "error":
+            call, verdict = score.call_id, "correct" if value >= 1 else "incorrect"
+            out.add(
+                GRADES,
+                Grade.model_validate(
+                    call._asdict() | {"grader": number, "verdict": verdict, "by": "imported"}
+                ),
+            )
+            details = GradeDetails(name=source.harness, at=None, note="", imported=True)
+            out.add_private(GRADE_DETAILS, ("grade", *call, number), details)

@@ -20,6 +20,7 @@ from fineval_repro.format.run import Run
 from fineval_repro.format.scores import REASONS
 from fineval_repro.format.summary import Summary
 from fineval_repro.report.document import Row, Section, figure_cell
+from fineval_repro.report.imported import imported_sections
 from fineval_repro.report.provenance import overview, provenance_sections, revisions
 from fineval_repro.report.sections import headline_segments, summary_sections
 
@@ -135,7 +136,7 @@ def report_page(run: Run, summary: Summary, export: PublicExport) -> str:
         is_private=run.has(REASONS),
         targets=[target.name for target in summary.targets],
         chart=_chart(summary),
-        sections=summary_sections(summary),
+        sections=[*summary_sections(summary), *imported_sections(run)],
         revisions=list(revisions(run)),
         data=case_data(run, summary),
         provenance=provenance_sections(run, summary, export),

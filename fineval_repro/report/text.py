@@ -14,6 +14,7 @@ from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Summary
 from fineval_repro.messages import printable
 from fineval_repro.report.document import Cell, Grid, Row, Section
+from fineval_repro.report.imported import imported_sections
 from fineval_repro.report.provenance import overview, provenance_sections, revisions
 from fineval_repro.report.sections import summary_sections
 
@@ -123,7 +124,11 @@ _BLOCK_START = re.compile(r"^(\d*)([-+.)])(?=\s)")
 
 
 def summary_page(run: Run, summary: Summary, export: PublicExport) -> str:
-    sections = [*summary_sections(summary), *provenance_sections(run, summary, export)]
+    sections = [
+        *summary_sections(summary),
+        *imported_sections(run),
+        *provenance_sections(run, summary, export),
+    ]
     blocks = [f"# {escape(export.name)}", escape(overview(run, summary)), *map(escape, revisions(run))]
     blocks += [block for section in sections for block in _blocks(section)]
     return "\n\n".join(blocks) + "\n"

@@ -11,13 +11,15 @@ from fineval_repro.format.base import Label, Ordinal, Record, Sha256
 from fineval_repro.format.calls import Answer, CallId
 from fineval_repro.format.grades import By, Choice, GradeDetails, Mode
 from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256
+from fineval_repro.format.keys import Key
 from fineval_repro.format.run import Run
 from fineval_repro.store.log import Log
 from fineval_repro.store.runs import StoredProject
 
 # What pass one shows of a key. Correcting anything else, such as a gold page, leaves its grades standing.
 _GRADED_AGAINST = {
-    "expected", "points", "refusal_expected", "tolerance", "must_not_include", "required_patterns",
+    "expected", "also_right", "points", "refusal_expected", "tolerance", "must_not_include",
+    "required_patterns",
 }  # fmt: skip
 _NAME_CHARACTERS = 200
 _OPPOSITE: dict[Choice, Choice] = {"first": "second", "second": "first"}
@@ -84,8 +86,12 @@ class Subjects:
         return {capture.call_id for capture in self._run.captures if capture.error}
 
     def _hash_key(self, case_id: str) -> str:
-        key = self._run.key(case_id)
-        return fingerprint(key.model_dump(mode="json", include=_GRADED_AGAINST, exclude_defaults=True))
+        return graded_key(self._run.key(case_id))
+
+
+def graded_key(key: Key) -> str:
+    """The fingerprint of the part of a key that a grade is given under."""
+    return fingerprint(key.model_dump(mode="json", include=_GRADED_AGAINST, exclude_defaults=True))
 
 
 def _as_shown(mode: Mode, answer: Answer) -> str:

@@ -5,27 +5,30 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from fineval_repro.errors import InputError
+from fineval_repro.format.calls import Turn
 from fineval_repro.format.keys import Tolerance
 from fineval_repro.parsing import explain, load_yaml
 from fineval_repro.tables import OTHER_NAMES_OF_ID, Row
 
 LABELS = ("kind", "difficulty")
+ASSERTIONS = "assert"
 # These may hold several values, and may be given again with a number, as in `gold_snippet_2`.
 LISTS = (
     "company", "source_doc", "source_page", "gold_snippet", "points", "must_not_include", "required_patterns",
     "fiscal_years", "document_types", "required_tools", "forbidden_tools", "tool_order", "max_tool_calls",
-    "tool_arguments",
+    "tool_arguments", "also_right", ASSERTIONS,
 )  # fmt: skip
 # A whole key as JSON, in the form that an archive has it.
 WHOLE_KEY = "archived_key"
 KNOWN = (
     "id", "question", "expected", "as_of", "refusal_expected", "tolerance", "graded", "evidence",
-    "citation_rules", "published_from", WHOLE_KEY, *LABELS, *LISTS,
+    "citation_rules", "published_from", "context", "history", WHOLE_KEY, *LABELS, *LISTS,
 )  # fmt: skip
 
 _OTHER_NAMES = {
@@ -51,6 +54,10 @@ _REMARKS = frozenset([
     "note", "notes", "comment", "comments", "tags", "justification", "question_reasoning", "answer_type",
     "domain_question_num", "dataset_subset_label", "judge_rubric",
 ])  # fmt: skip
+# Gold evidence, or what some system retrieved. They resemble `context`, and must never reach a target.
+_NOT_CONTEXT = ("contexts", "reference_contexts", "retrieved_contexts", "retrieval_context", "gold_context")
+# A column may well be named `context_id` or `history_note`.
+_COMMON_WORDS = ("context", "history", ASSERTIONS)
 _GROUPS = {
     "scope": ("fiscal_years", "document_types", "published_from"),
     "trace": ("required_tools", "forbidden_tools", "tool_order", "max_tool_calls", "tool_arguments"),
@@ -86,6 +93,8 @@ def survey(rows: Iterable[Row], labels: Collection[str]) -> tuple[list[str], lis
             problems.append(
                 f"{shapes[having[0]]}: write {column} as the columns {', '.join(_GROUPS[column])}"
             )
+        elif column in _NOT_CONTEXT:
+            unused.append(column)
         # A column that stands beside the one it resembles is another column, not a slip.
         elif meant := resembled(
             column, [name for name in KNOWN if not any(name in shape for shape in having)]
@@ -100,13 +109,14 @@ def survey(rows: Iterable[Row], labels: Collection[str]) -> tuple[list[str], lis
 
 
 def resembled(word: str, names: Collection[str]) -> str | None:
-    """The name that `word` seems to be a misspelling, a part or a longer form of."""
+    """The name that `word` seems to be a misspelling or a longer form of."""
     if word.startswith("note_"):
         return None
+    names = [name for name in names if name not in _COMMON_WORDS]
     spellings = {name: name for name in names} | {a: name for a, name in ALIASES.items() if name in names}
     if close := get_close_matches(word, spellings, 1, _LIKENESS):
         return spellings[close[0]]
-    return next((n for n in names if word.startswith(f"{n}_") or n.startswith(f"{word}_")), None)
+    return next((n for n in names if word.startswith(f"{n}_")), None)
 
 
 T = TypeVar("T")
@@ -124,9 +134,10 @@ _WHOLE = re.compile(r"(\d{1,9})(?:\.00?)?")
 _PLACEHOLDERS = frozenset(["n/a", "N/A", "n.a.", "nan", "NaN", "null", "NULL", "-", "–", "—"])
 _SHEET_ERROR = re.compile(r"#(?:N/A|NAME\?|(?:DIV/0|REF|VALUE|NUM|NULL|SPILL)!)|#{4,}")
 # In these, such a word may be meant.
-_LITERAL = ("id", "question", "expected", "must_not_include", "required_patterns")
+_LITERAL = ("id", "question", "expected", "must_not_include", "required_patterns", "also_right")
 _LABEL = re.compile(r"[^\x00-\x1f\x7f]{1,200}")
 _MOST_PAGES = 50
+_ROLES = ("user", "assistant")
 
 
 class Cells:
@@ -155,6 +166,11 @@ class Cells:
             return ()
         columns = [name, *(column for _, repeated, column in self.repeats if repeated == name)]
         return tuple(value for column in columns for value in self.within(column, parse, between))
+
+    def all_of(self, name: str) -> list[Any]:
+        """The items of a column and of its numbered repeats, which need not be texts."""
+        columns = [name] * (name in self.cells) + [c for _, repeated, c in self.repeats if repeated == name]
+        return [item for c in columns for item in self.attempt(c, partial(self.items, c, None)) or ()]
 
     def within(self, column: str, parse: Callable[[str], T], between: re.Pattern[str] | None) -> list[T]:
         if column not in self.cells:
@@ -238,6 +254,14 @@ def tolerance(text: str) -> Tolerance:
         raise ValueError(f"{text!r:.60} is neither a share, such as 1%, nor an amount, such as 0.5")
     amount, relative = match[1].replace(",", "."), match[2] in ("%", "percent")
     return Tolerance(amount=float(amount) / (100 if relative else 1), relative=relative)
+
+
+def turns(items: list[Any]) -> tuple[Turn, ...]:
+    """Plain texts are the user's and the assistant's by turns."""
+    return tuple(
+        Turn.model_validate(item if isinstance(item, dict) else {"role": _ROLES[place % 2], "content": item})
+        for place, item in enumerate(items)
+    )
 
 
 def point(text: str) -> str:

@@ -1,6 +1,7 @@
 """A user's suite file, as cases."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -10,23 +11,31 @@ from typing import Any
 from fineval_repro.dates import parse_date, shows_day_first
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Query
+from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.keys import Key
+from fineval_repro.messages import did_you_mean
 from fineval_repro.suite import cells as parse
+from fineval_repro.suite.assertions import read_assertions
 from fineval_repro.suite.cells import (
     ALIASES,
+    ASSERTIONS,
+    KNOWN,
     LABELS,
     LINES,
     NAMES,
     WHOLE_KEY,
     Cells,
     has_decimal_commas,
+    numbered,
     plain_figure,
     survey,
 )
+from fineval_repro.suite.layouts import SuiteLayout
 from fineval_repro.suite.rules import read_citation_rules, read_evidence, read_scope, read_trace_rules
 from fineval_repro.tables import Row, fold, read_table
 
-_NO_ANSWER = ("n/a", "N/A", "nan", "NaN", "null", "NULL", "-", "–", "—", "?", "TBD", "TODO")
+_INSTEAD = "remove it, or write it as a function under `score.functions`"
+NO_ANSWER = ("n/a", "N/A", "nan", "NaN", "null", "NULL", "-", "–", "—", "?", "TBD", "TODO")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +55,8 @@ class Suite:
     cases: list[SuiteCase] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     unused_columns: list[str] = field(default_factory=list)
+    has_ids: bool = True
+    """False if they were made from the questions."""
 
     def valid_cases(self) -> list[SuiteCase]:
         if self.problems:
@@ -54,6 +65,13 @@ class Suite:
                 problems=self.problems,
                 hint="docs/suites.md describes every column.",
             )
+        if self.unused_columns and all(case.key == Key() for case in self.cases):
+            raise InputError(
+                f"Nothing in {self.name} can be measured: no case has an expected answer or a source.",
+                problems=[f"the column {column!r} is not used" for column in self.unused_columns],
+                hint="Call the column of right answers `expected`, or name it under `suite.columns`. If only "
+                "people or a judge are to grade, remove these columns, or name them under `labels`.",
+            )
         return self.cases
 
 
@@ -61,20 +79,37 @@ def read_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> list[Suite
     return draft_suite(data, name, labels).valid_cases()
 
 
-def draft_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> Suite:
-    rows = list(read_table(data, name, required=("id", "question"), aliases=ALIASES))
+def draft_suite(
+    data: bytes, name: str, labels: Sequence[str] = (), columns: Mapping[str, str] = {}, project: str = ""
+) -> Suite:
+    """`project` keys the IDs that are made for a suite which has none."""
+    if unknown := [column for column in columns if column not in (*KNOWN, *labels) and not numbered(column)]:
+        raise InputError(
+            f"`suite.columns` names {unknown[0]!r}, which is not ours{did_you_mean(unknown[0], KNOWN)}.",
+            hint="Write our name first, and then the file's, as in `question: prompt_text`.",
+        )
+    required = dict.fromkeys(["question", *map(fold, columns)])
+    rows = list(
+        read_table(data, name, required=required, aliases=ALIASES, layout=SuiteLayout(columns, labels))
+    )
     if not rows:
         raise InputError(
             f"The suite {name} has no cases.",
-            hint="Add a row with an id and a question, or name another file under `suite:` in params.yaml.",
+            hint="Add a row with a question, or name another file under `suite:` in params.yaml.",
         )
     present = {column for row in rows for column in row.cells}
     chosen = {label: c if (c := fold(label)) in present else ALIASES.get(c, c) for label in labels}
-    suite = Suite(name)
+    suite = Suite(name, has_ids="id" in present)
     suite.problems, suite.unused_columns = survey(rows, list(chosen.values()))
+    suite.problems += [
+        f"`suite.columns` takes {ours} from {theirs!r}, which no case fills in"
+        for ours, theirs in columns.items()
+        if fold(ours) not in present
+    ]
     reader = _CaseReader(
+        made_ids=None if suite.has_ids else MadeIds(project),
         labels={label: label for label in LABELS} | chosen,
-        needs_keys=not present.isdisjoint(("expected", "points")),
+        needs_keys=any(name in ("expected", "points") or name.startswith(ASSERTIONS) for name in present),
         read_date=partial(parse_date, day_first=shows_day_first(_texts(rows, "as_of", "published_from"))),
         read_expected=partial(plain_figure, decimal_commas=has_decimal_commas(_texts(rows, "expected"))),
     )
@@ -87,12 +122,36 @@ def draft_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> Suite:
     return suite
 
 
+def _is_list(row: Cells, column: str) -> bool:
+    return isinstance(row.cells.get(column), list)
+
+
+def _context(row: Cells) -> str | None:
+    parts = row.within("context", str, None) if _is_list(row, "context") else [row.one("context", str) or ""]
+    return "\n\n".join(parts) or None
+
+
 def _texts(rows: Sequence[Row], *names: str) -> Iterator[str]:
     return (cell for row in rows for name in names if isinstance(cell := row.cells.get(name), str))
 
 
+class MadeIds:
+    """IDs from the questions. They are public, so without the key a guess could be tested against them."""
+
+    def __init__(self, key: str) -> None:
+        self._key, self._seen = key.encode(), Counter[str]()
+
+    def of(self, question: str) -> str:
+        return f"q-{keyed_hash(self._key, question.encode())[:12]}"
+
+    def next(self, question: str) -> str:
+        self._seen[made := self.of(question)] += 1
+        return made if self._seen[made] == 1 else f"{made}-{self._seen[made]}"
+
+
 @dataclass
 class _CaseReader:
+    made_ids: MadeIds | None
     labels: Mapping[str, str]
     """Each label's column."""
     needs_keys: bool
@@ -103,7 +162,8 @@ class _CaseReader:
     spellings: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def case(self, row: Cells, where: str) -> SuiteCase:
-        row.problems.extend(f"{name} is empty" for name in ("id", "question") if name not in row.cells)
+        needed = ("question",) if self.made_ids else ("id", "question")
+        row.problems.extend(f"{name} is empty" for name in needed if name not in row.cells)
         case_id = row.one("id", parse.label) or ""
         if case_id and self.first_use.setdefault(case_id, where) is not where:
             row.problems.append(f"the id {case_id!r} is already used in {self.first_use[case_id]}")
@@ -111,10 +171,14 @@ class _CaseReader:
             question=row.one("question", str) or "",
             companies=tuple(dict.fromkeys(map(sys.intern, row.each("company", parse.label, NAMES)))),
             as_of=row.one("as_of", self.read_date),
+            context=_context(row),
+            history=row.attempt("history", lambda: parse.turns(row.all_of("history"))) or (),
         )
+        if self.made_ids:
+            case_id = self.made_ids.next(query.model_dump_json(exclude_defaults=True))
         key = self._key(row, query)
         graded = row.one("graded", parse.flag)
-        if key.expected in _NO_ANSWER and not key.refusal_expected:
+        if key.expected in NO_ANSWER and not key.refusal_expected:
             row.problems.append(f"expected: {key.expected} is no answer; give one, or set refusal_expected")
         if graded is False and key.grades_answers:
             row.problems.append("graded is false, but the case has an expected answer")
@@ -128,19 +192,41 @@ class _CaseReader:
     def _key(self, row: Cells, query: Query) -> Key:
         if WHOLE_KEY in row.cells:
             return row.one(WHOLE_KEY, Key.model_validate_json) or Key()
+        asserted = read_assertions(row.all_of(ASSERTIONS))
+        row.problems.extend(
+            f"the assertion {kind!r:.60} cannot be honoured; {_INSTEAD}" for kind in asserted.refused
+        )
+        for pattern in asserted.required_patterns:
+            row.attempt(ASSERTIONS, partial(parse.pattern, pattern))
+        answers = [*self._answers(row), *asserted.expected]
         fields: dict[str, Any] = {
-            "expected": row.one("expected", self.read_expected),
-            "points": row.each("points", parse.point, LINES),
+            "expected": answers[0] if answers else None,
+            "also_right": tuple(answers[1:]),
+            "points": (
+                *row.each("points", str if _is_list(row, "points") else parse.point, LINES),
+                *asserted.points,
+            ),
             "refusal_expected": row.one("refusal_expected", parse.flag),
             "tolerance": row.one("tolerance", parse.tolerance),
             "must_not_include": row.each("must_not_include", str, NAMES),
-            "required_patterns": row.each("required_patterns", parse.pattern, LINES),
+            "required_patterns": (
+                *row.each("required_patterns", parse.pattern, LINES),
+                *asserted.required_patterns,
+            ),
             "evidence": read_evidence(row),
             "citation_rules": read_citation_rules(row),
             "scope": read_scope(row, self.read_date),
             "trace": read_trace_rules(row, query.companies, query.as_of),
         }
         return Key(**{name: value for name, value in fields.items() if value})
+
+    def _answers(self, row: Cells) -> list[str]:
+        """Any one of them is right. A cell of text is one answer, even if it looks like a list."""
+        read = self.read_expected
+        first = (
+            row.within("expected", read, None) if _is_list(row, "expected") else [row.one("expected", read)]
+        )
+        return [answer for answer in (*first, *row.each("also_right", read, LINES)) if answer]
 
     def _lacks_key(self, key: Key, graded: bool | None) -> bool:
         is_for_retrieval = key.scope or key.trace or any(entry.snippet for entry in key.evidence)

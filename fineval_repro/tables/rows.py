@@ -29,13 +29,25 @@ def fold(header: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+class Layout:
+    """For a file whose columns or entries are not the wanted ones as they stand."""
+
+    def headers(self, headers: Sequence[str]) -> list[str]:
+        return list(headers)
+
+    def entries(self, entry: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """The rows that one entry of a JSON or YAML file stands for."""
+        yield entry
+
+
 @dataclass(frozen=True)
 class Columns:
     required: Collection[str]
     aliases: Mapping[str, str]
+    layout: Layout
 
     def names(self, headers: Iterable[str]) -> list[str]:
-        folded = [fold(header) for header in headers]
+        folded = [fold(header) for header in self.layout.headers(list(headers))]
         return [name if self.aliases.get(name, name) in folded else self.aliases[name] for name in folded]
 
     def lacking(self, headers: Iterable[str]) -> list[str]:

@@ -138,11 +138,11 @@ def _mapping(pairs: list[tuple[str, Any]]) -> Any:
 
 def _entries(document: Any, name: str, columns: Columns) -> list[tuple[str, Any]]:
     """The file is the list, or a mapping that holds the list, or one entry alone."""
-    if isinstance(document, dict) and columns.lacking(document):
+    if isinstance(document, dict) and not _is_row(document, columns):
         lists = {
             key: value
             for key, value in document.items()
-            if isinstance(value, list) and any(isinstance(e, dict) and not columns.lacking(e) for e in value)
+            if isinstance(value, list) and any(_is_row(entry, columns) for entry in value)
         }
         if len(lists) > 1:
             raise InputError(f"{name} has several lists of rows: {', '.join(lists)}.", hint="Make them one.")
@@ -155,6 +155,19 @@ def _entries(document: Any, name: str, columns: Columns) -> list[tuple[str, Any]
     ]
 
 
+def _is_row(entry: Any, columns: Columns) -> bool:
+    with suppress(ValueError):
+        return isinstance(entry, dict) and any(not columns.lacking(row) for row in _laid_out(entry, columns))
+    return False
+
+
+def _laid_out(entry: dict[str, Any], columns: Columns) -> list[dict[str, Any]]:
+    try:
+        return list(columns.layout.entries(entry))
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError(f"it is like a published layout, but for this: {error!r:.80}") from None
+
+
 def _rows(entries: Iterable[tuple[str, Any]], name: str, columns: Columns) -> Iterator[Row]:
     names: dict[tuple[str, ...], list[str]] = {}
     problems = []
@@ -162,11 +175,12 @@ def _rows(entries: Iterable[tuple[str, Any]], name: str, columns: Columns) -> It
         check_count(count, name)
         try:
             if isinstance(entry, dict):
-                if (headers := tuple(entry)) not in names:
-                    names[headers] = columns.distinct_names(headers, where)
-                pairs = zip(names[headers], entry.values(), strict=True)
-                if cells := {column: cell for column, value in pairs if (cell := _plain(value))}:
-                    yield Row(where, cells)
+                for number, row in enumerate(rows := _laid_out(entry, columns), 1):
+                    if (headers := tuple(row)) not in names:
+                        names[headers] = columns.distinct_names(headers, where)
+                    pairs = zip(names[headers], row.values(), strict=True)
+                    if cells := {column: cell for column, value in pairs if (cell := _plain(value))}:
+                        yield Row(f"{where}, part {number}" if len(rows) > 1 else where, cells)
             elif _plain(entry):
                 raise ValueError("it is not a mapping of column names to values")
         except ValueError as error:

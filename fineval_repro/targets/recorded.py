@@ -1,4 +1,4 @@
-"""Target `recorded`: answers that were captured elsewhere, looked up by case ID."""
+"""Target `recorded`: answers that were captured elsewhere, looked up by case ID or else by question."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -22,7 +22,7 @@ _MAPPING = ResponseMapping(error=None)
 _CITATION = ("document_id", "page", "excerpt")
 _USAGE = ("input_tokens", "output_tokens", "cost_usd")
 # Such files often hold the gold answers too, so only these columns are kept.
-_KEPT = ("answer", "citations", "trace", "model", "latency_ms", "error")
+_KEPT = ("answer", "citations", "trace", "model", "latency_ms", "error", "scores", "scored_under")
 _LARGEST_FIGURE = 10**9
 
 
@@ -55,8 +55,8 @@ class RecordedTarget:
     def read(self, attempt: Attempt) -> Outcome:
         return self._reader.read(attempt)
 
-    def _look_up(self, _: Query, call_id: CallId) -> Attempt:
-        rows = self._responses.get(call_id.case_id, ())
+    def _look_up(self, query: Query, call_id: CallId) -> Attempt:
+        rows = self._responses.get(call_id.case_id) or self._responses.get(query.question, [])
         repeat = call_id.repeat if self._has_repeats else 1
         if repeat > len(rows):
             missing = Attempt(request=None, latency_us=None)
@@ -82,11 +82,11 @@ def _read_responses(data: bytes, name: str) -> dict[str, list[str]]:
     responses: dict[str, list[str]] = {}
     problems = []
     clean = Secrets(()).clean_answer
-    for row in read_table(data, name, required=("id", "answer"), aliases=_ALIASES):
+    for row in read_table(data, name, required=("answer",), aliases=_ALIASES):
         try:
-            if not isinstance(row.cells.get("id"), str):
-                raise ValueError("it has no id")
-            responses.setdefault(row.cells["id"], []).append(json.dumps(clean(_response(row.cells))))
+            if not isinstance(case := row.cells.get("id") or row.cells.get("question"), str):
+                raise ValueError("it has no id, and no question")
+            responses.setdefault(case, []).append(json.dumps(clean(_response(row.cells))))
         except (ValueError, RecursionError) as error:
             problems.append(f"{row.where}: {error}")
     if problems:

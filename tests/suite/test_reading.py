@@ -71,7 +71,6 @@ def test_a_percentage_is_a_relative_tolerance_and_a_bare_number_an_absolute_one(
     ("column", "meant"),
     [
         ("tolerence", "tolerance"),
-        ("Refusal", "refusal_expected"),
         ("as_of_day", "as_of"),
         ("tiker", "company"),
     ],

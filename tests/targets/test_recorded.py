@@ -46,7 +46,10 @@ def test_rows_of_one_case_are_its_repeats_in_order(project):
     ("text", "told"),
     [
         ("id,answer\nstaff,1\nstaff,2\n", "'staff' has 2 rows"),
-        ("id,answer,citations\n,1,\nstaff,2,[oops\n", "row 2: it has no id\n.*row 3: citations must be"),
+        (
+            "id,answer,citations\n,1,\nstaff,2,[oops\n",
+            "row 2: it has no id, and no question\n.*row 3: citations must be",
+        ),
         ('id,answer,latency_ms\nstaff,1,"1,250"\n', "row 2: latency_ms must be"),
         ("id,answer,input_tokens\nstaff,1,12.000\n", "row 2: input_tokens must be"),
         ("id,reply\nstaff,1\n", "answer"),

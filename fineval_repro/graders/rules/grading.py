@@ -93,6 +93,17 @@ class Grading:
 
 
 def grade_answer(question: str, key: Key, answer: Answer) -> Grading:
+    first = _grade(question, key, answer)
+    if not key.also_right:
+        return first
+    others = (_grade(question, key.model_copy(update={"expected": e}), answer) for e in key.also_right)
+    every = [first, *others]
+    if passing := [each for each in every if each.passed]:
+        return replace(max(passing, key=lambda each: each.certain), method=first.method)
+    return replace(first, certain=all(each.certain for each in every))
+
+
+def _grade(question: str, key: Key, answer: Answer) -> Grading:
     if not key.grades_answers:
         return Grading("ungraded", False, True, None, "The key has nothing to grade an answer by.")
     if answer.text is None:

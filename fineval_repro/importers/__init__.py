@@ -1,0 +1,1 @@
+"""Other harnesses' logs, read with none of those tools installed. There is one module for each."""
