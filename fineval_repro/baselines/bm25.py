@@ -223,11 +223,9 @@ def best_extract(passages: Sequence[Passage], question: Question, rarities: Mapp
     sought = {tuple(f" {name} " for name in concept.names): rarity for concept, rarity in rarities.items()}
     pairs = set(question.pairs)
 
-    def worth(ranked: tuple[int, Extract]) -> int:
-        rank, extract = ranked
-        words = stems(extract.subject)
-        line = f" {' '.join(words)} "
-        match = sum(rarity for names, rarity in sought.items() if any(name in line for name in names))
+    def worth(ranked: tuple[int, tuple[Extract, list[str], str]]) -> int:
+        rank, (extract, words, line) = ranked
+        match = sum([rarity for names, rarity in sought.items() if any(map(line.__contains__, names))])
         match += _PAIR_WORTH * len(pairs.intersection(pairwise(words)))
         # Shorter extracts and better passages win, and a figure wins where one is asked for.
         fitting = 2 if extract.has_figure and question.wants_figure else 1
@@ -236,21 +234,29 @@ def best_extract(passages: Sequence[Passage], question: Question, rarities: Mapp
     extracts = (
         (rank, extract)
         for rank, passage in enumerate(passages)
-        for extract in _extracts(passage.text, question)
+        for extract in _stemmed_extracts(passage.text, question.wants_explanation, question.year)
     )
-    whole = Extract(passages[0].text, "", has_figure=False)
-    return max(extracts, key=worth, default=(0, whole))[1].text[:LONGEST_EXTRACT]
+    best = max(extracts, key=worth, default=None)
+    return (best[1][0].text if best else passages[0].text)[:LONGEST_EXTRACT]
 
 
-def _extracts(text: str, question: Question) -> Iterator[Extract]:
+@lru_cache(maxsize=2048)  # Many questions lead to the same statement.
+def _stemmed_extracts(
+    text: str, wants_explanation: bool, year: int | None
+) -> list[tuple[Extract, list[str], str]]:
+    stemmed = ((extract, stems(extract.subject)) for extract in _extracts(text, wants_explanation, year))
+    return [(extract, words, f" {' '.join(words)} ") for extract, words in stemmed]
+
+
+def _extracts(text: str, wants_explanation: bool, year: int | None) -> Iterator[Extract]:
     prose: list[str] = []
     years: list[int] = []
     scale = ""
     for line in text.splitlines():
         label, cells = _split_row(line)
         if cells:
-            if not question.wants_explanation:
-                yield _row(label, cells, years, scale, question.year)
+            if not wants_explanation:
+                yield _row(label, cells, years, scale, year)
             prose.append("")
             continue
         if "$" not in line and not line.rstrip().endswith("."):  # Perhaps the head of a table.

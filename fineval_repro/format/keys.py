@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from datetime import date
 from typing import Literal
 
-import rfc8785
 from pydantic import NonNegativeFloat
 
 from fineval_repro.format.base import Added, Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.format.calls import Query, SuiteFingerprint
+from fineval_repro.format.hashing import canonical
 from fineval_repro.format.target_settings import texts_in
 
 ANY_TOOL, AS_OF, COMPANIES = "*", "$as_of", "$companies"
@@ -131,7 +131,7 @@ def suite_fingerprint(cases: Iterable[tuple[str, Query] | tuple[str, Query, Key]
     digest = hashlib.sha256()
     for place, (case_id, *records) in enumerate(ordered):
         values = [record.model_dump(mode="json", exclude_defaults=True) for record in records]
-        digest.update((b"," if place else b"[") + rfc8785.dumps([case_id, *values]))
+        digest.update((b"," if place else b"[") + canonical([case_id, *values]))
     digest.update(b"]")
     return SuiteFingerprint(cases=len(ordered), sha256=digest.hexdigest())
 

@@ -144,7 +144,8 @@ class CallLog:
         return self._at(self._spent.get(budget, ()))
 
     def add(self, address: str, attempt: Attempt, budget: str, *, settled: bool) -> None:
-        self.log.append(CallEntry(address=address, settled=settled, budget=budget, attempt=attempt))
+        """It is on disk after the log's next `sync`."""
+        self.log.write(CallEntry(address=address, settled=settled, budget=budget, attempt=attempt))
         self._added.add(address)
 
     def withdraw_added(self) -> None:

@@ -9,6 +9,7 @@ import os
 import threading
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +33,7 @@ class Log:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._own = folder / f"{os.urandom(8).hex()}.log"
-        self._length = 0
+        self._length = self._synced = 0
         self._read_to: dict[str, int] = {}
         self._order: int | None = None
         self._turn = threading.Lock()
@@ -69,13 +70,28 @@ class Log:
 
     def append(self, *records: Record) -> None:
         """The records are on disk when this returns."""
+        self.write(*records)
+        self.sync()
+
+    def write(self, *records: Record) -> None:
+        """The records outlive this process when this returns, and a power cut after the next `sync`."""
+        with self._own_file() as descriptor:
+            self._write(descriptor, records)
+
+    def sync(self) -> None:
+        if (length := self._length) > self._synced:
+            with self._own_file() as descriptor:
+                os.fsync(descriptor)
+            self._synced = length
+
+    @contextmanager
+    def _own_file(self) -> Iterator[int]:
         try:
             if not self._length:
                 self._start()
             descriptor = os.open(self._own, os.O_WRONLY | os.O_APPEND)
             try:
-                self._write(descriptor, records)
-                os.fsync(descriptor)
+                yield descriptor
             finally:
                 os.close(descriptor)
         except OSError as error:

@@ -14,7 +14,7 @@ from functools import cache, partial
 from itertools import count, islice
 from typing import NamedTuple
 
-from fineval_repro.errors import OutageError, TargetError
+from fineval_repro.errors import OutageError, StoreError, TargetError
 from fineval_repro.format.calls import Failure
 from fineval_repro.format.settings import RunSettings
 from fineval_repro.messages import counted, say, track
@@ -27,6 +27,7 @@ _FIRST_BACKOFF = 0.5
 _LONGEST_BACKOFF = 30
 _LONGEST_RETRY_AFTER = 300
 _GRACE_AFTER_INTERRUPT = 10
+_BETWEEN_SYNCS = 0.005
 # These come from a target that is up and understood.
 _NEVER_IN_DOUBT = ("missing", "truncated", "too_large")
 
@@ -172,6 +173,7 @@ class Loop:
         if self._in_this_thread:
             for call in track(calls, "Calling", total):
                 make(call)
+                self._sync()
             return
         owed = iter(calls)
         threads = [
@@ -193,15 +195,26 @@ class Loop:
             finally:
                 self._abandoned = True
             raise
+        except StoreError as error:
+            self._stop(error)
+            self._all_returned.wait()
+        finally:
+            self._sync()
         if self._reason:
             raise self._reason
 
     def _progress(self) -> Iterator[None]:
+        """Calls that end within a few milliseconds of each other share a sync, and none waits for it."""
         shown = self._finished
-        while not self._all_returned.wait(0.1):
+        while not self._all_returned.wait(_BETWEEN_SYNCS):
             finished = self._finished
+            self._sync()
             yield from [None] * (finished - shown)
             shown = finished
+
+    def _sync(self) -> None:
+        for callee in self._timelines:
+            callee.calls.log.sync()
 
     def _work(self, make: Callable[[Call], object], owed: Iterator[Call]) -> None:
         try:

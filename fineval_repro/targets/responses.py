@@ -24,6 +24,7 @@ from fineval_repro.targets.document_names import DocumentNames
 
 # `search` builds an interpreter for each use, which costs more than the search itself.
 _INTERPRETER = TreeInterpreter()
+_PATH = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]+)*")
 
 
 @cache
@@ -37,6 +38,16 @@ def finder(expression: str | None) -> Callable[[Any], Any]:
             _INTERPRETER.visit(tree, {})
     except JMESPathError as error:
         raise InputError(f"params.yaml: {expression!r} is not a JMESPath expression.\n{error}") from error
+
+    def follow(value: Any) -> Any:
+        for name in names:
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+    # Nearly every expression is a plain path, and there are thirty to evaluate for each call.
+    if _PATH.fullmatch(expression):
+        names = expression.split(".")
+        return follow
 
     def find(value: Any) -> Any:
         try:

@@ -4,10 +4,13 @@ import base64
 import json
 
 import pytest
+import rfc8785
 from cryptography.hazmat.primitives.asymmetric import ec, utils
+from hypothesis import example, given
+from hypothesis import strategies as st
 
 from fineval_repro.errors import CheckFailedError
-from fineval_repro.format.hashing import fingerprint, sha256
+from fineval_repro.format.hashing import canonical, fingerprint, sha256
 from fineval_repro.format.seal import signed_payload
 
 
@@ -28,3 +31,20 @@ def test_the_dsse_vector_verifies_and_only_with_its_payload_type(real_data):
     assert signed_payload(envelope, key) == b"hello world"
     with pytest.raises(CheckFailedError, match="was not signed"):
         signed_payload(envelope | {"payloadType": "text/plain"}, key)
+
+
+_JSON = st.recursive(
+    st.none()
+    | st.booleans()
+    | st.integers(-(2**53) + 1, 2**53 - 1)
+    | st.floats(allow_nan=False, allow_infinity=False)
+    | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=8,
+)
+
+
+@given(_JSON)
+@example({"\ufb33": 1, "\U0001f600": 2, "\x7f\x1f": [1.0, 1e21, -0.0]})
+def test_our_canonical_form_is_always_the_librarys(value):
+    assert canonical(value) == rfc8785.dumps(value)
