@@ -9,6 +9,7 @@ from pathlib import Path
 
 from fineval_repro.errors import InputError
 
+COPIES = "documents/copies"
 PARAMS = "params.yaml"
 # The pipeline itself writes these, so they never make a project dirty.
 PIPELINE_OUTPUTS = (".fineval", "dvc.lock", "metrics.json", "runs", "work")

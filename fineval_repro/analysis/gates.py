@@ -124,6 +124,8 @@ def _apply(result: GateResult, run: Run, baseline: Run | None) -> GateResult:
 def _require_target(measure: Measure, target: str, run: Run) -> None:
     if target not in run.roster.targets:
         raise _NoVerdictError(f"{run.name} has no such target; it has {some(run.roster.targets)}")
+    if measure.name == BEST.name and Verdicts.of(run).lack_the_models:
+        raise _NoVerdictError(f"the grader gave no verdict on over a tenth of its answers in {run.name}")
     if measure.topic != "judge":
         return
     for pair in summarize_judge(run):

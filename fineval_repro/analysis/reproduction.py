@@ -8,8 +8,10 @@ from typing import Literal
 
 from fineval_repro.analysis.changes import Cause, causes
 from fineval_repro.analysis.comparison import common_cases, headline_change, headline_changes
+from fineval_repro.analysis.measures import BEST
 from fineval_repro.analysis.outcomes import Outcomes, common_calls, compare_calls
 from fineval_repro.analysis.statistics import Z_95, holm
+from fineval_repro.analysis.verdicts import Verdicts
 from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Difference
 from fineval_repro.messages import some
@@ -52,6 +54,8 @@ class Reproduction:
     not_tried: list[str]
     new_targets: list[str]
     causes: list[Cause]
+    lacks_grades: bool
+    """The published headline rests on grades that this run has not got alike."""
 
     @property
     def verdict(self) -> Verdict:
@@ -97,6 +101,8 @@ def reproduction(published: Run, run: Run, margin: float) -> Reproduction:
         not_tried=[name for name in before.targets if name not in tried],
         new_targets=[name for name in after.targets if name not in tried],
         causes=causes(published, run, [(name, name) for name in tried]),
+        lacks_grades=Verdicts.of(published).lead
+        and any(each.measure != BEST.name for each in changes.values()),
     )
 
 
@@ -108,7 +114,7 @@ def _verdict(
     verdict: Verdict
     if not (changed or found.test.up or found.test.down):
         verdict = "identical"
-    elif found.test.is_significant or kind in _NEVER_VARY or not margin:
+    elif found.test.is_significant or (changed and kind in _NEVER_VARY) or not margin:
         verdict = "differs"
     elif -margin <= found.low and found.high <= margin:
         verdict = "consistent"

@@ -14,7 +14,6 @@ from fineval_repro.format.summary import Estimate, Grading
 Verdict = Literal["correct", "incorrect", "refused"]
 Vote = TypeVar("Vote")
 
-# With more of its calls failed than this, a model's grades are too few to hold against another run's.
 _MOST_FAILED = 0.1
 
 
@@ -67,6 +66,12 @@ class Verdicts:
     def lead(self) -> bool:
         """Whether the best verdicts are the headline. In format 1 they stood beside it."""
         return self.facts is not None and bool(self.grades or self.facts.model)
+
+    @property
+    def lack_the_models(self) -> bool:
+        """Whether the grader failed so often that the best verdicts are not what they are meant to be."""
+        model = self.facts and self.facts.model
+        return bool(model and model.failed > _MOST_FAILED * model.asked)
 
     def votes(self, score: Score, by: By) -> list[Verdict]:
         given = self.grades.get(score.call_id, ())
@@ -153,9 +158,10 @@ def have_same_graders(one: Run, other: Run, calls: Iterable[tuple[CallId, CallId
     if not (first.lead and second.lead and first.facts and second.facts):
         return False
     models = [first.facts.model, second.facts.model]
-    if len({model and (model.system_hmac, model.cases) for model in models}) > 1:
+    is_one_store = len({system.secret_id for run in (one, other) for system in run.systems.values()}) == 1
+    if len({m and (m.system_hmac if is_one_store else m.settings_sha256, m.cases) for m in models}) > 1:
         return False
-    if any(model and model.failed > _MOST_FAILED * model.asked for model in models):
+    if first.lack_the_models or second.lack_the_models:
         return False
 
     def kinds(run: Run, call: CallId) -> set[By] | None:

@@ -18,7 +18,7 @@ from fineval_repro.format.hashing import sha256
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import Score
 from fineval_repro.format.settings import checked_settings, parse_settings
-from fineval_repro.messages import did_you_mean, say, some
+from fineval_repro.messages import did_you_mean, printable, say, some
 from fineval_repro.parsing import read_user_file
 from fineval_repro.pipeline.draft import Draft
 from fineval_repro.pipeline.project import Asking, stored_project
@@ -63,6 +63,15 @@ def status(*, force: bool = False, fresh: Sequence[str] = (), retry_failed: bool
     draft = _draft(Asking(force=force, fresh=tuple(fresh), retry_failed=retry_failed))
     suite, _ = checked_suite(draft, Coverage(draft.context.corpus.documents))
     return Selection(draft, {case.case_id: case.query for case in suite.cases}).needs()
+
+
+def grader_note() -> str | None:
+    """Its calls cannot be counted before the answers are there and scored."""
+    model = parse_settings(read_user_file(project_root() / PARAMS)).score.model
+    if model is None:
+        return None
+    which = "answer" if model.cases == "all" else "uncertain answer"
+    return printable(f"The grader {model.model} is then asked about each {which} that it has not graded.")
 
 
 def try_cases(

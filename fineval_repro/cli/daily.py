@@ -57,7 +57,7 @@ def status(
     if as_json:
         print(json.dumps({"targets": [need.model_dump() for need in needs]}, indent=2))
     else:
-        print(*needs, sep="\n")
+        print(*needs, *filter(None, [trying.grader_note()]), sep="\n")
 
 
 def push(url: Url = None) -> None:

@@ -2,7 +2,6 @@
 
 import shlex
 import sys
-from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,8 +46,11 @@ def init(
     if (example and sources) or ((more or allow) and not sources):
         raise InputError("Give --example, or --from with its files and any --allow, or neither.")
     if sources:
-        for note in projects.init(folder, [*sources, *(more or ())], partial(_consent, allow or ())):
+        unasked = set(allow or ())
+        for note in projects.init(folder, [*sources, *(more or ())], partial(_consent, unasked)):
             print(printable(note))
+        if unasked:
+            say(f"warning: --allow enabled nothing for {some(sorted(unasked))}, as no part has that name.")
     else:
         make_project(folder, example)
     print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}")
@@ -59,9 +61,11 @@ def init(
         print(_ABOUT_THE_SUITE)
 
 
-def _consent(allowed: Collection[str], name: str, uses: list[str]) -> bool:
+def _consent(allowed: set[str], name: str, uses: list[str]) -> bool:
     print(*map(printable, [f"If enabled, {name}:", *(f"  - {use}" for use in uses)]), sep="\n")
-    return name in allowed or (sys.stdin.isatty() and typer.confirm("Enable it?"))
+    is_allowed = name in allowed
+    allowed.discard(name)
+    return is_allowed or (sys.stdin.isatty() and typer.confirm("Enable it?"))
 
 
 if TYPE_CHECKING:
@@ -79,7 +83,7 @@ def pin(
     update: Annotated[bool, typer.Option("--update", help="Accept new bytes for a pinned document.")] = False,
 ) -> None:
     """Add documents to the sources file, each with its SHA-256."""
-    from fineval_repro.corpus.sources import COPIES
+    from fineval_repro.files import COPIES
 
     pins, sources, name = projects.pin(places or [], update=update)
     if copies := sum(f"{COPIES}/" in entry.get("path", "") for entry in pins.additions):

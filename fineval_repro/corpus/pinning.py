@@ -15,10 +15,10 @@ from urllib.parse import unquote, urlsplit
 from fineval_repro.corpus.downloads import public_url
 from fineval_repro.corpus.fetching import Fetcher, each_outcome, files_under
 from fineval_repro.corpus.media import SUFFIXES, document_media
-from fineval_repro.corpus.sources import COPIES, Source, file_name
+from fineval_repro.corpus.sources import Source, file_name
 from fineval_repro.dates import parse_date
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
-from fineval_repro.files import write_file
+from fineval_repro.files import COPIES, write_file
 from fineval_repro.format.documents import Media
 from fineval_repro.format.hashing import keyed_hash, sha256
 from fineval_repro.messages import counted, say, track

@@ -23,8 +23,6 @@ from fineval_repro.format.documents import DocumentFacts
 from fineval_repro.format.settings import Location
 from fineval_repro.parsing import YamlMapping, decode_text, explain, load_yaml, read_user_file
 
-COPIES = "documents/copies"
-
 
 class EvidencePin(BaseModel):
     """The hashes in one `evidence` entry of a financial-eval-evidence/v1 manifest. Its prose is not read."""

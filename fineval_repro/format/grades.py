@@ -30,6 +30,8 @@ class ModelFacts(Record):
     """Of the model that `score.model` names."""
 
     name: Label
+    settings_sha256: Sha256
+    """By which a stranger's grader is known to be the same."""
     system_hmac: Sha256
     cases: Literal["uncertain", "all"]
     grader: Ordinal

@@ -172,6 +172,8 @@ class Settings(Record):
     @model_validator(mode="before")
     @classmethod
     def _without_empty_sections(cls, value: Any) -> Any:
+        if isinstance(value, dict) and value.get("targets", ()) is None:
+            raise ValueError("`targets` names none: add one, or take the # from the line of one")
         return (
             {name: part for name, part in value.items() if part is not None}
             if isinstance(value, dict)

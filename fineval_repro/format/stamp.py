@@ -58,9 +58,9 @@ def stamped_at(bundle: Any, roots: list[x509.Certificate]) -> datetime:
         [stamp] = bundle["verificationMaterial"][_PLACE]["rfc3161Timestamps"]
         response = decode_timestamp_response(_sorted_certificates(base64.b64decode(stamp["signedTimestamp"])))
         VerifierBuilder(roots=roots).build().verify_message(response, _signature(bundle))
-    except (VerificationError, ValueError, LookupError, TypeError) as error:
+    except (VerificationError, ValueError, LookupError, TypeError):
         raise CheckFailedError(
-            f"has a time stamp that does not verify under that root: {error!s:.200}"
+            "has a time stamp that is damaged, of another seal, or not under that root"
         ) from None
     return response.tst_info.gen_time
 

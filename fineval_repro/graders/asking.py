@@ -47,6 +47,7 @@ class Model:
     def __init__(self, name: str, settings: AskedModel, project: StoredProject) -> None:
         """Raises if a variable that says which model it is has not been set."""
         asked = settings.model_dump(mode="json", include={"url", "model", "headers", "sampling", "revision"})
+        self.settings_sha256 = fingerprint(asked)
         self.system = fingerprint([asked, address_from_environment(settings.url), system_variables(settings)])
         self._settings, self._project = settings, project
         self.calls = CallLog(project.store.place("calls", self.system, "1"))

@@ -35,7 +35,7 @@ _LONGEST_REASON = 2000
 
 def grading_prompt(query: Query, key: Key, answer: str) -> Prompt:
     shown = key.model_dump(
-        mode="json", include={"expected", "points", "must_not_include"}, exclude_defaults=True
+        mode="json", include={"expected", "also_right", "points", "must_not_include"}, exclude_defaults=True
     )
     if tolerance := key.tolerance:
         shown["tolerance"] = (

@@ -40,6 +40,7 @@ def main(project: Project) -> None:
             f"{keyed_hash(project.stored.secret, fingerprint(inputs).encode())}\n".encode(),
         )
     _check_results_are_there(project)
+    _check_the_published_run(project, plan.settings)
     (project.root / ASKED).unlink(missing_ok=True)
     generations = run.generations_if_current(project)
     if generations is None:
@@ -53,6 +54,14 @@ def main(project: Project) -> None:
         project.forget_result("check")
     if plan.checkout.state == "unavailable":
         say("note: this folder has no commit that git can read, so manifests will record none.")
+
+
+def _check_the_published_run(project: Project, settings: Settings) -> None:
+    """Damage to it must show before any call is paid for."""
+    if settings.reproduces and (path := named_archives(project, "")[settings.reproduces.archive]):
+        from fineval_repro.audit.verify import intact_digest
+
+        intact_digest(path)
 
 
 def _is_score_current(project: Project) -> bool:

@@ -45,6 +45,7 @@ def project_from_archive(path: Path, consent: Consent) -> NewProject:
         raise InputError(f"The archive's ID {archive.name!r} cannot name a folder, so we did not write it.")
     rebuild = _Rebuild(archive, consent)
     files = {"sources.yaml": rebuild.sources(), "suite.jsonl": rebuild.suite(), PARAMS: rebuild.params()}
+    files = {name: data for name, data in files.items() if data}
     with closing(open_container(path)) as container:
         copies = Files(container)
         copies.hashed |= {name: digest.lower() for name, digest in archive.hashes.items()} | {
@@ -52,7 +53,7 @@ def project_from_archive(path: Path, consent: Consent) -> NewProject:
         }
         names = [*archive.hashes, INVENTORY, *([SEAL] if SEAL in container.names else [])]
         files |= {f"runs/{archive.name}/{name}": copies.read(name) for name in names}
-    return NewProject({name: data for name, data in files.items() if data}, rebuild.notes())
+    return NewProject(files, rebuild.notes())
 
 
 @dataclass
@@ -146,7 +147,10 @@ class _Rebuild:
 
     def _target(self, facts: TargetFacts, plain: dict[str, Any]) -> str | None:
         if facts.kind in BUILT_IN_TARGETS:
-            entry = {"name": facts.name, "kind": facts.kind, **facts.settings}
+            # Nothing else is taken unasked, or the archive could name another kind among its settings.
+            entry = {"name": facts.name, "kind": facts.kind} | {
+                name: value for name, value in facts.settings.items() if name == "top_k"
+            }
             _checked(plain, targets=[entry])
             return f"  - {yaml_line(entry)}"
         published = self.archive.by_case(TARGET_SETTINGS).get(facts.name)

@@ -99,7 +99,13 @@ def _add_models(out: StageWriter, run: Run, grader: "Grader", number: int) -> Mo
         out.add_private(GRADE_DETAILS, ("grade", *call, number), details)
     system = keyed_hash(out.secret, grader.model.system.encode())
     return ModelFacts(
-        name=name, system_hmac=system, cases=grader.settings.cases, grader=number, asked=asked, failed=failed
+        name=name,
+        settings_sha256=grader.model.settings_sha256,
+        system_hmac=system,
+        cases=grader.settings.cases,
+        grader=number,
+        asked=asked,
+        failed=failed,
     )
 
 

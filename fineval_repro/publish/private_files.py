@@ -5,9 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from fineval_repro.corpus.sources import COPIES
 from fineval_repro.errors import InputError
-from fineval_repro.files import write_file
+from fineval_repro.files import COPIES, write_file
 from fineval_repro.messages import counted, printable, say, some
 from fineval_repro.targets.checkouts import git
 

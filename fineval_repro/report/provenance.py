@@ -97,10 +97,8 @@ def record_section(run: Run) -> Section:
     if not run.systems:
         findings.append("This run is of format 1, which did not record other calls or changes to the suite.")
     elif not run.rows(REVISIONS):
-        findings.append("No key was changed, and no case dropped, after these answers were first scored.")
-    explanation = (
-        "This is by the publisher's own store. One who wipes that, or uses another, can still hide it."
-    )
+        findings.append("No key was changed, and no case dropped, since this project scored these answers.")
+    explanation = "This is by the publisher's own store. One who wipes that, or asks anew, can still hide it."
     return Section("record", "Other calls, and changes to the suite", (), findings, explanation)
 
 

@@ -20,6 +20,10 @@ _ORIGINS = {
 def reproduction_section(found: Reproduction) -> Section:
     varying = [each.target for each in found.targets if each.verdict == "differs"]
     findings = [*(_target(each, found.margin) for each in found.targets), *_ranking(found), *found.gaps]
+    if found.lacks_grades:
+        findings.append(
+            "The published headline rests on grades that were not given alike here, and is untested."
+        )
     if found.not_tried:
         findings.append(f"Not tried, as params.yaml lacks them: {some(found.not_tried)}.")
     if found.new_targets:
@@ -49,7 +53,7 @@ def _title(found: Reproduction) -> str:
         return f"The {run} has the same result, from other inputs"
     published = len(found.targets) + len(found.not_tried)
     part = f" for {len(asked)} of its {published} targets" if len(asked) < published else ""
-    return f"The {run} is reproduced{part}"
+    return f"The {run} is reproduced{part}" + ", in the rules' verdicts alone" * found.lacks_grades
 
 
 def _target(found: TargetVerdict, margin: float) -> str:

@@ -153,7 +153,7 @@ _BY: dict[str, By] = {
 }
 # With a version or a size, since some people are called Claude.
 _NAMES_A_MODEL = re.compile(
-    r"\b(chatgpt|llm|(gpt|claude|gemini|gemma|llama|mistral|qwen|deepseek)"
+    r"\b(chatgpt|llm|gemini|deepseek|qwen|o[134]\b|(gpt|claude|gemma|grok|llama|mistral|phi)"
     r"[-_ ]?(\d|opus|sonnet|haiku|large))",
     re.IGNORECASE,
 )

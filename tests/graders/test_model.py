@@ -10,7 +10,7 @@ from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import CheckFailedError, TargetError
 from fineval_repro.graders.asking import read_verdict
 from tests.review.runs import import_text
-from tests.support.projects import contents, read_rows
+from tests.support.projects import Workspace, contents, read_rows
 from tests.support.servers import Reply
 from tests.support.systems import Function
 
@@ -193,3 +193,22 @@ def test_a_real_model_gives_verdicts(project, grader):
         "sampling": {"temperature": 0, "max_tokens": 200},
     }
     assert grading(project.set_params(score={"model": model}).run_until()).sources["mine"].get("model")
+
+
+def test_a_gate_cannot_pass_because_the_grader_is_down(project, grader):
+    grader.instead = lambda *_: "It is hard to say."
+    with pytest.raises(CheckFailedError, match="1 gate failed"):
+        project.set_params(gates=[{"at_least": 0.1}]).run_until()
+
+
+def test_a_stranger_tests_the_graded_headline_with_the_same_grader_and_is_told_without_it(
+    project, grader, tmp_path, capsys
+):
+    published = project.run_until().archive
+    stranger = Workspace(project.root, tmp_path / "other store")
+    stranger.set_params(reproduces={"archive": f"runs/{published.name}", "margin": 0})
+    grader.instead = lambda *_: "Verdict: incorrect"
+    with pytest.raises(CheckFailedError, match="The result differs"):
+        stranger.run_until()
+    stranger.set_params(score={}).run_until()
+    assert "is reproduced, in the rules' verdicts alone" in " ".join(capsys.readouterr().out.split())

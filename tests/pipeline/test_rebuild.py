@@ -6,8 +6,10 @@ import shutil
 
 import pytest
 
+from fineval_repro.errors import CheckFailedError
 from fineval_repro.files import bundled
 from tests.support.projects import Workspace, command, contents, small_project
+from tests.support.publisher import publish
 
 OPEN = ["questions", "answer_keys", "answers", "settings"]
 LEXICAL = {"name": "lexical", "kind": "lexical"}
@@ -91,3 +93,22 @@ def test_a_random_target_gets_each_verdict_with_its_exit_code(published, tmp_pat
     params.write_text(re.sub("reproduces: .*", f"reproduces: {wanted}", params.read_text()))
     done = project.command("repro", expect=2, env={"SEED": "2", "CHANCE": "0.93"})
     assert "chance: inconclusive." in done.stdout
+
+
+def test_an_archive_cannot_pass_a_function_off_as_a_baseline(tmp_path):
+    forgery = publish(tmp_path, OPEN).copy(tmp_path)
+    smuggled = {"kind": "python", "function": "shlex:quote", "top_k": 2}
+    forgery.edit("ingest/targets.jsonl", lambda rows: rows[1].update(settings=smuggled))
+    project, _ = rebuilt(forgery.rehash(), tmp_path)
+    assert '{"name": "lexical", "kind": "lexical", "top_k": 2}' in (project.root / "params.yaml").read_text()
+
+
+def test_an_archive_with_empty_files_is_copied_whole_and_damage_to_it_shows_before_any_call(
+    project, tmp_path
+):
+    archive = project.set_params(sources=None, export={"publish": OPEN}).run_until("export").archive
+    again, _ = rebuilt(archive, tmp_path)
+    assert contents(again.root / "runs" / archive.name) == contents(archive)
+    (again.root / "runs" / archive.name / "summary.md").unlink()
+    with pytest.raises(CheckFailedError, match="does not verify"):
+        again.stages("plan")

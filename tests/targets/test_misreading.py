@@ -143,8 +143,8 @@ def test_only_a_secret_is_cut_from_answers_and_any_other_variable_is_the_system(
 
 
 def test_a_suite_with_nothing_to_measure_names_its_unused_columns(project):
-    project.set_cases([{"id": "a", "question": "Why?", "reference": "Because."}])
-    with pytest.raises(InputError, match="'reference' is not used"):
+    project.set_cases([{"id": "a", "question": "Why?", "solution": "Because."}])
+    with pytest.raises(InputError, match="'solution' is not used"):
         project.run_until()
 
 
