@@ -3,6 +3,7 @@
 import codecs
 import math
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -49,7 +50,10 @@ class Log:
 
 
 def measure(harness: str, name: str) -> str:
-    return re.sub(r"[^a-z0-9_]", "", fold(f"{harness} {name}"))[:60]
+    """Where part of a name is lost, a check keeps it apart from others."""
+    whole = fold(f"{harness} {name}")
+    kept = re.sub(r"[^a-z0-9_]", "", whole)[:50]
+    return whole if kept == whole else f"{kept}_{zlib.crc32(whole.encode()):08x}"
 
 
 def numbers(harness: str, given: dict[str, Any]) -> Scores:

@@ -1,5 +1,6 @@
 """Which harness wrote a file, by what is in it."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
@@ -56,4 +57,4 @@ def _reader_of(path: Path) -> ModuleType | None:
             if reader := next((each for each in _READERS if place in each.SIGNS), None):
                 return reader
     with path.open("rb") as table:
-        return ragas if b"user_input" in table.readline(1 << 16).replace(b"\0", b"") else None
+        return ragas if re.search(rb"(?i)user.input", table.read(1 << 12).replace(b"\0", b"")) else None

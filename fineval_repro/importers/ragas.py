@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
+from fineval_repro.errors import InputError
 from fineval_repro.importers.base import Log, Sample, numbers
 from fineval_repro.parsing import read_user_file
 from fineval_repro.tables import read_table
@@ -26,11 +27,13 @@ def read(paths: list[Path]) -> Iterator[Log]:
 def _samples(path: Path, log: Log) -> Iterator[Sample]:
     columns: dict[str, list[float]] = defaultdict(list)
     for row in read_table(read_user_file(path), str(path), required=("user_input", "response")):
+        if "user_input" not in row.cells:
+            raise InputError(f"{row.where}: user_input is empty.", hint="Remove the row.")
         given = {}
         for name in row.cells:
-            with suppress(ValueError, TypeError):
+            with suppress(ValueError, AttributeError):
                 if name not in _NO_SCORES and not name.startswith("unnamed"):
-                    given[name] = float(row.cells[name])
+                    given[name] = float(row.cells[name].replace(",", "."))
         for name, score in (scores := numbers(HARNESS, given)).items():
             columns[name].append(score)
         case = {"question": row.cells["user_input"], "expected": row.cells.get("reference")}

@@ -15,6 +15,8 @@ _TYPED = re.compile(
     r"|answer-relevance|select-best|max-score|finish-reason|word-count))(?:\([\d.]+\))?(?::\s*(.*))?",
     re.DOTALL,
 )
+# No right answer starts like this, so it is an assertion under whatever header.
+PLAINLY_ASSERTS = re.compile(r"(?:not-)?(?:i?contains[\w-]*|equals|starts-with|regex|llm-rubric|javascript):")
 _FIGURE = re.compile(r"[-$€£(]*\d[\d,.]*\)? ?(?:%|thousand|million|billion)?")
 _SAYS = re.compile(r"(?i)^(?:says|states) that ")
 

@@ -14,7 +14,7 @@ _FALLBACKS = {
     "question": ("user_input", "input", "query", "prompt"),
     "expected": ("reference", "target", "expected_output"),
 }
-_PROMPTFOO_KEY = re.compile(r"\s*__expected(\d*)\s*")
+_PROMPTFOO_KEY = re.compile(r"\s*__expected(\d*)\s*", re.IGNORECASE)
 
 Entry = dict[str, Any]
 

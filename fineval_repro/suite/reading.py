@@ -15,7 +15,7 @@ from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.keys import Key
 from fineval_repro.messages import did_you_mean
 from fineval_repro.suite import cells as parse
-from fineval_repro.suite.assertions import read_assertions
+from fineval_repro.suite.assertions import PLAINLY_ASSERTS, read_assertions
 from fineval_repro.suite.cells import (
     ALIASES,
     ASSERTIONS,
@@ -192,6 +192,8 @@ class _CaseReader:
     def _key(self, row: Cells, query: Query) -> Key:
         if WHOLE_KEY in row.cells:
             return row.one(WHOLE_KEY, Key.model_validate_json) or Key()
+        if isinstance(cell := row.cells.get("expected"), str) and PLAINLY_ASSERTS.match(cell):
+            row.cells[ASSERTIONS] = row.cells.pop("expected")
         asserted = read_assertions(row.all_of(ASSERTIONS))
         row.problems.extend(
             f"the assertion {kind!r:.60} cannot be honoured; {_INSTEAD}" for kind in asserted.refused

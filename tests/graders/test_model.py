@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -205,6 +206,7 @@ def test_a_stranger_tests_the_graded_headline_with_the_same_grader_and_is_told_w
     project, grader, tmp_path, capsys
 ):
     published = project.run_until().archive
+    shutil.rmtree(project.root / "work")
     stranger = Workspace(project.root, tmp_path / "other store")
     stranger.set_params(reproduces={"archive": f"runs/{published.name}", "margin": 0})
     grader.instead = lambda *_: "Verdict: incorrect"

@@ -97,10 +97,10 @@ def test_a_random_target_gets_each_verdict_with_its_exit_code(published, tmp_pat
 
 def test_an_archive_cannot_pass_a_function_off_as_a_baseline(tmp_path):
     forgery = publish(tmp_path, OPEN).copy(tmp_path)
-    smuggled = {"kind": "python", "function": "shlex:quote", "top_k": 2}
+    smuggled = {"kind": "python", "function": "shlex:quote"}
     forgery.edit("ingest/targets.jsonl", lambda rows: rows[1].update(settings=smuggled))
     project, _ = rebuilt(forgery.rehash(), tmp_path)
-    assert '{"name": "lexical", "kind": "lexical", "top_k": 2}' in (project.root / "params.yaml").read_text()
+    assert '{"name": "lexical", "kind": "lexical"}' in (project.root / "params.yaml").read_text()
 
 
 def test_an_archive_with_empty_files_is_copied_whole_and_damage_to_it_shows_before_any_call(

@@ -84,6 +84,7 @@ def test_grade_matches_answers_by_row_or_question(tmp_path, answers, outcome):
         ({"expected": ["12", "$3 million"]}, "It was $3 million.", "It was 13."),
         ({"expected": "Acme", "also_right": "Bolt Freight"}, "Bolt Freight", "Crane"),
         ({"__expected": "contains: 38"}, "It is 38.", "It is 380."),
+        ({"expected": "icontains: finch"}, "Harrow & Finch", "Harrow"),
         ({"__expected": "contains: Finch"}, "Harrow & Finch", "harrow & finch"),
         ({"__expected": "not-icontains: ostrand"}, "Jonas Whitlow", "Jonas and\nMs Ostrand"),
         ({"__expected": "contains-all: oil, gas"}, "gas and oil", "Only oil"),
