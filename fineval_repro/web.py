@@ -11,7 +11,7 @@ import os
 import socket
 import ssl
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -56,6 +56,12 @@ class Reply:
     """With any gzip or deflate coding undone."""
     elapsed_us: int
     """From the start of sending to the last byte."""
+    arrivals: Sequence[tuple[int, int]] = ()
+    """After each read, the size of the body so far and the time since the start of sending."""
+
+    def elapsed_us_at(self, size: int) -> int:
+        """When that much of the body had come."""
+        return next((elapsed for so_far, elapsed in self.arrivals if so_far >= size), self.elapsed_us)
 
     @property
     def ok(self) -> bool:
@@ -114,12 +120,12 @@ class Client:
                 timeout=urllib3.Timeout(total=timeout),
                 preload_content=False,
             )
-            content = _read_body(response, limit)
+            content, arrivals = _read_body(response, limit, started)
         except (ValueError, requests.RequestException):
             raise WebError("invalid", "the URL or a header cannot be sent as it is") from None
         except (exceptions.HTTPError, http.client.HTTPException, OSError) as error:
             raise _explained(error, timeout) from None
-        return Reply(response.status, response.headers, content, (time.perf_counter_ns() - started) // 1000)
+        return Reply(response.status, response.headers, content, _microseconds_since(started), arrivals)
 
     def _find_route(self, url: str) -> tuple[urllib3.HTTPConnectionPool, str]:
         request = requests.Request("GET", url).prepare()
@@ -144,16 +150,24 @@ class Client:
         return pool, request.path_url
 
 
-def _read_body(response: urllib3.BaseHTTPResponse, limit: int) -> bytes:
-    parts, size = [], 0
-    for part in response.stream(limits.MIB):
+def _microseconds_since(started: int) -> int:
+    return (time.perf_counter_ns() - started) // 1000
+
+
+def _read_body(
+    response: urllib3.BaseHTTPResponse, limit: int, started: int
+) -> tuple[bytes, list[tuple[int, int]]]:
+    parts, arrivals, size = [], [], 0
+    # `read1` gives what has come, where `read` would wait for more and hide when it came.
+    while part := response.read1(limits.MIB, decode_content=True):
         parts.append(part)
         size += len(part)
+        arrivals.append((size, _microseconds_since(started)))
         if max(size, response.length_remaining or 0) > limit:
             response.close()
             response.release_conn()
             raise WebError("too_large", f"the reply is larger than the limit of {limit / limits.MIB:g} MiB")
-    return b"".join(parts)
+    return b"".join(parts), arrivals
 
 
 def _explained(error: Exception, timeout: float) -> WebError:

@@ -6,7 +6,7 @@ Scores are whole numbers, and every statistic is taken from the documents in sco
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Context
 from enum import StrEnum
 from functools import lru_cache
@@ -321,7 +321,9 @@ class Bm25:
         )
 
     def _find(self, query: Query, top_k: int) -> tuple[list[Passage], Question, dict[Concept, int]]:
-        scope, question = self._index.scope(query), read_question(query.question)
+        scope, question = self._index.scope(query), read_question(query.search_text)
+        if query.history and (years := read_question(query.question).years):  # As in "And in 2022?".
+            question = replace(question, years=years)
         # An issuer's name says whose documents to read. As a mere word it would lead to cover pages.
         issuers = {word for word in question.capitalized if self._index.count(scope, Field.ISSUER.of(word))}
         asked = [concept for concept in question.concepts if issuers.isdisjoint(concept.names)]

@@ -16,9 +16,10 @@ import tantivy
 from pydantic_core import from_json, to_json
 from tantivy import Occur
 
-from fineval_repro.corpus.library import Corpus
+from fineval_repro.corpus.library import PAGE_BREAK, Corpus
 from fineval_repro.format.calls import Answer, Citation, Query
 from fineval_repro.format.documents import Document
+from fineval_repro.format.hashing import sha256
 from fineval_repro.messages import track
 
 NOTHING_FOUND = Answer(text="I cannot answer this: the documents do not contain that information.")
@@ -60,15 +61,35 @@ Cutter = Callable[[Document, str], Iterable[tuple[Passage, Iterable[str]]]]
 
 
 def write_index(corpus: Corpus, folder: Path, cut: Cutter) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    documents = track(sorted(corpus.documents), "Indexing", len(corpus.documents))
+    entries = (entry for name in documents for entry in cut(corpus.documents[name], corpus.text(name)))
+    _build(entries, str(folder))
+
+
+def open_index(corpus: Corpus, folder: Path) -> "PassageIndex":
+    return PassageIndex(corpus.documents.values(), tantivy.Index.open(str(folder)))
+
+
+def index_text(text: str, cut: Cutter) -> "PassageIndex":
+    """In memory, of one undated document that is about no company."""
+    digest = sha256(text.encode())
+    document = Document(
+        document_id="text", sha256=digest, media="text", pages=text.count(PAGE_BREAK) + 1,
+        characters=len(text), text_sha256=digest, pin_text_sha256=digest,
+    )  # fmt: skip
+    index = _build(cut(document, text), None)
+    index.reload()
+    return PassageIndex([document], index)
+
+
+def _build(entries: Iterable[tuple[Passage, Iterable[str]]], folder: str | None) -> tantivy.Index:
     schema = tantivy.SchemaBuilder()
     schema.add_text_field("document", tokenizer_name="raw", index_option="basic")
     schema.add_text_field("terms", tokenizer_name="whitespace")
     schema.add_integer_field("number", fast=True)
     schema.add_bytes_field("passage", stored=True)
-    folder.mkdir(parents=True, exist_ok=True)
-    index = tantivy.Index(schema.build(), str(folder))
-    documents = track(sorted(corpus.documents), "Indexing", len(corpus.documents))
-    entries = (entry for name in documents for entry in cut(corpus.documents[name], corpus.text(name)))
+    index = tantivy.Index(schema.build(), folder)
     with index.writer(_WRITER_BYTES, num_threads=1) as writer:
         writer.delete_all_documents()
         for number, (passage, terms) in enumerate(entries):
@@ -78,14 +99,14 @@ def write_index(corpus: Corpus, folder: Path, cut: Cutter) -> None:
             entry.add_integer("number", number)
             entry.add_bytes("passage", to_json(passage))
             writer.add_document(entry)
+    return index
 
 
 class PassageIndex:
-    def __init__(self, corpus: Corpus, folder: Path) -> None:
-        index = tantivy.Index.open(str(folder))
+    def __init__(self, documents: Iterable[Document], index: tantivy.Index) -> None:
         self._schema = index.schema
         self._searcher = index.searcher()
-        self._documents = tuple(corpus.documents.values())
+        self._documents = tuple(documents)
         self._scope = lru_cache(maxsize=1024)(self._find_scope)
         self.count = lru_cache(maxsize=16384)(self._count)
 

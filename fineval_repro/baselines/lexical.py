@@ -40,7 +40,7 @@ class Lexical:
         self._index = index
 
     def search(self, query: Query, top_k: int) -> tuple[Citation, ...]:
-        weights: dict[AnyOf, int] = {(token,): 1 for token in tokens(query.question)}
+        weights: dict[AnyOf, int] = {(token,): 1 for token in tokens(query.search_text)}
         best = self._index.best(self._index.scope(query), weights, CHUNKS_CITED)
         return tuple(chunk.cite(EXCERPT_CHARACTERS) for _, chunk in best)
 

@@ -37,6 +37,12 @@ class Query(Record):
     history: Added[tuple[Turn, ...]] = ()
     """The turns before the question."""
 
+    @property
+    def search_text(self) -> str:
+        """The question, then the user's earlier ones, newest first. A follow-up seldom names its subject."""
+        earlier = (turn.content for turn in reversed(self.history) if turn.role == "user")
+        return "\n".join([self.question, *earlier])
+
 
 class QueryCommitment(Record):
     case_id: Label
@@ -158,6 +164,8 @@ class SystemFacts(Record):
     """Of all that the system is known by, under the project's secret."""
     secret_id: Sha256
     """Two runs' `system_hmac` can be compared only if this is the same."""
+    documents_not_loaded: Added[Count] = 0
+    """Those that its server already held under our names. They were used as they were, their text unseen."""
 
 
 class SystemDetails(Record):
@@ -177,6 +185,8 @@ class DocumentMap(Record):
     ids: dict[str, Label]
     companies: dict[Label, str | int] = Field(default_factory=dict)
     """Our name of each company, to the target's ID for it."""
+    not_loaded: Added[Count] = 0
+    """How many of the documents the server already held."""
 
 
 class CallId(NamedTuple):
@@ -241,6 +251,8 @@ class Capture(CallRecord):
     captured_at: AwareDatetime
     latency_us: Count | None
     """Of the last attempt. Null for a recorded answer that came without one."""
+    first_event_us: Added[Count | None] = None
+    """From the start of the last attempt to the first event, if the reply was streamed."""
     earlier_attempts: tuple[Failure, ...]
     error: Failure | None
     citations: tuple[CitedPassage, ...]

@@ -24,7 +24,9 @@ from fineval_repro.format.documents import Media
 PLACEHOLDER = re.compile(r"\{(env\.\w+|[a-z_]+)\}")
 # Settings that are sent as they are, braces and all.
 NO_TEMPLATES = {"prompt", "options", "sampling"}
-_QUERY_VALUES = ("question", "companies", "company", "company_ids", "as_of", "top_k")
+_QUERY_VALUES = (
+    "question", "companies", "company", "company_ids", "as_of", "top_k", "context", "history", "call_id",
+)  # fmt: skip
 _DOCUMENT_VALUES = (
     "document_id", "company", "company_id", "companies", "document_type", "period_end", "fiscal_year",
     "published_on", "filename", "text",
@@ -208,12 +210,14 @@ class Version(Record):
 
 
 class Listing(Record):
-    """A GET that lists what the server holds, to learn the fate of a request whose reply was lost."""
+    """A GET that lists what the server holds, so that nothing is sent which is already there."""
 
     path: Annotated[UrlPath, _filled_from("company", "company_id", "document_id")]
     items: Expression = "@"
     name: Expression
-    """Of an item: what equals our company or document ID."""
+    """Of an item: what equals our company or document ID, or the name of the file that we would send."""
+    id: Expression | None = None
+    """Of an item: the server's own ID, if it is neither at the step's `id` nor at `id`."""
 
 
 class Readiness(Record):

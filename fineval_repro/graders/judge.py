@@ -39,8 +39,11 @@ def judging_prompt(query: Query, a: str, b: str, criteria: str | None) -> Prompt
         f"You get a JSON object with a question about financial documents, and two answers. {ONLY_DATA} "
         f"{criteria or _CRITERIA} End your reply with a line that holds only your verdict: A, B or tie."
     )
+    # With no key, the context is all that the judge can hold an answer against.
+    context = {"context": query.context} if query.context else {}
+    data = data_message(query, **context, answer_a=a, answer_b=b)
     # The task comes again after the data, where a small model would otherwise just echo it.
-    return instructions, f"{data_message(query, answer_a=a, answer_b=b)}\n\nWhich is better: A, B or tie?"
+    return instructions, f"{data}\n\nWhich is better: A, B or tie?"
 
 
 def read_position(reply: str, data: str = "") -> str | None:

@@ -13,14 +13,20 @@ from fineval_repro.analysis.changes import changed_parts
 from fineval_repro.errors import InputError, StoreError, TargetError
 from fineval_repro.format.base import Count, Label, Record
 from fineval_repro.format.calls import SYSTEM_DETAILS, CallId, DocumentMap, Query, Roster, SystemDetails
-from fineval_repro.format.target_settings import OpenAiSettings, OutsideSettings, TargetSettings
+from fineval_repro.format.target_settings import (
+    HttpSettings,
+    OpenAiSettings,
+    OutsideSettings,
+    TargetSettings,
+    placeholders,
+)
 from fineval_repro.messages import counted, dollars, printable, say, some
 from fineval_repro.pipeline import upgrade
 from fineval_repro.pipeline.ingest import make_targets
 from fineval_repro.pipeline.project import Project
 from fineval_repro.store.calls import CallLog, Generation
 from fineval_repro.store.results import StageResult
-from fineval_repro.targets.base import Ask
+from fineval_repro.targets.base import Ask, refuse_dropping
 from fineval_repro.targets.kinds import find_systems
 from fineval_repro.targets.loop import Call, Callee, Loop
 from fineval_repro.targets.systems import System, ways_to_identify
@@ -54,6 +60,11 @@ class Selection:
         self._project, self._settings, self._queries = project, project.settings, queries
         self._asking, self._fresh = project.asking, project.fresh_targets()
         self.targets = make_targets(project)
+        # What a function takes shows only when it is loaded, which is also before any call.
+        for each in self._settings.targets:
+            if isinstance(each, HttpSettings):
+                remedy = 'In params.yaml, put "{{{part}}}" in its `request`'
+                refuse_dropping(each.name, queries, placeholders([each.url, each.request]), remedy)
         self.roster = Roster(
             cases=tuple(queries), targets=tuple(self.targets), repeats=self._settings.run.repeats
         )

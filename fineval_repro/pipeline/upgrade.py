@@ -30,7 +30,7 @@ from fineval_repro.store.results import StageResult
 from fineval_repro.store.runs import StoredProject, StoredRun
 from fineval_repro.targets.base import Context
 from fineval_repro.targets.checkouts import NO_PART_OF_A_TARGET, changed_files, git, target_checkouts
-from fineval_repro.targets.responses import finder
+from fineval_repro.targets.expressions import finder
 from fineval_repro.targets.systems import (
     System,
     address_from_environment,

@@ -26,6 +26,8 @@ class Attempt(Record):
     request: Any
     response: Any = None
     latency_us: int | None
+    first_event_us: int | None = None
+    """Of a streamed reply, whose `response` is its list of events."""
     status: int | None = None
     """The HTTP status, if it was not 2xx."""
     retry_after: float | None = None

@@ -1,15 +1,16 @@
 """What every kind of target is given, and what its attempts come to."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from fineval_repro.corpus.library import Corpus
-from fineval_repro.errors import TargetError
+from fineval_repro.errors import InputError, TargetError
 from fineval_repro.format.calls import Answer, CallId, ErrorKind, Failure, FinishReason, Query, Usage
 from fineval_repro.format.settings import RunSettings
+from fineval_repro.messages import counted, some
 from fineval_repro.store import Store
 from fineval_repro.store.calls import Attempt
 from fineval_repro.store.uses import Uses
@@ -75,6 +76,17 @@ class Outcome:
 
     def with_answer(self, **changes: Any) -> "Outcome":
         return replace(self, answer=self.answer.model_copy(update=changes))
+
+
+def refuse_dropping(name: str, queries: Mapping[str, Query], taken: Collection[str], remedy: str) -> None:
+    """Raise if cases have a context or history that the target would never see. `remedy` may use {part}."""
+    for part in ("context", "history"):
+        if part not in taken and (cases := [case for case, query in queries.items() if getattr(query, part)]):
+            which, how = f"{counted(len(cases), 'case')}: {some(cases, 3)}", remedy.format(part=part)
+            raise InputError(
+                f"The target {name} would not be given the {part} of {which}.",
+                hint=f"No target was called. {how}, or take the {part} out of the suite.",
+            )
 
 
 class NotLoadedError(TargetError):

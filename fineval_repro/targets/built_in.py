@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fineval_repro import versions
-from fineval_repro.baselines import build_index, open_retriever
+from fineval_repro.baselines import answer_from_context, build_index, open_retriever
 from fineval_repro.files import scratch_path
 from fineval_repro.format.calls import Answer, CallId, DocumentMap, Query, Usage
 from fineval_repro.format.hashing import fingerprint
@@ -33,7 +33,8 @@ class BuiltInTarget:
 
         def ask(query: Query, _: CallId) -> Attempt:
             started = time.perf_counter_ns()
-            answer = retriever.answer(query, self._top_k)
+            from_context = answer_from_context(self._kind, query, self._top_k)
+            answer = from_context or retriever.answer(query, self._top_k)
             elapsed = (time.perf_counter_ns() - started) // 1000
             request = query.model_dump(mode="json") | {"top_k": self._top_k}
             return Attempt(request=request, response=answer.model_dump(mode="json"), latency_us=elapsed)

@@ -75,6 +75,7 @@ class Capturer:
             repeat=call_id.repeat,
             captured_at=last.attempt.at,
             latency_us=last.attempt.latency_us,
+            first_event_us=last.attempt.first_event_us,
             earlier_attempts=tuple(earlier.answer.error for earlier in outcomes[:-1] if earlier.answer.error),
             error=answer.error,
             citations=tuple(map(self._cited, answer.citations)),

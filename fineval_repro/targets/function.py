@@ -21,7 +21,7 @@ from fineval_repro.format.target_settings import PythonSettings, secrets_of
 from fineval_repro.messages import printable, say
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets import worker
-from fineval_repro.targets.base import Ask, Context, Outcome
+from fineval_repro.targets.base import Ask, Context, Outcome, refuse_dropping
 from fineval_repro.targets.dependencies import MISSING, counts_as_system, libraries_behind
 from fineval_repro.targets.responses import ResponseReader
 from fineval_repro.targets.systems import System, is_this_machine
@@ -55,7 +55,8 @@ class FunctionTarget:
     def serving(self, loaded: DocumentMap, system: System) -> Iterator[Ask]:
         recorder = _Recorder(system, self._settings, self._context)
         try:
-            self._idle.append(self._start(recorder))
+            self._idle.append(first := self._start(recorder))
+            self._refuse_dropping(system, first.wanted)
             yield lambda query, _: self._ask(query, recorder)
         finally:
             for each in self._workers:
@@ -73,7 +74,8 @@ class FunctionTarget:
             "documents": [document.model_dump_json() for document in context.corpus.documents.values()],
         }
         match started.exchange(setup, None):
-            case ["ready"]:
+            case ["ready", wanted]:
+                started.wanted = wanted
                 return started
             case ["uncallable", reason]:
                 raise self._uncallable(reason)
@@ -85,6 +87,10 @@ class FunctionTarget:
                     )
                 raise InputError(f"{settings.function} cannot be loaded:\n{_indented(told)}", hint=hint)
         raise InputError(f"{settings.function} cannot be loaded: it ended its process ({started.stop(0)}).")
+
+    def _refuse_dropping(self, system: System, wanted: list[str]) -> None:
+        remedy = "Give its function a parameter named `{part}`"
+        refuse_dropping(self._settings.name, system.queries(), wanted, remedy)
 
     def _uncallable(self, reason: str) -> InputError:
         return InputError(
@@ -143,6 +149,8 @@ class _Worker:
 
     def __init__(self, root: Path, report: Callable[..., None]) -> None:
         self._report = report
+        self.wanted: list[str] = []
+        """What the function takes besides the question, once it is loaded."""
         self._connection, theirs = Pipe()
         with theirs:
             # In a session of its own: Ctrl-C lets its call finish, and a kill takes its children too.

@@ -13,6 +13,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import urlencode, urlsplit
+from uuid import uuid4
 
 from fineval_repro import limits
 from fineval_repro.cleaning import Secrets
@@ -30,10 +31,11 @@ from fineval_repro.format.target_settings import (
 from fineval_repro.messages import say
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.base import Ask, Context, NotLoadedError, Outcome
+from fineval_repro.targets.expressions import finder
 from fineval_repro.targets.loading import Loader, UploadLog, get, open_upload_log
-from fineval_repro.targets.responses import ResponseReader, finder
+from fineval_repro.targets.responses import ResponseReader
 from fineval_repro.targets.systems import System, code_behind, system_variables
-from fineval_repro.targets.wire import Wire, as_body, as_text, fill, fill_text, fill_url
+from fineval_repro.targets.wire import Turns, Wire, as_body, as_text, fill, fill_text, fill_url
 from fineval_repro.web import Client
 
 _LOOPBACK = "127.0.0.1"
@@ -205,6 +207,10 @@ class HttpTarget:
             "company_ids": [own_ids.get(name.casefold(), name) for name in query.companies],
             "as_of": query.as_of and query.as_of.isoformat(),
             "top_k": self._settings.top_k,
+            "context": query.context,
+            "history": Turns(turn.model_dump() for turn in query.history),
+            # New for each attempt, so that a retry does not join the session of the one that failed.
+            "call_id": str(uuid4()),
         }
         url, body = self._request(values | self._secrets.values)
         shown = self._request(values | self._secrets.stand_ins) if self._secrets.values else (url, body)
@@ -308,7 +314,8 @@ class HttpTarget:
             open_upload_log(self._context.store, self.home) as uploaded,
             self._loader(ingestion, port, uploaded) as loader,
         ):
-            if uploaded.document_map() != loaded:
+            now = uploaded.document_map()
+            if (now.ids, now.companies) != (loaded.ids, loaded.companies):
                 raise NotLoadedError(name, "it has been loaded again since")
             difference = loader.difference()
         if difference and self._settings.start:

@@ -27,6 +27,7 @@ class LiveTarget(FunctionTarget):
             caller = Caller(function, self._settings.options, lambda: corpus)
         except (TypeError, ValueError) as error:
             raise self._uncallable(str(error)) from None
+        self._refuse_dropping(system, caller.wanted)
         # A loop of its own, since a notebook's is busy with the cell that waits for us.
         loop = asyncio.new_event_loop()
         thread = threading.Thread(target=loop.run_forever, daemon=True)

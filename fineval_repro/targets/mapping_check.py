@@ -9,7 +9,7 @@ from fineval_repro.format.target_settings import ResponseMapping
 from fineval_repro.messages import printable
 from fineval_repro.targets.base import Outcome
 from fineval_repro.targets.document_names import DocumentNames
-from fineval_repro.targets.responses import finder
+from fineval_repro.targets.expressions import finder
 
 _OF_A_CITATION = ("document_id", "page", "last_page", "excerpt", "chunk_id", "section", "label")
 # Replies often leave these out, so a sound run may never have them.

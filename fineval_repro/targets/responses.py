@@ -3,68 +3,18 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from functools import cache
 from typing import Any, get_args
 
-import jmespath
-from jmespath.exceptions import JMESPathError, JMESPathTypeError
-from jmespath.visitor import TreeInterpreter
-
 from fineval_repro.cleaning import Secrets
-from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Answer, Citation, FinishReason, ToolCall, Usage
 from fineval_repro.format.target_settings import Facts, Prices, ResponseMapping
 from fineval_repro.messages import printable
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.base import Outcome
 from fineval_repro.targets.document_names import DocumentNames
-
-# `search` builds an interpreter for each use, which costs more than the search itself.
-_INTERPRETER = TreeInterpreter()
-_PATH = re.compile(r"[A-Za-z_]+(?:\.[A-Za-z_]+)*")
-
-
-@cache
-def finder(expression: str | None) -> Callable[[Any], Any]:
-    """What the expression finds in a value: None if nothing, or if the value is of the wrong shape for it."""
-    if expression is None:
-        return lambda _: None
-    try:
-        tree = jmespath.compile(expression).parsed
-        with suppress(JMESPathTypeError):  # An unknown function shows only in use.
-            _INTERPRETER.visit(tree, {})
-    except JMESPathError as error:
-        raise InputError(f"params.yaml: {expression!r} is not a JMESPath expression.\n{error}") from error
-
-    def follow(value: Any) -> Any:
-        for name in names:
-            value = value.get(name) if isinstance(value, dict) else None
-        return value
-
-    # Nearly every expression is a plain path, and there are thirty to evaluate for each call.
-    if _PATH.fullmatch(expression):
-        names = expression.split(".")
-        return follow
-
-    def find(value: Any) -> Any:
-        try:
-            return _INTERPRETER.visit(tree, value)
-        except (ValueError, TypeError, OverflowError):
-            return None
-
-    return find
-
-
-def unmet(facts: Facts, value: Any) -> str | None:
-    """The first fact that does not hold, in words that take nothing from the value."""
-    for expression, expected in facts.items():
-        if finder(expression)(value) != expected:
-            return f"`{expression}` is not {expected!r}"
-    return None
-
+from fineval_repro.targets.expressions import finder, unmet
 
 MOST_CITATIONS = 1000
 # Past these a figure is a fault, and sums of such figures would overflow.
@@ -89,7 +39,7 @@ _THINKING = re.compile(r".*</(think|thinking|thought)>\s*|\s*<(think|thinking|th
 # Other places in which well-known servers say these things. They are read while a setting is as usual.
 _ALSO = {
     "cost_usd": "not_null(usage.cost_usd, usage.cost)",
-    "error": "error || error_msg",
+    "error": "error || error_msg || [].[error, error_msg, (event == 'error' || type == 'error') && @]",
     "finish_reason": "finish_reason || stop_reason",
 }
 _RESULT = ("result", "output", "observation", "response")
@@ -203,7 +153,7 @@ class ResponseReader:
         error = self._find["error"](outcome.attempt.response)
         text = outcome.answer.text or ""
         if (
-            _is_an_error(error)
+            is_an_error(error)
             or _BROKEN_OFF.search(finish)
             or text.startswith("**ERROR**")
             or "**ERROR**:" in text
@@ -280,10 +230,12 @@ def _text(value: Any) -> str | None:
     return format(Decimal(repr(value)), "f") if isinstance(value, int | float) else None
 
 
-def _is_an_error(value: Any) -> bool:
+def is_an_error(value: Any) -> bool:
     """Some servers always send the field, and fill it with a way of saying "none"."""
+    if isinstance(value, list):
+        return any(map(is_an_error, value))
     if isinstance(value, dict):
-        return value.get("code") not in (0, 200) and any(map(_is_an_error, value.values()))
+        return value.get("code") not in (0, 200) and any(map(is_an_error, value.values()))
     return bool(value) and str(value).lower() not in ("0", "none", "null", "ok", "false", "success")
 
 

@@ -236,7 +236,7 @@ class System:
     def __init__(
         self, key: str, version: Any, targets: Sequence[TargetSettings], context: Context, queries: Queries
     ) -> None:
-        self.key, self.targets, self._context, self._queries = key, targets, context, queries
+        self.key, self.targets, self._context, self.queries = key, targets, context, queries
         self.version = version
         self.names = [target.name for target in targets]
         self.is_outside = isinstance(targets[0], OutsideSettings)
@@ -250,7 +250,7 @@ class System:
     @cached_property
     def query_addresses(self) -> dict[str, str]:
         """By case ID."""
-        return self.addresses_of(self._queries())
+        return self.addresses_of(self.queries())
 
     def addresses_of(self, queries: Mapping[str, Query]) -> dict[str, str]:
         if isinstance(self.targets[0], RecordedSettings):

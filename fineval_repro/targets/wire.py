@@ -6,6 +6,7 @@ Placeholders are filled in one pass over parsed values, so no value is ever read
 import json
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -14,7 +15,12 @@ from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError
 from fineval_repro.format.target_settings import PLACEHOLDER
 from fineval_repro.store.calls import Attempt
-from fineval_repro.web import Client, WebError
+from fineval_repro.targets.streams import STREAM_TYPES, read_stream
+from fineval_repro.web import Client, Reply, WebError
+
+
+class Turns(list[dict[str, str]]):
+    """Chat messages. In a list they stand one by one, and in a text as a transcript."""
 
 
 def fill(template: Any, values: Mapping[str, Any]) -> Any:
@@ -23,7 +29,8 @@ def fill(template: Any, values: Mapping[str, Any]) -> Any:
         whole = PLACEHOLDER.fullmatch(template)
         return values[whole[1]] if whole else fill_text(template, values)
     if isinstance(template, list):
-        return [fill(item, values) for item in template]
+        items = (fill(item, values) for item in template)
+        return [part for item in items for part in (item if isinstance(item, Turns) else [item])]
     if isinstance(template, dict):
         return {
             name: filled
@@ -46,6 +53,8 @@ def fill_url(template: str, values: Mapping[str, Any]) -> str:
 
 
 def as_text(value: Any) -> str:
+    if isinstance(value, Turns):
+        return "\n".join(f"{turn['role']}: {turn['content']}" for turn in value)
     if isinstance(value, list):
         return ",".join(map(as_text, value))
     return value if isinstance(value, str) else "" if value is None else json.dumps(value)
@@ -83,16 +92,42 @@ class Wire:
             sent = Attempt(request=shown, latency_us=(time.perf_counter_ns() - started) // 1000)
             waited = self._timeout if error.kind == "timeout" else None
             return sent.failed(error.kind, error.message, reached=error.reached, timed_out_after=waited)
-        clean = self._secrets.clean_answer if reply.ok else self._secrets.clean_error
+        sent = Attempt(request=shown, latency_us=reply.elapsed_us)
+        if reply.ok:
+            return self._with_response(sent, reply)
         try:
-            response, is_json = clean(json.loads(reply.body)), True
+            response = self._secrets.clean_error(json.loads(reply.body))
         except (ValueError, RecursionError):
-            page = self._secrets.clean_error(reply.body.decode(errors="replace"))
-            response, is_json = page[:_LONGEST_ERROR_PAGE], False
-        sent = Attempt(request=shown, response=response, latency_us=reply.elapsed_us)
-        if not reply.ok:
-            return sent.model_copy(update={"status": reply.status, "retry_after": reply.retry_after})
-        return sent if is_json else sent.failed("bad_response", "the reply cannot be read as JSON")
+            response = self._page(reply)
+        return sent.model_copy(
+            update={"response": response, "status": reply.status, "retry_after": reply.retry_after}
+        )
+
+    def _with_response(self, sent: Attempt, reply: Reply) -> Attempt:
+        """A stream of one JSON line differs from a plain reply only by its label."""
+        is_labelled = STREAM_TYPES.search(reply.headers.get("content-type", ""))
+        readings = (self._streamed, self._plain) if is_labelled else (self._plain, self._streamed)
+        for read in readings:
+            with suppress(ValueError, RecursionError):
+                return read(sent, reply)
+        return sent.failed("bad_response", "the reply cannot be read as JSON", response=self._page(reply))
+
+    def _plain(self, sent: Attempt, reply: Reply) -> Attempt:
+        return sent.model_copy(update={"response": self._secrets.clean_answer(json.loads(reply.body))})
+
+    def _streamed(self, sent: Attempt, reply: Reply) -> Attempt:
+        stream = read_stream(reply.body)
+        events = self._secrets.clean_answer(stream.events)
+        if not stream.is_whole:
+            return sent.failed(
+                "connection", "the stream broke off in the middle of an event", response=events
+            )
+        return sent.model_copy(
+            update={"response": events, "first_event_us": reply.elapsed_us_at(stream.first_ends)}
+        )
+
+    def _page(self, reply: Reply) -> str:
+        return str(self._secrets.clean_error(reply.body.decode(errors="replace")))[:_LONGEST_ERROR_PAGE]
 
 
 def as_body(value: Any) -> bytes:

@@ -28,7 +28,8 @@ from typing import Any
 
 from fineval_repro.cleaning import Secrets
 
-OFFERED = ("companies", "as_of", "top_k", "corpus")
+_OF_SOME_CASES = ("context", "history")
+OFFERED = ("companies", "as_of", "top_k", "corpus", *_OF_SOME_CASES)
 # If the parent was killed, nobody else will stop a stuck call.
 _SECONDS_OF_GRACE = 5
 
@@ -233,12 +234,22 @@ class Caller:
         self._function, self._options, self._corpus = function, options, corpus
         signature = inspect.signature(function)
         takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
-        self.wanted = [n for n in OFFERED if n in signature.parameters or (takes_any and n != "corpus")]
+        # A function may have these names in use already, for the question or for an option.
+        in_use = {*list(signature.parameters)[:1], *options}.intersection(_OF_SOME_CASES)
+        offered = (name for name in OFFERED if name not in in_use)
+        self.wanted = [n for n in offered if n in signature.parameters or (takes_any and n != "corpus")]
+        self._required = {name for name, p in signature.parameters.items() if p.default is p.empty}
         signature.bind("question", **dict.fromkeys(self.wanted), **options)
 
     def prepared(self, query: dict[str, Any]) -> Callable[[], Any]:
-        offered = query | {"as_of": query["as_of"] and date.fromisoformat(query["as_of"])}
-        arguments = {name: self._corpus() if name == "corpus" else offered[name] for name in self.wanted}
+        as_of = query["as_of"] and date.fromisoformat(query["as_of"])
+        offered: dict[str, Any] = {"context": None, "history": []} | copy.deepcopy(query) | {"as_of": as_of}
+        arguments = {
+            name: self._corpus() if name == "corpus" else offered[name]
+            for name in self.wanted
+            # Where the case has none, the function keeps its own default.
+            if name not in _OF_SOME_CASES or name in query or name in self._required
+        }
         return partial(self._function, query["question"], **arguments, **copy.deepcopy(self._options))
 
 
@@ -286,7 +297,7 @@ class _Worker:
         if "corpus" in self._caller.wanted:
             self._send("saw", "corpus")
             self._corpus()
-        self._send("ready")
+        self._send("ready", self._caller.wanted)
         return True
 
     def _load_corpus(self) -> Any:

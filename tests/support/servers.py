@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -101,3 +102,19 @@ def refusing_port():
 def in_turn(*replies, then=ANSWER):
     waiting = list(replies)
     return lambda _: waiting.pop(0) if waiting else then
+
+
+def streamed(*parts, content_type="text/event-stream", ends=True):
+    """A chunked reply. A part is bytes, or a number of seconds to pause."""
+
+    def write(out):
+        head = f"HTTP/1.1 200 OK\r\nContent-Type: {content_type}\r\nTransfer-Encoding: chunked\r\n"
+        out.write(f"{head}Connection: close\r\n\r\n".encode())
+        for part in (*parts, *[b""] * ends):
+            out.write(b"%x\r\n%s\r\n" % (len(part), part)) if isinstance(part, bytes) else time.sleep(part)
+
+    return write
+
+
+def server_sent(*events):
+    return [f"data: {json.dumps(event)}\n\n".encode() for event in events]
