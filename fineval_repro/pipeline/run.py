@@ -58,7 +58,7 @@ def main(project: Project) -> None:
                     )
             run.begin()
             locks.callback(run.selection.disown_unidentified)
-            run.selection.make_missing_calls(run.ingested.by_case(DOCUMENT_MAPS))
+            run.selection.make_missing_calls(run.loaded)
         except NotLoadedError:
             project.forget_result("ingest")
             raise
@@ -102,7 +102,7 @@ class _Run:
         self.project, self.settings = project, project.settings
         self.started_at = datetime.now(UTC)
         self.queries, self.ingested = _queries(project), project.result("ingest")
-        self.facts = target_facts(project)
+        self.facts, self.loaded = target_facts(project), self.ingested.by_case(DOCUMENT_MAPS)
         self.checkouts = target_checkouts(self.settings.targets, project.root)
 
     @cached_property
@@ -234,6 +234,7 @@ class _Run:
             commit=generation.unidentified and generation.unidentified.commit,
             system_hmac=system.public_hash(repr(sorted(system.dependencies.read_by(generation).items()))),
             secret_id=keyed_hash(self.project.context.secret, b"which secret"),
+            documents_not_loaded=self.loaded[name].not_loaded,
         )
 
     def _say_how_it_went(self, capturer: Capturer) -> None:

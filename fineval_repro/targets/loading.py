@@ -2,9 +2,10 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -17,11 +18,19 @@ from fineval_repro.format.base import Record
 from fineval_repro.format.calls import DocumentMap
 from fineval_repro.format.documents import Document, Media
 from fineval_repro.format.hashing import fingerprint
-from fineval_repro.format.target_settings import Ingestion, LoadStep, Readiness, UploadStep, placeholders
+from fineval_repro.format.target_settings import (
+    Ingestion,
+    Listing,
+    LoadStep,
+    Readiness,
+    UploadStep,
+    placeholders,
+)
 from fineval_repro.messages import counted, say, track
 from fineval_repro.store import Store
 from fineval_repro.store.log import Log
-from fineval_repro.targets.responses import failure_of, finder, unmet
+from fineval_repro.targets.expressions import finder, unmet
+from fineval_repro.targets.responses import failure_of, is_an_error
 from fineval_repro.targets.wire import JSON, Wire, as_body, as_text, fill, fill_url
 
 Kind = Literal["company", "document"]
@@ -37,9 +46,16 @@ class Item(NamedTuple):
 class Entry(Record):
     item: Item
     content: str
-    state: Literal["in_doubt", "held", "absent"]
+    state: Literal["in_doubt", "refused", "held", "absent"]
+    """`refused` is for a good status with a bad reply. The server may have kept something all the same."""
     id: str | int | None = None
     reply: Any = None
+    sent: str | None = None
+    """Like `content`, but whatever the server's code."""
+    is_listed: bool = False
+    """`reply` is the item that `find` gave."""
+    is_adopted: bool = False
+    """The server held it already: someone else loaded it, or other code did."""
 
 
 class UploadLog:
@@ -67,6 +83,7 @@ class UploadLog:
         return DocumentMap(
             ids={str(entry.id): entry.item.name for entry in self.held("document")},
             companies={entry.item.name: entry.id for entry in self.held("company") if entry.id is not None},
+            not_loaded=len({entry.item.name for entry in self.held("document") if entry.is_adopted}),
         )
 
     def _apply(self, entry: Entry) -> None:
@@ -161,6 +178,7 @@ def _format(step: UploadStep, document: Document) -> tuple[str, str]:
 
 
 _LONGEST_POLL = 2.0
+_ADD_FIND = "To use the documents that it holds as they are, add `find` to each step of `ingest`."
 
 
 @dataclass(frozen=True)
@@ -180,8 +198,10 @@ class Loader:
     def load(self) -> DocumentMap:
         items = items_to_load(self.ingestion, self.corpus)
         self._catch_up(items)
+        self._adopt(items)
         if surplus := self.difference():
-            raise self._needs_emptying(f"{surplus}, and it must hold nothing else")
+            more = [] if self.ingestion.document.find or not self.stays_up else [_ADD_FIND]
+            raise self._needs_emptying(f"{surplus}, and it must hold nothing else", *more)
         for item in track(items, f"Loading {self.name}", len(items)):
             if item not in self.uploaded.entries:
                 self._send(item)
@@ -191,7 +211,13 @@ class Loader:
                 self._wait_until(ready, entry)
         if surplus := self.difference():
             raise self._needs_emptying(surplus)
-        return self.uploaded.document_map()
+        loaded = self.uploaded.document_map()
+        if loaded.not_loaded:
+            say(
+                f"note: {self.name} already held {counted(loaded.not_loaded, 'document')}, which this run "
+                "did not load. Only the names were compared, and the archive says so."
+            )
+        return loaded
 
     def difference(self) -> str | None:
         """How the server's own counts differ from what was loaded."""
@@ -205,40 +231,98 @@ class Loader:
         counts = self._counts()
         if not any(counts.values()) and any(self.uploaded.held(kind) for kind in counts):
             self.uploaded.forget_all()
-        wanted = {item: self._content(item) for item in items}
+        wanted = {item: self._entry(item) for item in items}
         for entry in list(self.uploaded.entries.values()):
-            if entry.state == "in_doubt":
+            if entry.state != "held" or entry.id is None:
                 self._resolve(entry, counts, is_wanted=entry.item in wanted)
             kept = self.uploaded.entries.get(entry.item)
-            if kept and kept.content != wanted.get(entry.item):
-                raise self._needs_emptying(
-                    f"it holds {entry.item.name} from another corpus, other settings or another commit"
-                )
+            if kept:
+                self._compare(kept, wanted.get(entry.item))
         if not counts and (held := len(self.uploaded.held("document"))):
             say(
                 f"note: {self.name} has no `ingest.health`, so it is trusted to hold the "
                 f"{counted(held, 'document')} sent before. If it was emptied, change its `revision`."
             )
 
+    def _compare(self, kept: Entry, wanted: Entry | None) -> None:
+        """Raise if the server holds something else than what would be sent now."""
+        name = kept.item.name
+        if wanted and kept.content == wanted.content:
+            if kept.sent is None:  # An earlier version wrote this entry.
+                self.uploaded.note(kept.model_copy(update={"sent": wanted.sent}))
+        elif not wanted or kept.sent != wanted.sent:
+            raise self._needs_emptying(
+                f"it holds {name} from another corpus, other settings or another commit"
+            )
+        elif self._step(kept.item).find:
+            # Only the code has changed, so `find` decides, as it does for what someone else loaded.
+            self.uploaded.note(kept.model_copy(update={"state": "absent"}))
+        else:
+            raise self._needs_emptying(f"it holds {name} from another commit", _ADD_FIND)
+
+    def _adopt(self, items: list[Item]) -> None:
+        """Take as loaded what `find` shows on a server that stays up."""
+        if not self.stays_up or (self.ingestion.health and not self.difference()):
+            return
+        listing = cache(self._listing)
+        for item in items:
+            find = self._step(item).find
+            if not find or item in self.uploaded.entries:
+                continue
+            if "company_id" in placeholders(find.path) and self._values(item)["company_id"] is None:
+                continue  # It lacks the company, and so its documents.
+            if found := self._look_up(self._entry(item), find, listing):
+                self.uploaded.note(found.model_copy(update={"is_adopted": True}))
+
+    def _look_up(
+        self, entry: Entry, find: Listing, listing: Callable[[Listing, str], dict[str, list[Any]]]
+    ) -> Entry | None:
+        values = self._values(entry.item)
+        rows = listing(find, self._url(find.path, values))
+        for name in (entry.item.name, values.get("filename", entry.item.name)):
+            if named := rows.get(name.casefold()):
+                # Each row serves once, since a joint filing has one for each of its companies.
+                return self._held(entry.model_copy(update={"is_listed": True}), named.pop(0))
+        return None
+
+    def _listing(self, find: Listing, url: str) -> dict[str, list[Any]]:
+        """By name, in one letter case."""
+        listed = finder(find.items)(get(self.name, self.wire, url, find.path))
+        if not isinstance(listed, list):
+            raise TargetError(f"{self.name}: the reply to `find` has no list at `{find.items}`.")
+        rows: dict[str, list[Any]] = {}
+        for row in listed:
+            rows.setdefault(str(finder(find.name)(row)).casefold(), []).append(row)
+        return rows
+
     def _resolve(self, entry: Entry, counts: dict[Kind, int], *, is_wanted: bool) -> None:
+        """Learn whether the server holds an item to which it gave no reply, or a bad one."""
         item, step = entry.item, self._step(entry.item)
         absent = entry.model_copy(update={"state": "absent"})
-        if step.find:
-            listed = finder(step.find.items)(self._get(step.find.path, self._values(item)))
-            if not isinstance(listed, list):
-                raise TargetError(f"{self.name}: the reply to `find` has no list at `{step.find.items}`.")
-            name = finder(step.find.name)
-            found = [row for row in listed if str(name(row)).casefold() == item.name.casefold()]
-            self.uploaded.note(self._held(entry, found[0]) if found else absent)
+        has_reply = entry.state != "in_doubt"
+        # The settings by which the reply is read may have been corrected since.
+        fault = self._fault(reread := self._held(entry, entry.reply))
+        others = sum(each.item != item for each in self.uploaded.held(item.kind))
+        if has_reply and not fault:
+            self.uploaded.note(reread)
+        elif step.find:
+            found = self._look_up(entry, step.find, self._listing)
+            if found and has_reply and (_refuses(entry.reply) or unmet(step.expect, entry.reply)):
+                self._check(reread)  # It kept what it could not read, and its list may not say so.
+            self.uploaded.note(found or absent)
         elif step.method == "PUT" and is_wanted:
             self._send(item)
-        elif counts.get(item.kind) == len(self.uploaded.held(item.kind)):
+        elif counts.get(item.kind) == others:
             self.uploaded.note(absent)
-        else:
+        elif not has_reply:
             raise self._needs_emptying(
                 f"{item.name} was sent and no reply came, so sending it again could make a duplicate",
                 f"Or add `ingest.{item.kind}.find`, so that it can be looked up.",
             )
+        elif item.kind in counts or (step.id and reread.id is not None and not _refuses(entry.reply)):
+            self._check(reread)  # Its count, or the ID that it gave, shows that it kept the item.
+        else:
+            self.uploaded.note(absent)
 
     def _send(self, item: Item) -> None:
         step, values = self._step(item), self._values(item)
@@ -247,12 +331,11 @@ class Loader:
             body, content_type = upload_body(self.ingestion.document, document, self.corpus, values)
         else:
             body, content_type = as_body(fill(step.request, values)), JSON
-        entry = Entry(item=item, content=self._content(item), state="in_doubt")
-        self.uploaded.note(entry)
+        self.uploaded.note(entry := self._entry(item))
         sent = self.wire.send(step.method, self._url(step.path, values), body, content_type=content_type)
         failed = failure_of(sent)
         if not failed or (sent.failure == "bad_response" and step.id is None):
-            self.uploaded.note(self._held(entry, sent.response))
+            self._take_reply(self._held(entry, sent.response))
             return
         # After a timeout or a 5xx, the server may have stored it all the same.
         turned_away = failed.down or 0 < (sent.status or 0) < 500
@@ -264,19 +347,44 @@ class Loader:
             "Put it right and run the same command: nothing is sent twice.",
         )
 
+    def _take_reply(self, entry: Entry) -> None:
+        fault = self._fault(entry)
+        self.uploaded.note(entry.model_copy(update={"state": "refused"}) if fault else entry)
+        if fault:
+            raise TargetError(
+                f"{self.name} did not take a {entry.item.kind}: in its reply to {entry.item.name}, {fault}.",
+                hint=f"The reply is in {self.uploaded.log.folder}\n"
+                "Put it right and run the same command. If it did take it, first correct `id` or `expect`.",
+            )
+
     def _held(self, entry: Entry, reply: Any) -> Entry:
-        where = self._step(entry.item).id
+        where = self._id_place(entry)
         own_id = finder(where)(reply) if where else entry.item.name
-        usable = own_id if isinstance(own_id, str | int) else None
+        usable = own_id if isinstance(own_id, str | int) and own_id != "" else None
         return entry.model_copy(update={"state": "held", "id": usable, "reply": reply})
 
-    def _check(self, entry: Entry) -> None:
+    def _id_place(self, entry: Entry) -> str | None:
         step = self._step(entry.item)
-        if entry.id is None:  # The mapping may have been corrected since.
-            self.uploaded.note(entry := self._held(entry, entry.reply))
-        if broken := f"it has no ID at `{step.id}`" if entry.id is None else unmet(step.expect, entry.reply):
+        if entry.is_listed and step.find:
+            return step.find.id or (step.id if step.id in (None, "id") else f"({step.id}) || id")
+        return step.id
+
+    def _fault(self, entry: Entry) -> str | None:
+        """What is wrong with the reply, in words that take nothing from it."""
+        expect = self._step(entry.item).expect
+        if entry.is_listed:  # An item of a list need not have all that the reply to an upload has.
+            expect = {where: fact for where, fact in expect.items() if finder(where)(entry.reply) is not None}
+        if _refuses(entry.reply):
+            return "it reports an error"
+        return (
+            f"it has no ID at `{self._id_place(entry)}`" if entry.id is None else unmet(expect, entry.reply)
+        )
+
+    def _check(self, entry: Entry) -> None:
+        if fault := self._fault(entry):
             raise self._needs_emptying(
-                f"in its reply to {entry.item.name}, {broken}", f"The reply is in {self.uploaded.log.folder}"
+                f"in its reply to {'`find` for ' * entry.is_listed}{entry.item.name}, {fault}",
+                f"The reply is in {self.uploaded.log.folder}",
             )
 
     def _wait_until(self, ready: Readiness, entry: Entry) -> None:
@@ -323,8 +431,9 @@ class Loader:
             values |= document_values(self.ingestion.document, self.corpus.documents[item.name])
         return values
 
-    def _content(self, item: Item) -> str:
-        return content_of(item, self.ingestion, self.corpus, self.code)
+    def _entry(self, item: Item) -> Entry:
+        content, sent = (content_of(item, self.ingestion, self.corpus, code) for code in (self.code, None))
+        return Entry(item=item, content=content, sent=sent, state="in_doubt")
 
     def _needs_emptying(self, reason: str, *more: str) -> TargetError:
         emptying = "Empty the server" if self.ingestion.health else "Empty the server, change its `revision`"
@@ -333,6 +442,10 @@ class Loader:
             f"{self.name} cannot be loaded: {reason}.",
             hint="\n".join([f"{remedy} and run the same command.", *more]),
         )
+
+
+def _refuses(reply: Any) -> bool:
+    return is_an_error(finder("[error, error_msg, success == `false`]")(reply))
 
 
 def get(name: str, wire: Wire, url: str, path: str) -> Any:

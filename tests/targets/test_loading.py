@@ -13,7 +13,8 @@ import yaml
 
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.files import bundled
-from tests.support.projects import DOCUMENTS
+from fineval_repro.format.calls import DOCUMENT_MAPS, SYSTEMS
+from tests.support.projects import DOCUMENTS, read_rows, small_project
 from tests.support.servers import ANSWER, HANG_UP, Reply
 from tests.targets.copilot import DATA_DIR, Copilot
 from tests.targets.driving import answers, captures, errors, exchanges, files_holding, stage_process, use_api
@@ -28,7 +29,8 @@ STARTED = {
 
 def copilot_settings(server=None, **changes):
     settings = yaml.safe_load(bundled("examples/september-2026/params.yaml").read_text())["targets"][0]
-    return settings | {"url": server and f"{server.url}/research/chat", "checkout": None} | changes
+    standing = {"url": server and f"{server.url}/research/chat", "start": [], "checkout": None}
+    return settings | standing | changes
 
 
 @pytest.fixture
@@ -185,12 +187,85 @@ def test_a_commit_between_ingest_and_run_is_noticed(project, server, copilot, tm
     ingested = project.run_until("ingest").api.result("ingest").manifest.checkouts["copilot-local"]
     commit(tmp_path / "copilot", "two")
     assert "commit have changed" in project.command("stage", "run", expect=2).stderr
+    blind = copilot_settings(server, checkout="../copilot")
+    del blind["ingest"]["document"]["find"]
     with pytest.raises(TargetError, match="another commit"):
-        project.stages("ingest")
+        project.set_params(targets=[blind]).run_until("ingest")
     assert copilot.state["chats"] == 0
     server.respond = Copilot()
     ran = project.stages("ingest", "run").api.result("run").manifest.checkouts["copilot-local"]
     assert (ran.state, ran.commit != ingested.commit) == ("clean", True)
+
+
+def not_loaded(project):
+    return read_rows(project.run_until().archive / SYSTEMS.path)[0].get("documents_not_loaded")
+
+
+def test_a_colleague_uses_what_the_server_holds_and_the_archive_says_so(project, server, copilot, tmp_path):
+    assert not_loaded(project) is None
+    colleague = small_project(tmp_path / "colleague").set_params(targets=[copilot_settings(server)])
+    colleague.set_documents(
+        [*DOCUMENTS, {"document_id": "new", "company": "COG", "text": "Cog makes gears."}]
+    )
+    assert not_loaded(colleague) == 3
+    assert copilot.titles == [*TITLES, "new"]
+    assert captures(colleague)[0].citations[0].document_id == "acme-2023"
+
+
+def test_an_edit_in_the_checkout_leaves_a_loaded_server_in_use(project, server, copilot, tmp_path):
+    commit(tmp_path / "copilot", "one")
+    project.set_params(targets=[copilot_settings(server, checkout="../copilot")]).run_until("ingest")
+    commit(tmp_path / "copilot", "two")
+    assert (not_loaded(project), copilot.titles) == (3, TITLES)
+
+
+def test_a_document_that_the_server_lists_as_failed_is_not_used(project, server, copilot, tmp_path):
+    project.run_until("ingest")
+    copilot.state["documents"][1]["status"] = "failed"
+    colleague = small_project(tmp_path / "colleague").set_params(targets=[copilot_settings(server)])
+    with pytest.raises(TargetError, match="acme-2024, `status` is not 'ready'"):
+        colleague.run_until("ingest")
+
+
+UPLOAD = {"path": "/d", "request": {"name": "{document_id}", "text": "{text}"}}
+
+
+def test_a_server_with_no_count_may_list_files_with_their_ids_elsewhere(project, server):
+    listing = [{"file": "ACME-2023.txt", "uid": "u1"}, {"file": "other.txt", "uid": "u2"}]
+    server.respond = lambda request: (
+        listing if request.method == "GET" else {"id": request.json["name"], "ok": 1}
+    )
+    step = UPLOAD | {"expect": {"ok": 1}, "find": {"path": "/d", "name": "file", "id": "uid"}}
+    use_api(project, server, ingest={"document": step}).run_until("ingest")
+    assert [request.method for request in server.requests] == ["GET", "POST", "POST"]
+    assert project.api.result("ingest").by_case(DOCUMENT_MAPS)["api"].ids["u1"] == "acme-2023"
+
+
+@pytest.mark.parametrize(
+    ("refusal", "settings"),
+    [
+        ({"code": 102, "message": "No room"}, {}),
+        ({"id": "x", "success": False, "error": "No room"}, {}),
+        ({"code": 102}, {"id": None, "expect": {"code": 0}}),
+    ],
+)
+def test_an_upload_refused_inside_a_200_fails_and_is_sent_again(project, server, refusal, settings):
+    server.respond = lambda request: (
+        refusal if len(server.requests) == 2 else {"id": request.json["name"], "code": 0}
+    )
+    use_api(project, server, ingest={"document": UPLOAD | settings})
+    with pytest.raises(TargetError, match="did not take a document: in its reply to acme-2024"):
+        project.run_until("ingest")
+    project.stages("ingest")
+    assert [request.json["name"] for request in server.requests] == [*TITLES[:2], *TITLES[1:]]
+
+
+def test_a_corrected_id_sends_nothing_twice(project, server):
+    server.respond = lambda request: {"uid": request.json["name"]}
+    with pytest.raises(TargetError, match="no ID at `id`"):
+        use_api(project, server, ingest={"document": UPLOAD}).run_until("ingest")
+    use_api(project, server, ingest={"document": UPLOAD | {"id": "uid"}}).run_until("ingest")
+    assert [request.json["name"] for request in server.requests] == TITLES
 
 
 def test_documents_without_a_company_are_named_before_any_is_sent(project, server, copilot):
