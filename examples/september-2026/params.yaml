@@ -11,7 +11,8 @@ suite:
 targets:
   - name: copilot-local
     kind: http
-    url: http://127.0.0.1:8766/research/chat
+    start: [../ai-equity-research-copilot/.venv/bin/python, serve.py, "{port}"]
+    url: "http://127.0.0.1:{port}/research/chat"
     checkout: ../ai-equity-research-copilot
     top_k: 8
     # Left to itself, the Copilot falls back from one provider to another without a word.

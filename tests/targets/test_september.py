@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sys
+from pathlib import Path
 
 import yaml
 from urllib3 import encode_multipart_formdata
@@ -29,6 +31,23 @@ def test_the_example_pins_what_the_published_run_recorded(real_data):
         config["evidence_manifest_sha256"],
     )
     assert all(config["harness"]["head"] in location.url for location in (settings.suite, settings.sources))
+
+
+def test_the_example_starts_the_copilot_by_the_reports_script_in_a_new_folder(project, tmp_path):
+    script = tmp_path / "eval-harness-report/benchmark/serve.py"
+    script.parent.mkdir(parents=True)
+    script.write_text(
+        f"import os, sys\nsys.path.insert(0, {str(Path(__file__).parents[2])!r})\n"
+        "from tests.targets.copilot import Copilot, Server\n"
+        "given = dict(zip(sys.argv[1::2], sys.argv[2::2]))\n"
+        "os.mkdir(given['--state']); open('state-was', 'w').write(given['--state'])\n"
+        "Server(Copilot(), int(given['--port'])).serve_forever()"
+    )
+    shutil.copy(EXAMPLE.with_name("serve.py"), project.root)
+    target = yaml.safe_load(EXAMPLE.read_text())["targets"][0]
+    project.set_params(targets=[target | {"start": [sys.executable, *target["start"][1:]], "checkout": None}])
+    assert errors(project.run_until("run")) == [None] * 4
+    assert not Path((project.root / "state-was").read_text()).exists()
 
 
 def test_our_copilot_server_replies_as_the_real_one_did(real_data, server):
@@ -65,7 +84,7 @@ def test_the_example_reads_the_real_copilots_replies(real_data, project, server)
     server.respond = lambda _: replies[len(server.requests) - 1]
     target = yaml.safe_load(EXAMPLE.read_text())["targets"][0]
     target["response"]["page"] = "label"
-    project.set_params(targets=[target | {"url": server.url, "checkout": None, "ingest": None}])
+    project.set_params(targets=[target | {"url": server.url, "start": [], "checkout": None, "ingest": None}])
     project.run_until("run")
     assert [answer.text for answer in answers(project)] == [reply["answer"] for reply in replies[:4]]
     first = answers(project)[0].citations[0]
@@ -81,7 +100,7 @@ def test_the_four_filings_and_the_cases_they_cover_reach_a_verified_archive(
     for name in ("pins.yaml", "suite-v1.yaml"):
         shutil.copy(real_data / "september-run" / name, project.root)
     params = yaml.safe_load(EXAMPLE.read_text())
-    params["targets"][0] |= {"url": f"{server.url}/research/chat", "checkout": None}
+    params["targets"][0] |= {"url": f"{server.url}/research/chat", "start": [], "checkout": None}
     project.set_params(
         **params | {"sources": "pins.yaml", "suite": {"path": "suite-v1.yaml", "only_covered": True}}
     )
