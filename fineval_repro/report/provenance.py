@@ -141,10 +141,14 @@ def _calls_behind(system: SystemFacts) -> str:
         f"The store held {counted(system.other_calls, 'other call')} to that system on these questions, "
         f"and {counted(system.other_runs, 'other run')}."
     )
+    documents = system.documents_not_loaded
+    held = f" Its server already held {counted(documents, 'document')}, which this run did not load." * bool(
+        documents
+    )
     retried = f" On request, {counted(system.retried_calls, 'failed call')} had another try." * bool(
         system.retried_calls
     )
-    return f"{system.target} was called {when} UTC{commit}. {others}{retried}{unidentified}"
+    return f"{system.target} was called {when} UTC{commit}. {others}{retried}{unidentified}" + held
 
 
 def _set_aside(run: Run) -> list[str]:
