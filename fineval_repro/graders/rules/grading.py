@@ -134,6 +134,9 @@ def _grade(question: str, key: Key, answer: Answer) -> Grading:
     else:
         findings = [expectation.check(reading) for expectation in expectations]
         grading = _grade_answerable(sentences, refusals, findings + patterns, method, reading)
+    if is_extract and method == "yes_no" and grading.passed and yes_or_no(sentences[0]) is None:
+        # Any passage on the subject shares the question's words, and so would seem to say yes.
+        return Grading("incorrect", False, False, method, "It only copies passages, and takes no side.")
     if is_cut or (is_extract and not key.refusal_expected):
         why = "Only the two ends of this long answer were read." if is_cut else "It only copies passages."
         return replace(grading, certain=False, reason=f"{grading.reason} {why}")

@@ -4,6 +4,9 @@ import json
 
 import pytest
 
+from fineval_repro.format.calls import Answer, Citation
+from fineval_repro.format.keys import Key
+from fineval_repro.graders.rules import grade_answer
 from tests.graders.rules.grading_helpers import graded, table
 
 SALES = ("What were Pellam's net sales in FY2024, in USD millions?", "6380")
@@ -301,3 +304,10 @@ def test_the_answers_that_an_earlier_version_misgraded_are_right_or_uncertain(re
         grading = graded(row["question"], row["expected"], row["answer"])
         is_excused = row["kind"] == "words-without-claim" and not grading.certain
         assert grading.verdict == row["want"].replace("refusal", "refused") or is_excused, row["id"]
+
+
+def test_a_copied_passage_takes_no_side():
+    passage = "The business remains subject to the forfeiture provisions and to cyclicality in its markets."
+    answer = Answer(text=passage, citations=[Citation(document_id="d", excerpt=passage)])
+    found = grade_answer("Is the business subject to cyclicality?", Key(expected="Yes"), answer)
+    assert (found.passed, found.certain) == (False, False)
