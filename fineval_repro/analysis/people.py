@@ -32,12 +32,18 @@ def summarize_people(run: Run) -> People | None:
         if verdict and score.method and score.verdict != "error":
             scorer[score.verdict, verdict] += 1
             certain[score.verdict, verdict] += score.certain
+
+    def shown(call: CallId) -> Hashable:
+        # A key that was seen with one target's answer is known for all. Format 1 counted by the answer.
+        return call.case_id if verdicts.facts else call
+
+    saw_key = {(shown(call), grader) for call, graders in grades.items() for grader in graders}
     return People(
         graders=len({grader for graders in grades.values() for grader in graders} | {g for _, g in reviews}),
         graded=len(grades),
         reviewed=len({call_id for call_id, _ in reviews}),
         disputed=disputed,
-        both_passes=len({call_id for call_id, grader in reviews if grader in grades.get(call_id, ())}),
+        both_passes=len({call_id for call_id, grader in reviews if (shown(call_id), grader) in saw_key}),
         with_scorer=agreement(scorer),
         with_certain_scorer=agreement(certain),
         between_graders=agreement(between),

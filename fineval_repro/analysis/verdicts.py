@@ -73,16 +73,21 @@ class Verdicts:
         model = self.facts and self.facts.model
         return bool(model and model.failed > _MOST_FAILED * model.asked)
 
-    def votes(self, score: Score, by: By) -> list[Verdict]:
-        given = self.grades.get(score.call_id, ())
-        return [as_scorer_would_say(grade.verdict, score) for grade in given if grade.by == by]
+    def votes(self, score: Score, by: By, *, settling: bool = False) -> list[Verdict]:
+        given = (g for g in self.grades.get(score.call_id, ()) if g.by == by and g.settles == settling)
+        return [as_scorer_would_say(grade.verdict, score) for grade in given]
+
+    def settled(self, score: Score) -> Verdict | None:
+        """The verdict of those who decided in sight of the other grades."""
+        return self._decided(self.votes(score, "person", settling=True), score)
 
     def graded(self, score: Score) -> Graded:
         if score.call_id not in self.grades:
             return Graded()
-        return Graded(
-            *(self._decided(self.votes(score, by), score) for by in ("person", "model", "imported"))
+        person, model, imported = (
+            self._decided(self.votes(score, by), score) for by in ("person", "model", "imported")
         )
+        return Graded(self.settled(score) or person, model, imported)
 
     def _decided(self, votes: Sequence[Verdict], score: Score) -> Verdict | None:
         if not votes or self.facts is None:

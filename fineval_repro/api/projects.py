@@ -213,6 +213,15 @@ def stored_run(name: str | None = None) -> tuple["StoredRun", "StoredProject"]:
     return run, owner
 
 
+def graded_run(name: str | None = None) -> tuple["StoredRun", "StoredProject"]:
+    """Like `stored_run`, with the grades that its answers have by now, the model's too. It calls nothing."""
+    from fineval_repro.pipeline.export import with_grades
+    from fineval_repro.pipeline.project import Project
+
+    run, owner = stored_run(name)
+    return with_grades(Project.here(), run, owner), owner
+
+
 def _is_of_a_stored_run(name: str) -> bool:
     if Path(name).exists():
         return False

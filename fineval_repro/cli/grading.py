@@ -143,6 +143,7 @@ if TYPE_CHECKING:
     from fineval_repro.format.grades import Mode
     from fineval_repro.review.importing import Imported, Outcome
     from fineval_repro.review.session import Session
+    from fineval_repro.review.settling import Doubt
 
 PAGE, IMPORT = "The page", "Importing"
 
@@ -151,6 +152,8 @@ class Pass(StrEnum):
     ONE = "1"
     TWO = "2"
     PAIRS = "pairs"
+    DISPUTES = "disputes"
+    MODEL = "model"
 
 
 class By(StrEnum):
@@ -158,12 +161,16 @@ class By(StrEnum):
     MODEL = "model"
 
 
+_LISTED = 50
 _WHOSE = {"person": "people's", "model": "a model's", "imported": "another harness's"}
-_MODES: "dict[Pass, Mode]" = {Pass.ONE: "grade", Pass.TWO: "review", Pass.PAIRS: "preference"}
+_MODES: "dict[Pass | None, Mode]" = {Pass.TWO: "review", Pass.PAIRS: "preference"}
+_DOUBTS: "dict[Pass | None, Doubt]" = {Pass.DISPUTES: "disputes", Pass.MODEL: "model"}
 _OUTCOMES: "dict[Outcome, str]" = {
     "new": "Stored {grades}.",
     "changed": "Stored {grades} in place of the same grader's earlier ones.",
     "known": "Found {grades} stored already.",
+    "outdated": "Left out {grades} that the same grader has since changed, or gave on the page. "
+    "--replace stores them all the same.",
     "set_aside": "Found {grades} stored already, under a key that has since changed; they do not count. "
     "Once they are checked against the new key, import them with a new time.",
     "blank": "Left out {rows} with no grade.",
@@ -185,7 +192,8 @@ def review(
         Pass | None,
         typer.Option(
             "--pass",
-            help="1 (default): against the key. 2: against the sources. pairs: side by side.",
+            help="1 (default): against the key. 2: against the sources. pairs: side by side. "
+            "disputes: decide where people differ. model: check a model's grades.",
             rich_help_panel=PAGE,
         ),
     ] = None,
@@ -225,6 +233,12 @@ def review(
         bool,
         typer.Option("--skip-unknown", help="Leave out cases that the run lacks.", rich_help_panel=IMPORT),
     ] = False,
+    replace: Annotated[
+        bool,
+        typer.Option(
+            "--replace", help="Let rows replace newer grades, and the page's.", rich_help_panel=IMPORT
+        ),
+    ] = False,
 ) -> None:
     """Grade a run's answers in your browser, or import grades that were given elsewhere."""
     targets = target or []
@@ -238,14 +252,20 @@ def review(
             )
         options = {"grader": grader, "time": time, "by": by and by.value, "target": next(iter(targets), None)}
         defaults = {name: value for name, value in options.items() if value}
-        _tell(import_grades(*projects.stored_run(run), file, defaults, skip_unknown))
+        _tell(import_grades(*projects.stored_run(run), file, defaults, skip_unknown, replace=replace))
     else:
         from fineval_repro.review.session import Selection, Session
 
-        if time or skip_unknown or by:
-            raise InputError("--by, --time and --skip-unknown go with --import.")
-        selection = Selection(_MODES[which or Pass.ONE], targets, uncertain, sample)
-        _serve(Session(*projects.stored_run(run), selection, _grader(grader)), port, browser)
+        if time or skip_unknown or by or replace:
+            raise InputError("--by, --time, --replace and --skip-unknown go with --import.")
+        selection = Selection(_MODES.get(which, "grade"), targets, uncertain, sample, _DOUBTS.get(which))
+        stored = projects.graded_run(run) if selection.settle else projects.stored_run(run)
+        session = Session(*stored, selection, _grader(grader))
+        if not session.items:
+            doubted = "disputes" if which == Pass.DISPUTES else "grades by a model"
+            say(f"Nothing to decide: this run has no open {doubted}.")
+            return
+        _serve(session, port, browser)
     export = f"fineval-repro export {Path(run).name.removesuffix('.zip')}" if run else "fineval-repro repro"
     say(f"Run `{export}` to put the grades in the next archive. Names and notes stay private.")
 
@@ -266,6 +286,12 @@ def _serve(session: "Session", port: int, browser: bool) -> None:
     server, link = open_server(session, port)
     if session.sample:
         say(f"The sample is fixed: {some(session.sample, 200)}. It gives an estimate once all is graded.")
+    if session.settle:
+        for position, item in sorted(enumerate(session.items), key=lambda each: each[1].case_id)[:_LISTED]:
+            grades = ", ".join(f"{grade.name} says {grade.verdict}" for grade in session.earlier(position))
+            say(f"  {item.case_id} (item {position + 1}): {grades}")
+        if len(session.items) > _LISTED:
+            say(f"  and {len(session.items) - _LISTED:,} more")
     say(_progress(session))
     if session.set_aside:
         say(f"note: offering {counted(len(session.set_aside), 'answer')} again, as the key has changed.")

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from fineval_repro.format.base import Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
+from fineval_repro.format.base import Added, Count, Label, Ordinal, PrivateFile, PublicFile, Record, Sha256
 from fineval_repro.format.calls import CallRecord, Exchange
 
 Side = Literal["first", "second", "tie"]
@@ -24,6 +24,8 @@ class Grade(CallRecord):
     grader: Ordinal
     verdict: Literal["correct", "incorrect", "refused"]
     by: By = "person"
+    settles: Added[bool] = False
+    """Given in sight of the answer's other grades, which it outranks."""
 
 
 class ModelFacts(Record):

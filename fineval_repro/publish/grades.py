@@ -74,7 +74,8 @@ def _add(out: StageWriter, item: Item, entry: GradeEntry, choice: Choice, grader
     row = {"case_id": item.case_id, "repeat": item.repeat, "grader": grader}
     first, last = item.targets[0], item.targets[-1]
     if entry.mode == "grade":
-        out.add(GRADES, Grade.model_validate(row | {"target": first, "verdict": choice, "by": entry.by}))
+        said = {"verdict": choice, "by": entry.by, "settles": entry.settles}
+        out.add(GRADES, Grade.model_validate(row | {"target": first} | said))
     elif entry.mode == "review":
         out.add(REVIEWS, Review.model_validate(row | {"target": first, "accepted": choice == "accept"}))
     else:

@@ -195,7 +195,7 @@ def _text(cells: Mapping[str, Any], column: str, default: str | None = None) -> 
     return value
 
 
-Outcome = Literal["new", "changed", "known", "set_aside", "blank", "unknown_case", "no_answer"]
+Outcome = Literal["new", "changed", "known", "outdated", "set_aside", "blank", "unknown_case", "no_answer"]
 
 
 @dataclass
@@ -206,15 +206,26 @@ class Imported:
 
 
 def import_grades(
-    run: Run, project: StoredProject, path: Path, defaults: Mapping[str, str], skip_unknown: bool
+    run: Run,
+    project: StoredProject,
+    path: Path,
+    defaults: Mapping[str, str],
+    skip_unknown: bool,
+    *,
+    replace: bool = False,
 ) -> Imported:
-    """`defaults` gives the grader, target, time and `by` of the rows that have none."""
+    """`defaults` gives the grader, target, time and `by` of the rows that have none.
+
+    With `replace`, a row takes the place even of a grade that came after it or was given on the page.
+    """
     imported = Imported()
     lines = _read(run, path, defaults, skip_unknown, imported.outcomes)
     grades, fresh, names = Grades(project), [], {}
     passes: set[tuple[str, Mode]] = {(person(entry.name), entry.mode) for entry in grades.catch_up()}
     for entry in map(GradeEntry.model_validate_json, lines):
         outcome = _compare(grades, entry)
+        if replace and outcome == "outdated":
+            outcome = "changed"
         imported.outcomes[outcome] += 1
         imported.by[entry.by] += 1
         names[person(entry.name)] = entry.name
@@ -283,6 +294,14 @@ def _listed(places: list[str]) -> str:
 
 def _choice_columns(rows: list[Row], name: str) -> dict[Mode, str]:
     filled = {column for row in rows for column in row.cells}
+    if {"target", "verdict", "passed"} <= filled:
+        # One of our own tables, whose other columns are the rules' verdicts, measures and labels.
+        filled &= {"human_verdict", "decision", "preferred"}
+        if not filled:
+            raise InputError(
+                f"{name} holds the rules' verdicts, as cases.csv does, and not people's grades.",
+                hint="Add a column human_verdict, and put the grades there.",
+            )
     found = {mode: [n for n in names if n in filled] for mode, names in CHOICE_COLUMNS.items()}
     for names in found.values():
         if len(names) > 1:
@@ -304,6 +323,9 @@ def _compare(grades: Grades, entry: GradeEntry) -> Outcome:
 
     given = grades.given(entry.address, person(entry.name))
     if standing := [old for old in given if old.key == entry.key]:
-        return "known" if is_same(standing[-1]) else "changed"
+        if is_same(standing[-1]):
+            return "known"
+        # A file's times cannot be held against the log's order. What the log has replaced is older, though.
+        return "outdated" if not standing[-1].imported or any(map(is_same, standing)) else "changed"
     # Importing an old file again is no sign that anyone has looked at the corrected key.
     return "set_aside" if any(map(is_same, given)) else "new"

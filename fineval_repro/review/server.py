@@ -21,6 +21,7 @@ from fineval_repro.format.calls import Answer, Citation
 from fineval_repro.format.grades import NOTE_CHARACTERS, Choice
 from fineval_repro.format.keys import Key
 from fineval_repro.parsing import explain
+from fineval_repro.review.markdown import Element, rendered
 from fineval_repro.review.session import CHOICES, Session, both_passes_warning
 from fineval_repro.review.sources import page_picture, source_page
 
@@ -41,13 +42,25 @@ _ASSETS = {
     "page.html": ("review", "text/html"),
     "review.css": ("review", "text/css"),
     "base.css": ("report", "text/css"),
-    **dict.fromkeys(["review.js", "source.js", "shared.js"], ("review", "text/javascript")),
+    **dict.fromkeys(["review.js", "source.js", "note.js", "shared.js"], ("review", "text/javascript")),
 }
 
 
-class Chosen(Record):
-    choice: Choice
+class Change(Record):
+    seen: int = 0
+    """The version that the tab shows. It may change only what it has seen."""
+
+    def check(self, version: int) -> None:
+        if self.seen != version:
+            abort(409, "Another tab or an import has changed your grades. This is how they stand now.")
+
+
+class Noted(Change):
     note: str = Field(max_length=NOTE_CHARACTERS)
+
+
+class Chosen(Noted):
+    choice: Choice
 
 
 def open_server(session: Session, port: int) -> tuple[BaseWSGIServer, str]:
@@ -116,6 +129,7 @@ class _Pages:
         routes.get("/next")(self._in_turn(self.next_open))
         routes.get("/items/<int:position>")(self._in_turn(self.item))
         routes.post("/items/<int:position>")(self._in_turn(self.choose))
+        routes.post("/items/<int:position>/note")(self._in_turn(self.note))
         routes.post("/undo")(self._in_turn(self.undo))
         if self._session.mode == "review":
             routes.get("/items/<int:position>/sources/<int:index>")(self._in_turn(self.source))
@@ -132,10 +146,18 @@ class _Pages:
 
     def choose(self, position: int) -> Json:
         chosen = Chosen.model_validate_json(request.get_data())
+        chosen.check(self._session.version(position))
         self._session.choose(position, chosen.choice, chosen.note)
         return screen(self._session, self._session.next_open(position))
 
+    def note(self, position: int) -> Json:
+        noted = Noted.model_validate_json(request.get_data())
+        noted.check(self._session.version(position))
+        self._session.write_note(position, noted.note)
+        return {"version": self._session.version(position)}
+
     def undo(self) -> Json:
+        Change.model_validate_json(request.get_data()).check(self._session.steps)
         return screen(self._session, self._session.undo())
 
     def source(self, position: int, index: int) -> Json:
@@ -148,7 +170,8 @@ class _Pages:
         return Response(page_picture(pdf, page), mimetype="image/png")
 
     def _cited(self, position: int, index: int) -> tuple[str, Citation]:
-        citations = self._session.items[position].answers(self._session.run)[0].citations
+        cited = self._session.items[position].answers(self._session.run)[0].citations
+        citations = [*cited, *_filings(self._session, position)]
         if index >= len(citations) or (document_id := citations[index].document_id) is None:
             abort(404, "This citation names no document of the corpus.")
         return document_id, citations[index]
@@ -179,6 +202,8 @@ def screen(session: Session, position: int | None) -> Json:
     """With no position, the screen that says all is done."""
     return {
         "mode": session.mode,
+        "settle": session.settle,
+        "steps": session.steps,
         "grader": session.grader,
         "warning": both_passes_warning(session.grader) if session.has_done_other_pass else None,
         "done": len(session.done),
@@ -199,12 +224,18 @@ def _item(session: Session, position: int) -> Json:
         **query.model_dump(mode="json", include={"question", "companies", "as_of"}),
         "choices": list(CHOICES[session.mode].items()),
         "chosen": session.as_shown(position, given.choice) if given and given.choice else None,
-        "note": given.note if given else "",
+        "note": session.note(position),
+        "version": session.version(position),
+        "context": query.context and rendered(query.context),
+        "history": [(turn.role, rendered(turn.content)) for turn in query.history],
     }
+    if session.mode == "review":
+        shown["filings"] = [_citation(filing, session.corpus) for filing in _filings(session, position)]
     if session.mode != "grade":
         return shown | {"answers": [_with_citations(answer, session.corpus) for answer in answers]}
     return shown | {
-        "answers": [{"text": answers[0].text}],
+        "answers": [{"text": _text(answers[0])}],
+        "earlier": [grade._asdict() for grade in session.earlier(position)],
         # The ID can name the trap in a case, so it comes only with the key.
         "case_id": item.case_id,
         "key": _key_lines(run.key(item.case_id)),
@@ -221,6 +252,7 @@ def _key_lines(key: Key) -> list[tuple[str, list[str]]]:
     lines = {
         "": [_SHOULD_DECLINE] if key.refusal_expected else [],
         "Expected": [] if key.expected is None else [key.expected],
+        "Also right": key.also_right,
         "Tolerance": tolerance,
         "Must cover": key.points,
         "Must match": key.required_patterns,
@@ -229,8 +261,28 @@ def _key_lines(key: Key) -> list[tuple[str, list[str]]]:
     return [(heading, list(values)) for heading, values in lines.items() if values]
 
 
+def _filings(session: Session, position: int) -> list[Citation]:
+    """For an answer that cites no document: all that its case may use, since the gold ones are in the key."""
+    item = session.items[position]
+    if any(citation.document_id for citation in item.answers(session.run)[0].citations):
+        return []
+    query = session.run.query(item.case_id)
+    return [
+        Citation(document_id=document.document_id)
+        for document in session.corpus.documents.values()
+        if document.is_about(query.companies) and document.is_known_by(query.as_of)
+    ]
+
+
+def _text(answer: Answer) -> list[Element | str] | None:
+    return None if answer.text is None else rendered(answer.text)
+
+
 def _with_citations(answer: Answer, corpus: Corpus) -> Json:
-    return {"text": answer.text, "citations": [_citation(citation, corpus) for citation in answer.citations]}
+    return {
+        "text": _text(answer),
+        "citations": [_citation(citation, corpus) for citation in answer.citations],
+    }
 
 
 def _citation(citation: Citation, corpus: Corpus) -> Json:

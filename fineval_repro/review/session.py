@@ -1,6 +1,7 @@
 """One grader's way through one pass. All that it knows of their work comes from the store."""
 
 import random
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,7 +13,8 @@ from fineval_repro.format.calls import CallId
 from fineval_repro.format.grades import Choice, GradeDetails, Mode
 from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.run import Run
-from fineval_repro.store.grades import GradeEntry, Grades, Item, Samples, Subjects, opposite, person
+from fineval_repro.review.settling import Doubt, EarlierGrade, to_settle
+from fineval_repro.store.grades import GradeEntry, Grades, Item, Samples, Subjects, opposite, person, role
 from fineval_repro.store.runs import StoredProject
 
 # Each with the words on its button.
@@ -38,6 +40,8 @@ class Selection:
     only_uncertain: bool = False
     sample: int | None = None
     """How many cases to draw."""
+    settle: Doubt | None = None
+    """Pass one in sight of the earlier grades. The run must come with its `grades` stage."""
 
 
 def shuffled_items(run: Run, selection: Selection, secret: bytes, sample: Collection[str] = ()) -> list[Item]:
@@ -85,18 +89,26 @@ def _unfit_and_uncertain_calls(run: Run, mode: Mode) -> tuple[set[int], set[int]
     return unfit, uncertain
 
 
+def _call(item: Item) -> CallId:
+    return CallId(item.case_id, item.targets[0], item.repeat)
+
+
 class Session:
     """A position is an index into `items`, and is all that the browser learns of an item's identity."""
 
     def __init__(self, run: Run, project: StoredProject, selection: Selection, grader: str) -> None:
         self.run, self.mode, self.grader = run, selection.mode, grader
         self.corpus = Corpus(run.documents, project.store.get)
-        if selection.sample and (selection.only_uncertain or selection.mode != "grade"):
+        if selection.sample and (selection.only_uncertain or selection.settle or selection.mode != "grade"):
             raise InputError(
                 "A sample is of all graded answers, so it goes with neither --uncertain nor --pass."
             )
         self.sample = Samples(project).draw(run, selection.sample) if selection.sample else []
         self.items = shuffled_items(run, selection, project.secret, self.sample)
+        self.settle = selection.settle
+        self._earlier = to_settle(run, self.settle, grader) if self.settle else {}
+        if self.settle:
+            self.items = [item for item in self.items if _call(item) in self._earlier]
         if selection.sample:
             Samples(project).add(selection.sample)
         self.done: set[int] = set()
@@ -104,6 +116,10 @@ class Session:
         """Graded, but under a key that has since changed."""
         self.undoable: list[GradeEntry] = []
         self.has_done_other_pass = False
+        self.steps = 0
+        """How many choices and undos this grader has made. A tab that knows of fewer is behind."""
+        self._versions = Counter[str]()
+        self._who = role(grader, settles=bool(self.settle))
         subjects = Subjects(run)
         self._subjects = [subjects.of(self.mode, item) for item in self.items]
         self._positions: dict[str, list[int]] = {}
@@ -120,11 +136,24 @@ class Session:
                 continue
             if entry.mode != self.mode:
                 self.has_done_other_pass |= "preference" not in (entry.mode, self.mode)
-            else:
-                self._follow(entry)
+            elif entry.who == self._who:
+                self._versions[entry.address] += 1
+                if not entry.only_note:
+                    self.steps += 1
+                    self._follow(entry)
 
     def standing(self, position: int) -> GradeEntry | None:
-        return self._grades.standing(self._subjects[position], person(self.grader))
+        return self._grades.standing(self._subjects[position], self._who)
+
+    def note(self, position: int) -> str:
+        return self._grades.note(self._subjects[position].address, self._who)
+
+    def version(self, position: int) -> int:
+        """It rises whenever this grader's choice or note here changes."""
+        return self._versions[self._subjects[position].address]
+
+    def earlier(self, position: int) -> list[EarlierGrade]:
+        return self._earlier.get(_call(self.items[position]), [])
 
     def next_open(self, after: int = -1) -> int | None:
         """The first position without a grade, going round the end."""
@@ -150,6 +179,10 @@ class Session:
             raise InputError(f"{shown!r} is not one of this pass's choices.")
         self._append(position, self.as_shown(position, shown), note)
 
+    def write_note(self, position: int, note: str) -> None:
+        if note != self.note(position):
+            self._append(position, None, note, only_note=True)
+
     def undo(self) -> int:
         """Take back the last choice that still stands, and return its position."""
         if not self.undoable:
@@ -163,12 +196,20 @@ class Session:
             position for position in self._positions.get(address, ()) if self._subjects[position].key == key
         ]
 
-    def _append(self, position: int, choice: Choice | None, note: str) -> None:
+    def _append(self, position: int, choice: Choice | None, note: str, *, only_note: bool = False) -> None:
         address, key, _ = self._subjects[position]
         details = GradeDetails(name=self.grader, at=datetime.now(UTC), note=note, imported=False)
         self.catch_up()
         self._grades.log.append(
-            GradeEntry(**dict(details), mode=self.mode, address=address, key=key, choice=choice)
+            GradeEntry(
+                **dict(details),
+                mode=self.mode,
+                address=address,
+                key=key,
+                choice=choice,
+                settles=bool(self.settle),
+                only_note=only_note,
+            )
         )
         self.catch_up()
 

@@ -15,7 +15,26 @@ from fineval_repro.format.calls import Citation
 
 # In letters and digits. A shorter piece of an excerpt may stand on the page by chance.
 _SHORTEST_PIECE = 24
+# A figure with its sign, or else what stands up to the next space or the next thing that may start a figure.
+_TOKEN = re.compile(
+    r"(?P<minus>\(\s*[$€£]?\s*|(?<![\w%)])[-\u2212\u2013][$€£]?)?"
+    r"(?P<figure>(?:\d+|(?<![\w.])\.\d+)(?:[.,]\d+)*)(?P<percent>\s?%)?"
+    r"|\S[^\s\d(.\-\u2212\u2013]*"
+)
+_THOUSANDS = re.compile(r",(?=\d{3}(?!\d))")
 _WORD = re.compile(r"\S+")
+
+
+def _bone(token: re.Match[str]) -> str:
+    """Words lose their spacing and punctuation. A figure is closed at both ends, so it matches only whole."""
+    if not token["figure"]:
+        return skeleton(token[0])
+    minus, percent = "-" if token["minus"] else "", "%" if token["percent"] else ""
+    return f"{minus}<{_THOUSANDS.sub('', token['figure'])}>{percent}"
+
+
+def _bones(text: str) -> list[str]:
+    return [bone for token in _TOKEN.finditer(text) if (bone := _bone(token))]
 
 
 class Marks(NamedTuple):
@@ -25,15 +44,16 @@ class Marks(NamedTuple):
 
 
 def mark(excerpt: str, page: str) -> Marks:
-    words = list(_WORD.finditer(page))
-    bones = [skeleton(word[0]) for word in words]
+    tokens, words = list(_TOKEN.finditer(page)), [word.span() for word in _WORD.finditer(page)]
+    bones, word_ends = list(map(_bone, tokens)), [end for _, end in words]
     ends, text = list(accumulate(map(len, bones))), "".join(bones)
-    wanted = skeleton(excerpt)
+    wanted = "".join(_bones(excerpt))
     start = text.find(wanted) if wanted else -1
     pieces = [(start, start + len(wanted))] if start >= 0 else _pieces(excerpt, text)
     spans: list[tuple[int, int]] = []
     for first, last in sorted(pieces):
-        left, right = words[bisect_right(ends, first)].start(), words[bisect_left(ends, last)].end()
+        left, right = tokens[bisect_right(ends, first)].start(), tokens[bisect_left(ends, last)].end()
+        left, right = words[bisect_right(word_ends, left)][0], words[bisect_left(word_ends, right)][1]
         if spans and left <= spans[-1][1]:
             earlier = spans.pop()
             left, right = earlier[0], max(right, earlier[1])
@@ -43,7 +63,7 @@ def mark(excerpt: str, page: str) -> Marks:
 
 def _pieces(excerpt: str, text: str) -> list[tuple[int, int]]:
     """Where the longest runs of the excerpt's words stand in `text`. A changed figure falls between two."""
-    words = [bones for word in excerpt.split() if (bones := skeleton(word))]
+    words = _bones(excerpt)
     pieces, first = [], 0
     while first < len(words):
         piece, start, last = "", 0, first
@@ -161,6 +181,8 @@ def source_page(
 
 
 def _page_with(words: str, pages: list[str], after: int) -> int | None:
-    opening = skeleton(words)[:_OPENING]
+    opening = "".join(_bones(words))[:_OPENING]
     onward = [*range(after + 1, len(pages) + 1), *range(1, after + 1)] if opening else []
-    return next((number for number in onward if opening in skeleton(pages[number - 1])), None)
+    # Letters and digits alone rule out most pages, and far sooner.
+    likely = (number for number in onward if skeleton(opening) in skeleton(pages[number - 1]))
+    return next((number for number in likely if opening in "".join(_bones(pages[number - 1]))), None)

@@ -7,7 +7,7 @@ from heapq import nsmallest
 from itertools import combinations, product
 from typing import NamedTuple
 
-from fineval_repro.format.base import Label, Ordinal, Record, Sha256
+from fineval_repro.format.base import Added, Label, Ordinal, Record, Sha256
 from fineval_repro.format.calls import Answer, CallId
 from fineval_repro.format.grades import By, Choice, GradeDetails, Mode
 from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256
@@ -109,6 +109,13 @@ class GradeEntry(GradeDetails):
     choice: Choice | None
     """Null undoes this grader's last entry on the same subject, of those made on the page."""
     by: By = "person"
+    settles: Added[bool] = False
+    only_note: Added[bool] = False
+    """It has no choice and undoes none."""
+
+    @property
+    def who(self) -> str:
+        return role(self.name, settles=self.settles)
 
 
 def grader_name(typed: str) -> str:
@@ -124,6 +131,11 @@ def person(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
+def role(name: str, *, settles: bool) -> str:
+    """One who settles counts as a further grader, so that their own earlier grade is kept too."""
+    return person(name) + ("\nsettles" if settles else "")
+
+
 class Grades:
     """A project's grades. Pages and imports append to them, from any number of processes."""
 
@@ -134,23 +146,27 @@ class Grades:
         self.modes: set[Mode] = set()
         # By address, then by person. Lines, since a parsed entry is five times the size.
         self._given: dict[str, dict[str, list[bytes]]] = {}
+        # Apart from the choices, so that a note needs none and outlasts an undo.
+        self._notes: dict[tuple[str, str], str] = {}
 
     def catch_up(self) -> Iterator[GradeEntry]:
         """Take in the entries that anyone has added since the last call, and give each."""
         for _, line in sorted(self.log.scan()):
             entry = GradeEntry.model_validate_json(line)
-            name = person(entry.name)
+            name = entry.who
             self.graders.setdefault(name, len(self.graders) + 1)
             self.modes.add(entry.mode)
             lines = self._given.setdefault(entry.address, {}).setdefault(name, [])
+            if entry.note:
+                self._notes[entry.address, name] = entry.note
+            elif entry.only_note or (entry.choice and not entry.imported):
+                self._notes.pop((entry.address, name), None)
             if entry.choice is not None:
                 lines.append(line)
-            elif undone := [
-                place
-                for place, old in enumerate(self.given(entry.address, name))
-                if old.key == entry.key and not old.imported
-            ]:
-                del lines[undone[-1]]
+            elif not entry.only_note:
+                given = enumerate(self.given(entry.address, name))
+                if undone := [place for place, old in given if old.key == entry.key and not old.imported]:
+                    del lines[undone[-1]]
             yield entry
 
     @classmethod
@@ -170,8 +186,12 @@ class Grades:
         return [GradeEntry.model_validate_json(line) for line in self._given.get(address, {}).get(name, ())]
 
     def standing(self, subject: Subject, name: str) -> GradeEntry | None:
-        """The entry that counts: the person's last, of those given under this key."""
-        return next((e for e in reversed(self.given(subject.address, name)) if e.key == subject.key), None)
+        """The entry that counts: the person's last, of those given under this key, with their last note."""
+        last = next((e for e in reversed(self.given(subject.address, name)) if e.key == subject.key), None)
+        return last and last.model_copy(update={"note": self.note(subject.address, name)})
+
+    def note(self, address: str, name: str) -> str:
+        return self._notes.get((address, name), "")
 
 
 class _Drawn(Record):

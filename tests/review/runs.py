@@ -51,9 +51,16 @@ def session_of(project, mode="grade", grader="ada", **selection):
     return Session(*captured(project), Selection(mode, **selection), grader)
 
 
-def import_text(project, text, name="grades.csv", skip_unknown=False, **defaults):
+def settling(project, doubt="disputes", grader="cy"):
+    run, owner = captured(project)
+    return Session(run.with_results(grades_stage(project)), owner, Selection("grade", settle=doubt), grader)
+
+
+def import_text(project, text, name="grades.csv", skip_unknown=False, replace=False, **defaults):
     (project.root.parent / name).write_text(text, encoding="utf-8")
-    return import_grades(*captured(project), project.root.parent / name, defaults, skip_unknown)
+    return import_grades(
+        *captured(project), project.root.parent / name, defaults, skip_unknown, replace=replace
+    )
 
 
 def grades_stage(project):

@@ -7,8 +7,17 @@ from openpyxl import Workbook
 
 from fineval_repro.errors import InputError
 from fineval_repro.format.grades import GRADE_DETAILS
+from fineval_repro.report.spreadsheets import cases_csv
 from fineval_repro.review.importing import import_grades
-from tests.review.runs import ANSWERS, captured, grades_stage, import_text, public_rows, record
+from tests.review.runs import (
+    ANSWERS,
+    captured,
+    grades_stage,
+    import_text,
+    public_rows,
+    record,
+    session_of,
+)
 from tests.support.projects import read_rows
 
 NORTH = {"target": "north-system", "grader": "ada"}
@@ -97,6 +106,25 @@ def test_a_corrected_file_replaces_only_that_graders_verdict(scored):
     import_text(scored, "id,verdict,grader\nstaff,correct,ada\nstaff,correct,bo\n", **NORTH)
     assert import_text(scored, "id,verdict\nstaff,incorrect\n", **NORTH).outcomes == {"changed": 1}
     assert [row[3:] for row in public_rows(scored)] == [(1, "incorrect"), (2, "correct")]
+
+
+def test_an_old_file_replaces_neither_a_later_files_grade_nor_the_pages(scored):
+    old = "id,verdict\nstaff,correct\nrevenue,correct\n"
+    session = session_of(scored)
+    session.choose(session.items.index(("revenue", ("north-system",), 1)), "incorrect", "")
+    import_text(scored, old, **NORTH)
+    import_text(scored, "id,verdict\nstaff,incorrect\n", **NORTH)
+    assert import_text(scored, old, **NORTH).outcomes == {"outdated": 2}
+    assert {row[-1] for row in public_rows(scored)} == {"incorrect"}
+    assert import_text(scored, old, replace=True, **NORTH).outcomes == {"changed": 2}
+
+
+def test_our_own_table_of_cases_counts_only_with_a_column_of_peoples_verdicts(scored):
+    header, first, *_ = cases_csv(captured(scored)[0]).decode("utf-8-sig").splitlines()
+    with pytest.raises(InputError, match="the rules' verdicts"):
+        import_text(scored, f"{header}\n{first}\n", grader="ada")
+    import_text(scored, f"{header},human_verdict\n{first},declined\n", grader="ada")
+    assert [row[-1] for row in public_rows(scored)] == ["refused"]
 
 
 def test_a_failed_call_stays_an_error_whatever_a_row_says(scored):

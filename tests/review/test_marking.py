@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -28,6 +29,24 @@ def test_a_changed_figure_is_left_unmarked_between_the_parts_that_are_there():
         "part",
         ["Net operating pro\ufb01t for the year rose to", "million, on long-\nterm contracts"],
     )
+
+
+@pytest.mark.parametrize(
+    ("words", "page", "is_found"),
+    [
+        ("0.55", "64,260 55,679", False),
+        ("55", "0.55 and 155 and 55,679", False),
+        ("rose to $15.77 million", "rose to $1,577 million", False),
+        ("income of 1,577", "income of (1,577)", False),
+        ("growth of -5%", "growth of 5%", False),
+        ("growth of 5%", "growth of 5 million", False),
+        ("1577", "a loss of $(1,577).", True),
+        ("a loss of -1,577", "a loss of $ ( 1,577 )", True),
+        ("2023", "FY2022-2023", True),
+    ],
+)
+def test_a_figure_matches_only_as_that_figure(words, page, is_found):
+    assert (mark(words, page).found == "whole") == is_found
 
 
 def test_a_few_common_words_mark_nothing():

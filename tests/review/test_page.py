@@ -12,13 +12,27 @@ from fpdf import FPDF
 from playwright.sync_api import expect
 
 from fineval_repro.format.grades import GRADE_DETAILS
-from tests.review.runs import ANSWERS, grades_stage, public_rows, record, serving, session_of
+from tests.review.runs import (
+    ANSWERS,
+    grades_stage,
+    import_text,
+    public_rows,
+    record,
+    serving,
+    session_of,
+    settling,
+)
 
 GIVEN_BY = {row["answer"]: (row["id"], target) for target, rows in ANSWERS.items() for row in rows}
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><i>{{7*7}}&lt"
 
 
+def read(page):
+    page.wait_for_function("() => !document.querySelector('.unread')")
+
+
 def press(page, key, done):
+    read(page)
     page.keyboard.press(key)
     expect(page.locator("#count")).to_contain_text(f"{done} of")
 
@@ -88,6 +102,7 @@ def test_notes_undo_skipping_and_going_back(page, scored):
         page.keyboard.press("s")
         expect(page.locator("#facts")).to_contain_text("Item 3")
         page.locator("#note").fill("unsure")
+        read(page)
         page.locator(".choice.bad").dblclick(delay=100)
         expect(page.locator("#facts")).to_contain_text("Item 4")
         press(page, "u", 1)
@@ -156,6 +171,7 @@ def test_a_killed_server_loses_nothing_and_the_next_goes_on_from_there(page, sco
         third = answer_shown(page)
         process.kill()
         process.wait()
+        read(page)
         page.keyboard.press("2")
         expect(page.locator("#error")).to_contain_text("Not saved")
     assert len(public_rows(scored)) == 2
@@ -226,7 +242,85 @@ def test_a_pdf_shows_as_its_page_and_as_text_at_phone_width(page, project):
         expect(page.locator(".picture mark")).to_be_visible()
         page.locator(".picture").click()
         assert page.locator(".picture").bounding_box()["width"] > 720
+        page.keyboard.press("z")
+        assert page.locator(".picture").bounding_box()["width"] < 360
         page.keyboard.press("v")
         expect(page.locator("#sheet mark")).to_have_text("were 5 million.")
         expect(page.locator(".choice.bad")).to_be_in_viewport(ratio=1)
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_note_outlasts_a_reload_and_undo_takes_back_the_grade(page, scored):
+    with serving(session_of(scored)) as link:
+        visit(page, link)
+        page.keyboard.type("nno grade yet")
+        page.reload()
+        expect(page.locator("#note")).to_have_value("no grade yet")
+        press(page, "2", 1)
+        page.keyboard.press("ArrowLeft")
+        expect(page.locator("#facts")).to_contain_text("Item 1")
+        page.locator("#note").fill("second thoughts")
+        page.keyboard.press("Escape")
+        press(page, "u", 0)
+        expect(page.locator("#note")).to_have_value("second thoughts")
+        press(page, "3", 1)
+    assert notes(scored) == ["second thoughts"]
+
+
+def test_a_tab_that_is_behind_changes_nothing_and_keeps_both_notes(page, scored):
+    session_of(scored).choose(0, "correct", "")
+    with serving(session_of(scored)) as link:
+        visit(page, f"{link}#1")
+        session_of(scored).choose(0, "incorrect", "newer")
+        page.keyboard.type("nolder")
+        page.keyboard.press("Escape")
+        expect(page.locator("#error")).to_contain_text("Another tab")
+        expect(page.locator("#facts")).to_contain_text("You chose: Incorrect")
+        expect(page.locator("#note")).to_have_value("newer\nolder")
+        session_of(scored).choose(1, "refused", "")
+        with page.expect_response(f"{link}undo") as undo:
+            page.keyboard.press("u")
+        assert undo.value.status == 409
+    assert sorted(row[-1] for row in public_rows(scored)) == ["incorrect", "refused"]
+    assert "newer\nolder" in notes(scored)
+
+
+def test_a_second_key_press_does_not_grade_the_next_answer(page, scored):
+    page.clock.install(time=0)
+    with serving(session_of(scored)) as link:
+        visit(page, link)
+        read(page)
+        page.clock.pause_at(3600)
+        page.keyboard.press("1")
+        expect(page.locator("#facts")).to_contain_text("Item 2")
+        page.keyboard.press("1")
+        page.keyboard.press("s")
+        expect(page.locator("#facts")).to_contain_text("Item 3")
+    assert len(public_rows(scored)) == 1
+
+
+def test_a_dispute_is_shown_with_its_grades_and_settled_by_a_key(page, scored):
+    text = "id,verdict,grader,note\nstaff,correct,ada,close enough\nstaff,incorrect,bo,\n"
+    import_text(scored, text, target="north-system")
+    with serving(settling(scored)) as link:
+        visit(page, link)
+        expect(page.locator(".earlier")).to_have_text("Earlier gradesCorrect adaclose enoughIncorrect bo")
+        press(page, "2", 1)
+    assert [row[3:] for row in public_rows(scored)] == [
+        (1, "correct"),
+        (2, "incorrect"),
+        (3, "incorrect", True),
+    ]
+
+
+def test_markdown_is_drawn_and_an_answer_that_cites_nothing_gets_the_cases_filings(page, project):
+    project.set_cases([{"id": "q", "question": "What were sales?", "expected": "5"}])
+    text = "**Sales** ![x](x.png) [y](y.html)\n\n| Year | Sales |\n|---|---|\n| 2023 | 2*3*4 |"
+    record(project, {"only": [{"id": "q", "answer": text}]})
+    with serving(session_of(project, "review")) as link:
+        visit(page, link)
+        expect(page.locator(".answer td")).to_have_text(["2023", "2*3*4"])
+        expect(page.locator(".answer strong")).to_have_text("Sales")
+        assert page.locator(".answer :is(a, img)").count() == 0
+        expect(page.locator("#found")).to_have_text("Not cited by the answer")
+        expect(page.locator("#sheet")).to_contain_text("hand tools")

@@ -7,6 +7,7 @@ from fpdf import FPDF
 from PIL import Image
 
 from fineval_repro.errors import InputError
+from fineval_repro.format.calls import Query, Turn
 from fineval_repro.format.scores import SCORES
 from fineval_repro.review.server import build_app, open_server
 from fineval_repro.review.sources import excerpt_boxes, page_picture
@@ -41,6 +42,16 @@ def test_what_a_pass_hides_is_not_sent(scored, mode, shown, hidden):
     sent = all_screens(session_of(scored, mode))
     assert [word for word in shown if word in sent] == shown
     assert [word for word in [*hidden, "north", "south", "verdict", "certain"] if word in sent] == []
+
+
+def test_a_grader_sees_the_context_the_history_and_the_other_right_answers(scored, monkeypatch):
+    session = session_of(scored)
+    query = Query(question="And then?", context="Its table.", history=(Turn(role="user", content="Before."),))
+    key = session.run.key("staff").model_copy(update={"also_right": ("As good.",)})
+    monkeypatch.setattr(session.run, "query", lambda _: query)
+    monkeypatch.setattr(session.run, "key", lambda _: key)
+    sent = client_of(session).get("/token/items/0").text
+    assert all(words in sent for words in ("Its table.", "Before.", "As good."))
 
 
 def test_sources_open_only_in_pass_two(scored):

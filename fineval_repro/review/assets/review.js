@@ -1,6 +1,7 @@
 // Draws the screen that the server sends, and sends back what the grader chooses.
 
-import { $, ask, element } from "./shared.js";
+import { $, ask, element, markdown } from "./shared.js";
+import { saveNote, showNote, unsavedNote } from "./note.js";
 import { openCitation, showSources } from "./source.js";
 
 const PASSES = {
@@ -9,6 +10,18 @@ const PASSES = {
     hides: "Key shown, citations hidden",
     ask: "Is the answer right?",
     guidance: "Compare the answer with the key. Judge what it commits to, not its wording. Choose Declined if it says that it cannot answer.",
+  },
+  disputes: {
+    title: "Disputes",
+    hides: "Key and earlier grades shown",
+    ask: "Is the answer right?",
+    guidance: "People graded this answer differently. Your choice decides, and their grades are kept.",
+  },
+  model: {
+    title: "A model's grades",
+    hides: "Key and earlier grades shown",
+    ask: "Is the answer right?",
+    guidance: "Judge the answer against the key, not the model's grade. Your choice decides, and the model's is kept.",
   },
   review: {
     title: "Pass two",
@@ -31,28 +44,39 @@ const CHOICES = {
 };
 const CONTROL_KEYS = {
   arrowleft: "back", arrowright: "forward", s: "skip", u: "undo", n: "note", "?": "open-help",
-  "[": "page-back", "]": "page-on", v: "switch-view", c: "next-citation", "/": "search",
+  "[": "page-back", "]": "page-on", v: "switch-view", z: "zoom", c: "next-citation", "/": "search",
 };
 
-let screen;
+// Nobody reads an answer in less time than this, so a choice that comes sooner was meant for the last one.
+const READING_MS = 400;
+
+let screen, reading;
 let waiting = false;
-let noteSaved = Promise.resolve();
-// Notes by position, so that skipping or undoing an item does not lose what was typed.
-const drafts = new Map();
 const counted = (number) => number.toLocaleString("en");
 
-// Keys are dropped while this waits, so that none can fall on an answer that has not been seen.
-async function go(path, body, status = "") {
+// Keys are dropped while this waits. The body is made late, since saving the note moves the item's version.
+async function go(path, makeBody, status = "") {
   if (waiting) return;
   waiting = true;
   try {
-    await noteSaved;
-    draw(await ask(path, body));
+    await saveNote();
+    draw(await ask(path, makeBody?.()));
     $("status").textContent = status;
   } catch (error) {
-    fail(error, body);
+    await recover(error, Boolean(makeBody || unsavedNote()));
   }
   waiting = false;
+}
+
+// A tab that is behind shows what stands now, and keeps what was typed in it beside the stored note.
+async function recover(error, wasSaving) {
+  const now = error.isBehind && (await ask(screen.item ? `items/${screen.item.position}` : "next").catch(() => null));
+  if (now) {
+    const typed = unsavedNote();
+    draw(now);
+    if (typed) $("note").value = typed.includes(now.item.note) ? typed : `${now.item.note}\n${typed}`;
+  }
+  fail(error, wasSaving);
 }
 
 function fail(error, wasSaving) {
@@ -62,7 +86,7 @@ function fail(error, wasSaving) {
 
 function draw(next) {
   screen = next;
-  const { item } = screen, pass = PASSES[screen.mode];
+  const { item } = screen, pass = PASSES[screen.settle ?? screen.mode];
   document.body.dataset.mode = screen.mode;
   document.title = `${pass.title} · ${counted(screen.done)} of ${counted(screen.total)}`;
   $("pass").textContent = pass.title;
@@ -78,6 +102,8 @@ function draw(next) {
   $("forward").disabled = !item || item.position === screen.total - 1;
   $("skip").disabled = !item;
   $("undo").disabled = !screen.can_undo;
+  history.replaceState(null, "", item ? `#${item.position + 1}` : location.pathname);
+  showNote(item, (error) => waiting || recover(error, true));
   if (item) drawItem(item);
 }
 
@@ -90,18 +116,49 @@ function drawItem(item) {
     ...(given ? [element("span", "badge given", `You chose: ${given[1]}`)] : []),
   );
   $("question").textContent = item.question;
+  $("given").replaceChildren(...[
+    item.history.length && folded("Conversation so far", ...item.history.flatMap(([role, text]) => [element("p", "label", role), markdown(text)])),
+    item.context && folded("Context given with the question", markdown(item.context)),
+  ].filter(Boolean));
   $("key-changed").hidden = !item.key_changed;
   const headings = item.answers.length === 2 ? ["Answer A", "Answer B"] : ["Answer"];
   $("cards").replaceChildren(
     ...(item.key ? [keyCard(item.key)] : []),
     ...item.answers.map((answer, n) => answerCard(headings[n], answer, item.twins)),
+    ...(item.earlier?.length ? [earlierCard(item.earlier)] : []),
+    ...(item.filings?.length ? [filingsCard(item.filings, item.answers[0].citations.length)] : []),
   );
   $("choices").replaceChildren(...item.choices.map(([choice, label]) => choiceButton(choice, label)));
-  $("note").value = item.chosen ? item.note : drafts.get(item.position) ?? "";
+  $("choices").classList.add("unread");
+  clearTimeout(reading);
+  reading = setTimeout(() => $("choices").classList.remove("unread"), READING_MS);
   $("source").hidden = screen.mode !== "review";
   if (screen.mode === "review") showSources(item);
   $("item").scrollTop = $("case").scrollTop = 0;
   $("case").focus({ preventScroll: true });
+}
+
+function folded(heading, ...children) {
+  const body = Object.assign(element("div", "scrolls", ...children), { tabIndex: 0, role: "region", ariaLabel: heading });
+  return Object.assign(element("details", "card", element("summary", "label", heading), body), { open: true });
+}
+
+function earlierCard(grades) {
+  const labels = Object.fromEntries(screen.item.choices), kinds = { person: "", model: " (a model)", imported: " (another harness)" };
+  const rows = grades.flatMap(({ name, by, verdict, note, settles }) => [
+    element("dt", "", element("span", `badge ${CHOICES[verdict][2]}`, labels[verdict]), ` ${name}${kinds[by]}`, settles && ", to settle it"),
+    element("dd", "prose", note),
+  ]);
+  return element("section", "card earlier", element("h3", "label", "Earlier grades"), element("dl", "", ...rows));
+}
+
+function filingsCard(filings, first) {
+  return element(
+    "section", "card",
+    element("h3", "label", "This case's filings"),
+    element("p", "muted", "The answer cites none of them."),
+    ...filings.map((filing, n) => citationBox(filing, first + n)),
+  );
 }
 
 function keyCard(lines) {
@@ -116,7 +173,7 @@ function answerCard(heading, { text, citations }, twins) {
   return element(
     "section", "card answer",
     element("h3", "label", heading),
-    text === null ? element("p", "muted", "Passages only.") : element("p", "prose", text),
+    text === null ? element("p", "muted", "Passages only.") : markdown(text),
     twins > 1 && element("p", "muted aside", `This very answer was given ${twins} times. Your grade counts for each.`),
     citations?.length && citationList(citations, screen.mode === "review" || text === null),
   );
@@ -151,8 +208,10 @@ function choiceButton(choice, label) {
   button.dataset.key = key;
   button.setAttribute("aria-pressed", choice === chosen);
   button.onclick = ({ detail }) => {
-    // The second click of a double click would land on the next answer.
-    if (detail < 2) go(`items/${position}`, { choice, note: $("note").value }, `Saved: ${label} (item ${counted(position + 1)})`);
+    // The second of two clicks or key presses would land on the next answer.
+    if (detail > 1 || $("choices").classList.contains("unread")) return;
+    const body = () => ({ choice, note: $("note").value, seen: screen.item.version });
+    go(`items/${position}`, body, `Saved: ${label} (item ${counted(position + 1)})`);
   };
   return button;
 }
@@ -160,19 +219,9 @@ function choiceButton(choice, label) {
 $("back").onclick = () => go(`items/${(screen.item?.position ?? screen.total) - 1}`);
 $("forward").onclick = () => go(`items/${screen.item.position + 1}`);
 $("skip").onclick = () => go(`next?after=${screen.item.position}`);
-$("undo").onclick = () => go("undo", {}, "Undone");
+$("undo").onclick = () => go("undo", () => ({ seen: screen.steps }), "Undone");
 $("open-help").onclick = () => $("help").showModal();
 $("close-help").onclick = () => $("help").close();
-$("note").oninput = () => drafts.set(screen.item.position, $("note").value);
-// A note on an item that has its grade already does not wait for another choice.
-$("note").onchange = () => {
-  const { position, chosen } = screen.item;
-  if (!chosen) return;
-  noteSaved = ask(`items/${position}`, { choice: chosen, note: $("note").value }).then(
-    () => ($("status").textContent = "Note saved"),
-    (error) => fail(error, true),
-  );
-};
 
 document.addEventListener("keydown", (event) => {
   if (event.target.matches("textarea, input")) {
@@ -189,4 +238,6 @@ document.addEventListener("keydown", (event) => {
   else control.focus();
 });
 
-go("next");
+// A reload stays on its item.
+await go(/^#[1-9]\d*$/.test(location.hash) ? `items/${location.hash.slice(1) - 1}` : "next");
+if (!screen) go("next");

@@ -20,9 +20,9 @@ export function showSources(shown) {
 export function openCitation(number) {
   index = number;
   document.querySelectorAll("button.citation").forEach((button, n) => button.setAttribute("aria-pressed", n === index));
-  const { citations } = item.answers[0], citation = citations[index];
+  const citations = sources(), citation = citations[index];
   $("next-citation").hidden = citations.length < 2;
-  $("next-citation").replaceChildren(`Citation ${index + 1} of ${citations.length} `, element("kbd", "", "C"));
+  $("next-citation").replaceChildren(`Source ${index + 1} of ${citations.length} `, element("kbd", "", "C"));
   $("search").value = "";
   $("document").textContent = citation?.document_id ?? "No source";
   $("about").textContent = citation?.about ?? "";
@@ -45,6 +45,7 @@ async function openPage(number, search = "") {
   }
 }
 
+const sources = () => [...item.answers[0].citations, ...item.filings];
 const path = () => `items/${item.position}/sources/${index}`;
 
 function say(message) {
@@ -61,6 +62,8 @@ function draw() {
   $("page-back").disabled = page.page === 1;
   $("page-on").disabled = page.page === page.pages;
   $("to-cited").hidden = !page.search && (!page.cited || page.cited === page.page || page.cited > page.pages);
+  $("zoom").hidden = !asPicture;
+  $("zoom").ariaPressed = false;
   $("switch-view").hidden = !page.boxes;
   $("switch-view").replaceChildren(asPicture ? "Show text " : "Show PDF ", element("kbd", "", "V"));
   const [tone, words] = finding();
@@ -73,7 +76,7 @@ function draw() {
 function finding() {
   if (page.search) return page.found === "whole" ? ["", "Your words are marked"] : ["warn", "✗ Your words are not in this document"];
   if (page.cited > page.pages) return ["warn", `✗ It cites page ${page.cited}, which does not exist`];
-  return FINDINGS[page.found] ?? ["", "No excerpt was given"];
+  return FINDINGS[page.found] ?? ["", index < item.answers[0].citations.length ? "No excerpt was given" : "Not cited by the answer"];
 }
 
 function text() {
@@ -91,14 +94,16 @@ function picture() {
     return mark;
   });
   const frame = element("div", "picture", image, ...marks);
-  frame.onclick = ({ clientX, clientY }) => {
-    // The point that was clicked stays under the pointer.
-    const before = frame.getBoundingClientRect();
-    frame.classList.toggle("zoomed");
-    const after = frame.getBoundingClientRect(), scale = after.width / before.width;
-    $("sheet").scrollBy(after.left + (clientX - before.left) * scale - clientX, after.top + (clientY - before.top) * scale - clientY);
-  };
+  frame.onclick = ({ clientX, clientY }) => zoom(frame, clientX, clientY);
   return frame;
+}
+
+// The point at x and y stays where it is.
+function zoom(frame, x, y) {
+  const before = frame.getBoundingClientRect();
+  $("zoom").ariaPressed = frame.classList.toggle("zoomed");
+  const after = frame.getBoundingClientRect(), scale = after.width / before.width;
+  $("sheet").scrollBy(after.left + (x - before.left) * scale - x, after.top + (y - before.top) * scale - y);
 }
 
 function scrollToMark() {
@@ -110,13 +115,20 @@ function scrollToMark() {
 $("page-back").onclick = () => openPage(page.page - 1);
 $("page-on").onclick = () => openPage(page.page + 1);
 $("to-cited").onclick = () => openCitation(index);
-$("next-citation").onclick = () => openCitation((index + 1) % item.answers[0].citations.length);
+$("next-citation").onclick = () => openCitation((index + 1) % sources().length);
 $("search").onkeydown = ({ key, target }) => {
   if (key === "Enter") openPage(page.page, target.value);
 };
 $("page-number").onchange = ({ target }) => {
   openPage(target.value);
   target.blur();
+};
+$("zoom").onclick = () => {
+  const frame = $("sheet").querySelector(".picture");
+  if (!frame) return;
+  const { left, top } = (frame.querySelector("mark") ?? $("sheet")).getBoundingClientRect();
+  zoom(frame, left, top);
+  $("sheet").focus({ preventScroll: true });
 };
 $("switch-view").onclick = () => {
   prefersText = !prefersText;
