@@ -250,7 +250,7 @@ def _key_lines(key: Key) -> list[tuple[str, list[str]]]:
         amount = key.tolerance.amount
         tolerance = [f"±{amount * 100:g}% of the figure" if key.tolerance.relative else f"±{amount:,.12g}"]
     lines = {
-        "": [_SHOULD_DECLINE] if key.refusal_expected else [],
+        "No answer expected": [_SHOULD_DECLINE] if key.refusal_expected else [],
         "Expected": [] if key.expected is None else [key.expected],
         "Also right": key.also_right,
         "Tolerance": tolerance,

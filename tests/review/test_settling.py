@@ -1,8 +1,19 @@
-import json
-
 from fineval_repro.analysis.people import summarize_people
+from fineval_repro.analysis.verdicts import Verdicts
+from fineval_repro.api.projects import graded_run
+from fineval_repro.format.calls import CallId
 from fineval_repro.format.grades import GRADE_DETAILS
-from tests.review.runs import captured, grades_stage, import_text, public_rows, session_of, settling
+from fineval_repro.review.session import Selection, Session
+from tests.review.runs import (
+    ANSWERS,
+    captured,
+    grades_stage,
+    import_text,
+    public_rows,
+    record,
+    session_of,
+    settling,
+)
 
 DISPUTE = "id,verdict,grader\nstaff,correct,ada\nstaff,correct,al\nstaff,incorrect,bo\nrevenue,correct,bo\n"
 
@@ -18,8 +29,10 @@ def test_a_settled_dispute_outranks_the_majority_keeps_its_grades_and_verifies(s
     assert (settling(scored).items, settling(scored, grader="ada").done) == ([], {0})
     assert "no open disputes" in scored.command("review", "--pass", "disputes", "--grader", "cy").stderr
     scored.stages("export")
-    assert json.loads((scored.archive / "summary.json").read_text())["people"]["disputed"] == 0
-    assert summarize_people(captured(scored)[0].with_results(grades_stage(scored))).with_scorer.n == 2
+    run = captured(scored)[0].with_results(grades_stage(scored))
+    assert (
+        Verdicts.of(run).graded(run.scores[run.row(CallId("staff", "north-system", 1))]).best == "incorrect"
+    )
     scored.command("verify", scored.archive)
 
 
@@ -28,6 +41,17 @@ def test_a_models_grades_are_offered_with_their_reasons(scored):
     import_text(scored, text, target="north-system", grader="x")
     session = settling(scored, "model")
     assert (len(session.items), session.earlier(0)) == (1, [("x", "model", "incorrect", "too few", False)])
+
+
+def test_the_projects_own_model_is_checked_without_asking_it_again(project, server, monkeypatch):
+    server.respond = lambda _: {"choices": [{"message": {"content": "Too few.\n\nFinal verdict: incorrect"}}]}
+    record(project, ANSWERS, score={"model": {"url": server.url, "model": "grader-1", "cases": "all"}})
+    asked = len(server.requests)
+    monkeypatch.chdir(project.root)
+    monkeypatch.setenv("FINEVAL_STORE", str(project.store))
+    session = Session(*graded_run(), Selection("grade", settle="model"), "cy")
+    assert (len(session.items), session.earlier(0)[0][:3]) == (7, ("grader-1", "model", "incorrect"))
+    assert len(server.requests) == asked
 
 
 def test_one_who_saw_a_key_with_another_targets_answer_is_counted_in_both_passes(scored):

@@ -116,10 +116,9 @@ function drawItem(item) {
     ...(given ? [element("span", "badge given", `You chose: ${given[1]}`)] : []),
   );
   $("question").textContent = item.question;
-  $("given").replaceChildren(...[
-    item.history.length && folded("Conversation so far", ...item.history.flatMap(([role, text]) => [element("p", "label", role), markdown(text)])),
-    item.context && folded("Context given with the question", markdown(item.context)),
-  ].filter(Boolean));
+  const turns = item.history.flatMap(([role, text]) => [element("p", "label", role), markdown(text)]);
+  $("history").replaceChildren(...(turns.length ? [folded("Conversation so far", ...turns)] : []));
+  $("context").replaceChildren(...(item.context ? [folded("Context given with the question", markdown(item.context))] : []));
   $("key-changed").hidden = !item.key_changed;
   const headings = item.answers.length === 2 ? ["Answer A", "Answer B"] : ["Answer"];
   $("cards").replaceChildren(
@@ -163,7 +162,7 @@ function filingsCard(filings, first) {
 
 function keyCard(lines) {
   const rows = lines.flatMap(([heading, values]) => [
-    heading && lines.length > 1 && element("dt", "muted", heading),
+    element("dt", "muted", heading),
     ...values.map((value) => element("dd", "prose", value)),
   ]);
   return element("section", "card key", element("h3", "label", "Key"), element("dl", "", ...rows));
@@ -231,6 +230,8 @@ document.addEventListener("keydown", (event) => {
   const isShortcut = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (!screen || isShortcut || event.repeat || $("help").open) return;
   const key = event.key.toLowerCase();
+  // A wide table or a zoomed page needs the arrows to scroll.
+  if (key.startsWith("arrow") && event.target.matches("table, pre, #sheet") && event.target.scrollWidth > event.target.clientWidth) return;
   const control = $(CONTROL_KEYS[key]) ?? [...$("choices").children].find((button) => button.dataset.key === key);
   if (!control?.checkVisibility({ visibilityProperty: true })) return;
   event.preventDefault();
