@@ -107,6 +107,11 @@ function draw(next) {
   if (item) drawItem(item);
 }
 
+function allowChoiceSoon() {
+  clearTimeout(reading);
+  reading = setTimeout(() => $("choices").classList.remove("unread"), READING_MS);
+}
+
 function drawItem(item) {
   const badges = [item.case_id, ...item.companies, item.as_of && `as of ${item.as_of}`].filter(Boolean);
   const given = item.choices.find(([choice]) => choice === item.chosen);
@@ -128,9 +133,7 @@ function drawItem(item) {
     ...(item.filings?.length ? [filingsCard(item.filings, item.answers[0].citations.length)] : []),
   );
   $("choices").replaceChildren(...item.choices.map(([choice, label]) => choiceButton(choice, label)));
-  $("choices").classList.add("unread");
-  clearTimeout(reading);
-  reading = setTimeout(() => $("choices").classList.remove("unread"), READING_MS);
+  allowChoiceSoon();
   $("source").hidden = screen.mode !== "review";
   if (screen.mode === "review") showSources(item);
   $("item").scrollTop = $("case").scrollTop = 0;
@@ -209,6 +212,8 @@ function choiceButton(choice, label) {
   button.onclick = ({ detail }) => {
     // The second of two clicks or key presses would land on the next answer.
     if (detail > 1 || $("choices").classList.contains("unread")) return;
+    $("choices").classList.add("unread");
+    allowChoiceSoon();
     const body = () => ({ choice, note: $("note").value, seen: screen.item.version });
     go(`items/${position}`, body, `Saved: ${label} (item ${counted(position + 1)})`);
   };
