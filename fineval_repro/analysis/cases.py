@@ -8,7 +8,16 @@ from typing import Any
 from fineval_repro.analysis.table import Table
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Label, Ordinal, Record
-from fineval_repro.format.calls import ANSWERS, EXCHANGES, QUESTIONS, CallId, Citation, Exchange, ToolCall
+from fineval_repro.format.calls import (
+    ANSWERS,
+    EXCHANGES,
+    QUESTIONS,
+    CallId,
+    Citation,
+    Exchange,
+    ToolCall,
+    Turn,
+)
 from fineval_repro.format.grades import GRADE_DETAILS, GRADES, REVIEWS, By, Choice
 from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.run import Run
@@ -46,6 +55,8 @@ class CaseDetails(Record):
     case_id: Label
     labels: dict[Label, Label]
     question: str
+    context: str | None
+    history: tuple[Turn, ...]
     as_of: date | None
     key: Key
     calls: tuple[CallDetails, ...]
@@ -68,6 +79,8 @@ def case_details(
         case_id=case_id,
         labels=labels,
         question=query.question,
+        context=query.context,
+        history=query.history,
         as_of=query.as_of,
         key=run.key(case_id),
         calls=calls,

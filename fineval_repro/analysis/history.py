@@ -1,6 +1,7 @@
 """One measure, for each target and segment, over many runs."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
@@ -14,12 +15,14 @@ from fineval_repro.format.scores import OwnMeasure
 from fineval_repro.format.summary import TOTAL, Figure, Summary
 
 Notes = Mapping[str, Sequence[str]]
+# With a larger share of its calls failed, a target's figures say more of its service than of its answers.
+_OUTAGE = 0.1
 
 
 class Mark(Record):
     """Something that changed since the run before, and may explain a step in the figures."""
 
-    kind: Kind
+    kind: Kind | Literal["outage", "grades"]
     target: Label | None
     """Null for what concerns every target."""
     detail: str = Field(exclude=True)
@@ -133,7 +136,7 @@ def _timeline(runs: Sequence[Sequence[Archive]], notes: Notes, chosen: str | Non
             note="; ".join(dict.fromkeys(note for each in exports for note in notes.get(each.name, ()))),
             marks=marks,
         )
-        for archive, exports, marks in zip(latest, runs, _marks(latest), strict=True)
+        for archive, exports, marks in zip(latest, runs, _marks(latest, measure), strict=True)
     ]
     return Timeline(
         name=latest[-1].export.name,
@@ -152,7 +155,7 @@ def _figures(summary: Summary, measure: str) -> dict[str, dict[str, Figure]]:
     }
 
 
-def _marks(runs: Sequence[Archive]) -> Iterator[tuple[Mark, ...]]:
+def _marks(runs: Sequence[Archive], measure: str) -> Iterator[tuple[Mark, ...]]:
     """A target is held against the last run in which it answered, since a failed call names no model."""
     answered_in: dict[str, Archive] = {}
     for before, run in zip([None, *runs], runs, strict=False):
@@ -163,4 +166,22 @@ def _marks(runs: Sequence[Archive]) -> Iterator[tuple[Mark, ...]]:
             if not last or sum(target.errors.values()) < target.calls:
                 answered_in[target.name] = run
         marks = (Mark(**dict(c)) for c in found if c.is_certain and c.kind != "other versions")
-        yield tuple(dict.fromkeys(marks))
+        regraded = _regraded(before.summary, run.summary) if before and measure == BEST.name else ()
+        yield tuple(dict.fromkeys([*_outages(run.summary), *marks, *regraded]))
+
+
+def _outages(summary: Summary) -> Iterator[Mark]:
+    for target in summary.targets:
+        if (failed := sum(target.errors.values())) > _OUTAGE * target.calls:
+            detail = (
+                f"{failed:,} of {target.calls:,} calls to {target.name} failed ({', '.join(target.errors)})"
+            )
+            yield Mark(kind="outage", target=target.name, detail=detail)
+
+
+def _regraded(before: Summary, after: Summary) -> Iterator[Mark]:
+    was, now = (summary.grading.overturned if summary.grading else {} for summary in (before, after))
+    for target in (name for name in before.total.figures if name in after.total.figures):
+        if (old := was.get(target, 0)) != (new := now.get(target, 0)):
+            detail = f"{new:,} of them overturn the rules for {target}, and {old:,} did before"
+            yield Mark(kind="grades", target=target, detail=detail)

@@ -10,7 +10,7 @@ from fineval_repro.analysis.verdicts import Verdicts, majority
 from fineval_repro.format.calls import CallId
 from fineval_repro.format.grades import JUDGEMENTS, PREFERENCES, REVIEWS, Judgement, Pair, Side
 from fineval_repro.format.run import Run
-from fineval_repro.format.summary import SIGNIFICANCE, Figure, JudgedTargets, LengthLean, People
+from fineval_repro.format.summary import SIGNIFICANCE, Figure, JudgedTargets, LengthLean, People, SignTest
 
 
 def summarize_people(run: Run) -> People | None:
@@ -82,10 +82,36 @@ def preferences_by_call(judgements: Iterable[Judgement]) -> dict[CallId, list[fl
     return dict(shares)
 
 
-def summarize_judge(run: Run) -> tuple[JudgedTargets, ...]:
-    votes: dict[Hashable, list[Side]] = defaultdict(list)
+class PreferredTargets(NamedTuple):
+    first: str
+    second: str
+    preference: Figure | None
+    wins: SignTest
+    """Both are for `second`."""
+
+
+def preferred_targets(run: Run) -> list[PreferredTargets]:
+    """By people, on every pair that they saw. An even split is a tie."""
+    leans: dict[tuple[str, str], list[tuple[str, float]]] = defaultdict(list)
+    for (case_id, _, first, second), votes in _votes(run).items():
+        leans[first, second].append((case_id, _LEAN[majority(votes) or "tie"]))
+    return [
+        PreferredTargets(
+            *pair, _share([(c, (1 + lean) / 2) for c, lean in found]), sign_test(_by_case(found))
+        )
+        for pair, found in leans.items()
+    ]
+
+
+def _votes(run: Run) -> dict[tuple[str, int, str, str], list[Side]]:
+    votes = defaultdict(list)
     for preference in run.rows(PREFERENCES):
         votes[_key(preference)].append(preference.preferred)
+    return votes
+
+
+def summarize_judge(run: Run) -> tuple[JudgedTargets, ...]:
+    votes = _votes(run)
     by_targets: dict[tuple[str, str], list[_Verdict | None]] = defaultdict(list)
     for judged in run.rows(JUDGEMENTS):
         people = majority(votes[_key(judged)]) if _key(judged) in votes else None
@@ -93,7 +119,7 @@ def summarize_judge(run: Run) -> tuple[JudgedTargets, ...]:
     return tuple(_judged_targets(*targets, verdicts) for targets, verdicts in by_targets.items())
 
 
-def _key(pair: Pair) -> Hashable:
+def _key(pair: Pair) -> tuple[str, int, str, str]:
     return pair.case_id, pair.repeat, pair.first, pair.second
 
 

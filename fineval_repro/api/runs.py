@@ -81,13 +81,21 @@ def compare(
     common: bool = False,
     targets: tuple[str, str] | None = None,
     answers: bool = False,
+    out: str | Path | None = None,
 ) -> Comparison:
-    """With `answers`, the store adds the answers that flipped and the files and settings that changed."""
+    """With `answers`, the store adds the answers that flipped and the files and settings that changed.
+
+    With `out`, it also writes compare.html into that folder.
+    """
     old, new = (_opened(run, Store.from_environment(), private=answers) for run in (base, other))
     found = compare_runs(old, new, common=common, targets=targets)
     comparison = Comparison(**dict(found) | {"answers": tuple(flips(old, new, found)) if answers else None})
     if not comparison.targets:
         raise NotComparableError(comparison)
+    if out:
+        from fineval_repro.publish.pages import draw_comparison
+
+        draw_comparison(old, new, comparison, Path(out))
     return comparison
 
 

@@ -68,6 +68,9 @@ def compare(
     markdown: Annotated[
         bool, typer.Option("--markdown", help="For a comment on a pull request. It holds nothing private.")
     ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Also write compare.html there.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Paired differences between two archives, by segment, with the cases that flipped."""
@@ -77,7 +80,7 @@ def compare(
     if markdown and (answers or as_json):
         raise InputError("--markdown is for a public comment, so it goes with neither --answers nor --json.")
     try:
-        comparison = runs.compare(base, other, common=common, targets=targets, answers=answers)
+        comparison = runs.compare(base, other, common=common, targets=targets, answers=answers, out=out)
     except runs.NotComparableError as error:
         if as_json:
             print(error.comparison.model_dump_json(indent=2))
@@ -88,6 +91,8 @@ def compare(
         print(comparison.markdown(), end="")
     else:
         print_sections(comparison.sections())
+    if out:
+        say(f"\nWrote {out / 'compare.html'}" + ". It holds withheld text. Do not publish it." * answers)
 
 
 def history(

@@ -21,7 +21,9 @@ _LONGEST_REPLY = 6000
 
 
 def case_sections(case: CaseDetails) -> Iterator[Section]:
-    fields = _question(case)
+    fields = [("Context", case.context or "")]
+    fields += [(f"Earlier, {turn.role}", turn.content) for turn in case.history]
+    fields += _question(case)
     fields += [("Labels", ", ".join(f"{label}={value}" for label, value in case.labels.items()))]
     fields += [("Source", _passage(each.document_id, each.page, each.snippet)) for each in case.key.evidence]
     yield Section("case", case.case_id, fields=fields)
@@ -88,7 +90,7 @@ def _total(run: Run, target: str) -> str:
 
 def flip_section(flip: Flip) -> Section:
     fields = [(label, _brief(text)) for label, text in _question(flip.after)]
-    if (old_key := _expected(flip.before.key)) != _expected(flip.after.key):
+    if (old_key := expected_in_words(flip.before.key)) != expected_in_words(flip.after.key):
         fields.append(("Old key", _brief(old_key)))
     for label, case in (("Old", flip.before), ("New", flip.after)):
         fields += [field for call in case.calls for field in _in_brief(label, call)]
@@ -97,11 +99,15 @@ def flip_section(flip: Flip) -> Section:
 
 
 def _question(case: CaseDetails) -> list[Field]:
-    return [("Question", case.question), ("As of", str(case.as_of or "")), ("Key", _expected(case.key))]
+    return [
+        ("Question", case.question),
+        ("As of", str(case.as_of or "")),
+        ("Key", expected_in_words(case.key)),
+    ]
 
 
-def _expected(key: Key) -> str:
-    return "\n".join(key.in_words())
+def expected_in_words(key: Key) -> str:
+    return "\n".join([*key.in_words(), *(f"Also right: {other}" for other in key.also_right)])
 
 
 def _in_brief(label: str, call: CallDetails, remark: str = "") -> list[Field]:

@@ -49,9 +49,10 @@ def difference_grids(pair: PairedTargets, own: Sequence[OwnMeasure], *, is_minor
     ]
     title = MEASURES[pair.by_segment[0].measure].title if pair.by_segment else ""
     sides = "" if pair.base == pair.other else f", from {pair.base} to {pair.other}"
+    unmoved = "segments with no case up or down"
     return [
-        Grid("Segment", columns, by_segment, f"{title}{sides}", is_minor, "segments with no case up or down"),
-        Grid("Measure", columns, by_measure, f"Other measures{sides}", is_minor),
+        Grid("Segment", columns, by_segment, f"{title}{sides}", is_minor, unmoved, layout="changes"),
+        Grid("Measure", columns, by_measure, f"Other measures{sides}", is_minor, layout="changes"),
     ]
 
 

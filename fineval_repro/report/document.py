@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from fineval_repro.analysis.measures import Measure
 from fineval_repro.format.summary import Agreement, Difference, Figure
@@ -14,7 +15,8 @@ class Cell:
     detail: str = ""
     """Quieter than the text: the count, the interval."""
     figure: Figure | None = None
-    """For renderers that draw it."""
+    change: Difference | None = None
+    """Both are for renderers that draw them."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,27 @@ class Grid:
     is_minor: bool = False
     minor_rows: str = ""
     """What to call the minor rows where they are left out. If empty, they go without a word."""
+    layout: Literal["figures", "bars", "changes", "prose"] = "figures"
+    """For a page: `bars` and `changes` give room to the column with the bars, and `prose` has long texts."""
+
+
+@dataclass(frozen=True)
+class Dot:
+    label: str
+    title: str
+    across: float
+    """From 0 to 1."""
+    figure: Figure
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A share against an amount. Only a page draws it, so a grid must hold the same figures."""
+
+    title: str
+    most: str
+    """The amount at the right edge."""
+    dots: Sequence[Dot]
 
 
 @dataclass(frozen=True)
@@ -50,6 +73,7 @@ class Section:
     commands: Sequence[str] = ()
     fields: Sequence[tuple[str, str]] = ()
     """Labelled texts, which may have several lines. An empty one is left out."""
+    plots: Sequence[Plot] = ()
 
     @property
     def is_empty(self) -> bool:
@@ -105,7 +129,7 @@ def difference_cell(difference: Difference, *, is_in_points: bool = True) -> Cel
     if not is_in_points:
         return Cell(f"{difference.value:+.3g}", f"({difference.low:+.3g} to {difference.high:+.3g})")
     reach = f"({difference.low * 100:+.0f} to {difference.high * 100:+.0f})"
-    return Cell(f"{difference.value * 100:+.1f}", reach)
+    return Cell(f"{difference.value * 100:+.1f}", reach, change=difference)
 
 
 def p_value(p: float) -> str:

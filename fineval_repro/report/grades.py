@@ -6,7 +6,7 @@ from fineval_repro.format.summary import Agreement, Estimate, Summary
 from fineval_repro.messages import counted
 from fineval_repro.report.document import agreement_cell, percent
 
-_SOURCES = {"person": "people", "model": "a model", "imported": "another harness", "rules": "the rules"}
+SOURCES = {"person": "people", "model": "a model", "imported": "another harness", "rules": "the rules"}
 _AGREEMENTS = {
     "model_with_people": "Model with people",
     "model_with_rules": "Model with the scorer",
@@ -20,7 +20,7 @@ def whose_verdicts(summary: Summary) -> Iterator[str]:
         return
     for target, sources in grading.sources.items():
         if set(sources) - {"rules"}:
-            counts = ", ".join(f"{sources[by]:,} by {whom}" for by, whom in _SOURCES.items() if by in sources)
+            counts = ", ".join(f"{sources[by]:,} by {whom}" for by, whom in SOURCES.items() if by in sources)
             rules = summary.total.figures[target].get("passed")
             alone = f" The rules alone give {percent(rules.value or 0)}." if rules else ""
             overturned = f"{grading.overturned[target]:,} overturn the rules"

@@ -2,29 +2,34 @@
 
 import base64
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from fineval_repro.analysis.cases import call_details
-from fineval_repro.analysis.measures import MEASURES, Call, Measure, calls, measures_with
-from fineval_repro.format.calls import ANSWERS, QUESTIONS, Query
-from fineval_repro.format.keys import KEYS, Key
+from fineval_repro.analysis.comparison import Comparison
+from fineval_repro.analysis.measures import MEASURES
 from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import REASONS
 from fineval_repro.format.summary import Summary
-from fineval_repro.report.document import Row, Section, figure_cell
-from fineval_repro.report.imported import imported_sections
+from fineval_repro.report.case_table import case_data
+from fineval_repro.report.comparison import comparison_sections, conclusions
+from fineval_repro.report.contents import result_sections
+from fineval_repro.report.document import Cell, Grid, Row, Section, figure_cell
+from fineval_repro.report.flips import flip_sections
 from fineval_repro.report.provenance import overview, provenance_sections, revisions
-from fineval_repro.report.sections import headline_segments, summary_sections
+from fineval_repro.report.sections import headline_segments
 
 _HERE = Path(__file__).parent
+# As many as fit across a printed page.
+_MOST_COLUMNS = 6
 
 
 def render_page(name: str, **values: Any) -> str:
@@ -55,80 +60,24 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals["fitted"] = _fitted
     return environment
 
 
-# The verdict says these already, or they describe many calls and not one.
-_NOT_PER_CALL = ("incorrect", "errors", "declined_rightly", "declined_wrongly", "latency_p95_ms")
-
-
-def case_data(run: Run, summary: Summary) -> dict[str, Any]:
-    """For the table of cases, with whatever text the run has. Rows are lists, which keeps a page small."""
-    questions, keys = run.by_case(QUESTIONS), run.by_case(KEYS)
-    present = {name for figures in summary.total.figures.values() for name in figures}
-    measures = [
-        m
-        for name, m in measures_with(summary.own_measures).items()
-        if name in present and name not in _NOT_PER_CALL
-    ]
-    documents = {document.document_id: place for place, document in enumerate(run.documents)}
-    segments: dict[tuple[str, str], int] = {}
-    case_segments = {
-        case.case_id: [segments.setdefault(segment, len(segments)) for segment in case.labels.items()]
-        for case in run.cases
-    }
-    return {
-        "targets": run.roster.targets,
-        "headline": summary.headline if summary.grading else "passed",
-        "repeats": run.roster.repeats,
-        "documents": list(documents),
-        "segments": list(segments),
-        "measures": [[m.name, m.title.removesuffix(", median"), m.unit] for m in measures],
-        "cases": [
-            [case, case_segments[case], *_case_text(questions.get(case), keys.get(case))]
-            for case in run.roster.cases
-        ],
-        "calls": [_call(call, measures, documents, bool(summary.grading)) for call in calls(run)],
-        "answers": list(_answers(run)),
-    }
-
-
-def _case_text(query: Query | None, key: Key | None) -> list[Any]:
-    evidence = [[each.document_id, each.page, each.snippet] for each in key.evidence] if key else []
+def _fitted(grid: Grid, rows: Sequence[Row]) -> list[Grid]:
+    """These rows as tables that fit a page: turned on their side if that is narrower, and then split."""
+    grid = replace(grid, rows=rows)
+    if len(grid.columns) > max(_MOST_COLUMNS, len(rows)):
+        turned = [Row(title, [row.cells[place] for row in rows]) for place, title in enumerate(grid.columns)]
+        grid = replace(grid, heading="", columns=[row.heading for row in rows], rows=turned)
     return [
-        query and query.question,
-        query and query.as_of and str(query.as_of),
-        key.in_words() if key else [],
-        evidence,
+        replace(grid, columns=grid.columns[part], rows=[replace(r, cells=r.cells[part]) for r in grid.rows])
+        for start in range(0, len(grid.columns), _MOST_COLUMNS)
+        for part in [slice(start, start + _MOST_COLUMNS)]
     ]
 
 
-def _call(
-    call: Call, measures: Sequence[Measure], documents: Mapping[str, int], is_graded: bool
-) -> list[Any]:
-    values = [None if (value := measure.value(call)) is None else _short(value) for measure in measures]
-    cited = [[documents.get(passage.document_id or ""), passage.page] for passage in call.capture.citations]
-    error = call.capture.error
-    row = [call.score.verdict, values, cited, error and f"{error.kind} {error.status or ''}".strip()]
-    return [call.graded.best, *row[1:], call.graded.source] if is_graded and call.graded.best else row
-
-
-def _short(value: float) -> float:
-    return float(f"{value:.4g}") if isinstance(value, float) and not value.is_integer() else int(value)
-
-
-def _answers(run: Run) -> Iterator[list[Any]]:
-    for call in (call_details(run, each) for each in (run.roster.calls() if run.has(ANSWERS) else ())):
-        yield [
-            call.answer,
-            call.error or call.reason,
-            [citation.excerpt for citation in call.citations],
-            [[step.tool, step.arguments, step.result] for step in call.trace or ()],
-            [[grade.name, grade.choice, grade.note] for grade in call.grades],
-        ]
-
-
-def report_page(run: Run, summary: Summary, export: PublicExport) -> str:
+def report_page(run: Run, summary: Summary, export: PublicExport, gates: str | None = None) -> str:
     return render_page(
         "report",
         export=export,
@@ -136,24 +85,48 @@ def report_page(run: Run, summary: Summary, export: PublicExport) -> str:
         is_private=run.has(REASONS),
         targets=[target.name for target in summary.targets],
         chart=_chart(summary),
-        sections=[*summary_sections(summary), *imported_sections(run)],
+        sections=result_sections(run, summary, gates),
         revisions=list(revisions(run)),
-        data=case_data(run, summary),
+        data=case_data(run, summary, is_private=run.has(REASONS)),
         provenance=provenance_sections(run, summary, export),
     )
 
 
-def _chart(summary: Summary) -> list[tuple[str | None, list[Row]]]:
-    """The headline measure's rows, label by label. The total's label is None."""
+def comparison_page(base: Run, other: Run, comparison: Comparison) -> str:
+    totals = [(target.other, conclusions(target)[0]) for target in comparison.targets]
+    glance = Section("glance", "At a glance", fields=totals)
+    sections = [glance, *comparison_sections(comparison), *flip_sections(base, other, comparison)]
+    return render_page(
+        "comparison",
+        is_private=comparison.answers is not None,
+        sections=[replace(section, anchor=f"part-{place}") for place, section in enumerate(sections)],
+    )
+
+
+@dataclass(frozen=True)
+class _Charted:
+    name: str
+    link: str | None
+    """To its cases."""
+    cases: int
+    cells: Sequence[Cell]
+    is_minor: bool
+
+
+def _chart(summary: Summary) -> list[tuple[str | None, list[_Charted]]]:
+    """The headline measure's segments, label by label. The total's label is None."""
     measure = MEASURES[summary.headline]
     return [
         (
             label,
             [
-                Row(
-                    segment.value or segment.name,
+                _Charted(
+                    segment.value or segment.name if label else "All cases",
+                    label
+                    and "#" + urlencode({"label": label, "value": segment.value or ""}, quote_via=quote),
+                    segment.cases,
                     [figure_cell(figures.get(measure.name), measure) for figures in segment.figures.values()],
-                    is_minor=is_minor,
+                    is_minor,
                 )
                 for segment, is_minor in segments
             ],

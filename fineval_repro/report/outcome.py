@@ -30,7 +30,9 @@ def outcome_sections(summary: Summary, runs: tuple[Run, Run] | None = None) -> I
     )
     # The system under test is usually listed after its baselines.
     targets = list(summary.total.figures)[-_TARGETS_WITH_WEAKEST:]
-    if weakest := [(target, some(found)) for target in targets if (found := _weakest(summary, target))]:
+    if weakest := [
+        (target, some(found)) for target in targets if (found := weakest_segments(summary, target))
+    ]:
         yield Section("weakest", "Weakest segments", fields=weakest)
 
 
@@ -59,7 +61,7 @@ def _since(last: Run, run: Run) -> Iterator[str]:
         yield f"- and {len(found) - _CAUSES_SHOWN} more, which `compare` lists"
 
 
-def _weakest(summary: Summary, target: str) -> list[str]:
+def weakest_segments(summary: Summary, target: str) -> list[str]:
     """By the hopeful end of the interval, so that one missed case does not lead the list."""
     measure = MEASURES[summary.headline]
     sign, found = -1 if measure.better == "lower" else 1, []

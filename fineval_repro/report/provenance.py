@@ -1,6 +1,5 @@
 """Where a run came from, what else its store held, and how to check it."""
 
-import shlex
 from collections.abc import Iterator
 
 from fineval_repro.format.calls import SystemFacts
@@ -10,6 +9,7 @@ from fineval_repro.format.run import Run
 from fineval_repro.format.scores import REVISIONS
 from fineval_repro.format.summary import Summary
 from fineval_repro.messages import counted, some
+from fineval_repro.report.checking import checking_sections, withheld
 from fineval_repro.report.document import Cell, Grid, Row, Section, percent
 
 _TIMINGS = {
@@ -65,29 +65,13 @@ def provenance_sections(run: Run, summary: Summary, export: PublicExport) -> lis
                 _made_by(export),
                 f"Versions: {', '.join(f'{name} {version}' for name, version in sorted(versions.items()))}.",
                 f"Published beyond the default: {', '.join(export.published) or 'nothing'}.",
-                f"Withheld, with their hashes published: {', '.join(export.withheld) or 'nothing'}.",
+                f"Withheld, with their hashes published: {withheld(export)}.",
                 "Timings leave out loading the corpus, and depend on the machine, the network and the load.",
                 *_set_aside(run),
                 *([f"Documents: {some(credits_due, 20)}."] if credits_due else []),
             ],
         ),
-        Section(
-            "checking",
-            "Check it",
-            explanation=(
-                "The first command installs the version that made this archive. Give the others in the "
-                "folder that holds this page. `verify` recomputes every figure from the cases, offline. "
-                "`init` rebuilds the project as far as the archive publishes it and says what is lacking, "
-                "and `repro` asks the targets again and compares. An archive does not prove that a target "
-                "really gave an answer."
-            ),
-            commands=[
-                _install(export),
-                "fineval-repro verify .",
-                f"fineval-repro init {(again := '~/' + shlex.quote(export.archive_id))} --from .",
-                f"cd {again} && fineval-repro repro",
-            ],
-        ),
+        *checking_sections(run, export),
     ]
 
 
@@ -110,13 +94,6 @@ def revisions(run: Run) -> Iterator[str]:
         yield f"{row.target}: {' and '.join(changes)} after these answers were first scored." + (
             f" Before that, {before}." if row.measure else ""
         )
-
-
-def _install(export: PublicExport) -> str:
-    version = export.versions.get("fineval-repro", "")
-    if commit := export.tool_commit(version):
-        return f"git checkout {commit} && pip install .    # in a clone of fineval-repro"
-    return f"pip install {shlex.quote(f'fineval-repro=={version}')}"
 
 
 def _made_by(export: PublicExport) -> str:

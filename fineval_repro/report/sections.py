@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from fineval_repro.analysis.measures import MEASURES, Measure, Topic, measures_with
 from fineval_repro.analysis.people import CALIBRATION_CASES
+from fineval_repro.analysis.ranking import by_largest_fall
 from fineval_repro.format.summary import SIGNIFICANCE, JudgedTargets, SegmentSummary, SignTest, Summary
 from fineval_repro.messages import counted
 from fineval_repro.report.comparison import differences_section
@@ -53,7 +54,7 @@ def summary_sections(summary: Summary) -> list[Section]:
 def headline_segments(summary: Summary, measure: Measure) -> Iterator[tuple[SegmentSummary, bool]]:
     """The segments that have the measure, each with whether it is minor."""
     shown = Counter[str | None]()
-    for segment in summary.segments:
+    for segment in by_largest_fall(summary):
         if any(measure.name in figures for figures in segment.figures.values()):
             shown[segment.label] += 1
             yield segment, shown[segment.label] > WEAKEST_SHOWN
@@ -184,7 +185,8 @@ def _unknown_usage(summary: Summary) -> Iterator[str]:
 
 _SEGMENTS = (
     "Read the segments before the total: a pooled figure hides the one that has stopped working. "
-    "Within each label the weakest comes first. A failed call counts as a miss."
+    "Within each label, first come those in which a target falls most clearly below its own total. "
+    "A failed call counts as a miss."
 )
 _ANSWERS = "Uncertain verdicts are the ones that a person should look at."
 _CITATIONS = (

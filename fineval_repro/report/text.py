@@ -13,8 +13,8 @@ from fineval_repro.format.manifest import PublicExport
 from fineval_repro.format.run import Run
 from fineval_repro.format.summary import Summary
 from fineval_repro.messages import printable
+from fineval_repro.report.contents import result_sections
 from fineval_repro.report.document import Cell, Grid, Row, Section
-from fineval_repro.report.imported import imported_sections
 from fineval_repro.report.provenance import overview, provenance_sections, revisions
 from fineval_repro.report.sections import summary_sections
 
@@ -124,11 +124,7 @@ _BLOCK_START = re.compile(r"^(\d*)([-+.)])(?=\s)")
 
 
 def summary_page(run: Run, summary: Summary, export: PublicExport) -> str:
-    sections = [
-        *summary_sections(summary),
-        *imported_sections(run),
-        *provenance_sections(run, summary, export),
-    ]
+    sections = [*result_sections(run, summary), *provenance_sections(run, summary, export)]
     blocks = [f"# {escape(export.name)}", escape(overview(run, summary)), *map(escape, revisions(run))]
     blocks += [block for section in sections for block in _blocks(section)]
     return "\n\n".join(blocks) + "\n"
@@ -157,6 +153,8 @@ def _blocks(section: Section, level: str = "##") -> Iterator[str]:
     yield f"{level} {escape(section.title)}"
     if section.explanation:
         yield escape(section.explanation)
+    if fields := [(label, " ".join(text.splitlines())) for label, text in section.fields if text]:
+        yield "\n".join(f"- **{escape(label)}:** {escape(text)}" for label, text in fields)
     for grid in section.grids:
         if grid.rows and grid.caption:
             yield f"### {escape(grid.caption)}"

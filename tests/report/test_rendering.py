@@ -55,15 +55,16 @@ def test_terminal_output_fits_and_stays_short(columns, capsys, monkeypatch):
     assert len(lines) < 110
 
 
-def test_reports_read_segments_first_and_provenance_last():
+def test_reports_read_the_result_first_and_provenance_last():
     found = results(a=[call("-", cite_valid=True, direction="over", time_leaks=0)], b="+")
     titles = [
         line[3:] for line in summary_page(found, summarize(found), EXPORT).splitlines() if line[:3] == "## "
     ]
     assert titles == [
+        "At a glance", "Ranking",
         "Passed, by segment", "Wrong answers and failed calls", "Sourced but wrong", "Declining",
         "Direction of wrong figures", "Dates and scope", "Paired differences", "Latency, tokens and cost",
-        "Other calls, and changes to the suite", "Provenance", "Check it",
+        "Other calls, and changes to the suite", "Provenance", "Check it", "Run it again",
     ]  # fmt: skip
 
 

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sysconfig
+
 import pytest
 from playwright.sync_api import expect
 
@@ -18,7 +22,8 @@ def published(tmp_path_factory):
     project = small_project(tmp_path_factory.mktemp("report"))
     cases = [
         {"id": f"case-{n}", "question": f"How many widgets, part {n}?", "expected": 8 if n % 3 else 7}
-        | {"kind": "odd" if n % 2 else "even", "source_doc": "acme-2023"}
+        | {"kind": "odd" if n % 2 else "even", "source_doc": "acme-2023", "source_page": 2}
+        | {"snippet": "strong demand"}
         for n in range(59)
     ]
     project.set_cases([*cases, {"id": MARKUP, "question": MARKUP, "expected": MARKUP, "kind": MARKUP}])
@@ -33,9 +38,19 @@ def report(page, published):
     return page
 
 
-def test_the_page_reads_segments_first_then_cases_then_provenance(report):
+def test_the_page_reads_the_result_first_then_cases_then_provenance(report):
     order = report.locator("section").evaluate_all("sections => sections.map(section => section.id)")
-    named = ["segments", "citations", "declining", "direction", "differences", "cases", "provenance"]
+    named = [
+        "glance",
+        "ranking",
+        "segments",
+        "citations",
+        "declining",
+        "direction",
+        "differences",
+        "cases",
+        "provenance",
+    ]
     assert [anchor for anchor in order if anchor in named] == named
     expect(report.locator(".segment .name").last).to_have_text("All cases")
 
@@ -104,3 +119,89 @@ def test_no_report_goes_into_an_archive_and_no_private_one_under_runs(published)
     refusal = published.command("report", published.archive, "--out", "runs/mine", "--private", expect=2)
     assert "holds only archives" in refusal.stderr
     assert contents(published.root / "runs") == before
+
+
+def test_filters_are_in_the_address_and_survive_a_reload(report):
+    report.select_option("#target", label="api")
+    report.select_option("#verdict", "Correct")
+    report.select_option("#segment", label="kind: odd")
+    report.fill("#search", "widgets 5")
+    count = report.locator("#count").inner_text()
+    report.get_by_role("link", name="case-57").click()
+    assert report.url.endswith(
+        "#search=widgets+5&target=api&label=kind&value=odd&verdict=Correct&case=case-57"
+    )
+    report.reload()
+    expect(report.locator("#count")).to_have_text(count)
+    expect(report.locator("#verdict")).to_have_value("Correct")
+    expect(report.locator(".open a")).to_be_focused()
+
+
+def test_a_private_case_has_its_source_and_search_keeps_to_the_chosen_target(page, published, tmp_path):
+    published.command("report", published.archive, "--out", tmp_path, "--private")
+    page.goto((tmp_path / "report.html").as_uri() + "#case=case-1")
+    expect(page.locator(".details")).to_contain_text("Source: acme-2023, page 2 strong demand")
+    expect(page.locator("#glance")).to_contain_text("No gate failed")
+    page.fill("#search", "onerror was 7,")
+    expect(page.locator("#count")).to_contain_text("60 of 60")
+    page.fill("#search", "widgets onerror")
+    expect(page.locator("#count")).to_contain_text("59 of 60")
+    page.select_option("#target", label=MARKUP)
+    expect(page.locator("#count")).to_contain_text("0 of 60")
+
+
+def test_the_keyboard_reaches_every_control_and_shows_where_it_is(report):
+    report.get_by_role("link", name="case-1", exact=True).press("Enter")
+    expect(report.locator(".details")).to_be_visible()
+    report.locator("nav a").first.focus()
+    controls = report.evaluate(
+        """() => {
+            addEventListener("focusin", ({target}) => {
+                target.dataset.outline = getComputedStyle(target).outlineStyle;
+            });
+            const kinds = "a, input, select, summary, button:enabled, [tabindex]";
+            window.controls = [...document.querySelectorAll(kinds)]
+                .filter((control) => control.checkVisibility()).slice(1);
+            return controls.length;
+        }"""
+    )
+    for _ in range(controls):
+        report.keyboard.press("Tab")
+    assert set(report.evaluate("controls.map((control) => control.dataset.outline)")) == {"solid"}
+
+
+def test_axe_finds_nothing_serious_in_the_dark_scheme(report, serious_faults):
+    report.emulate_media(color_scheme="dark")
+    report.get_by_role("link", name="case-1", exact=True).click()
+    assert serious_faults() == []
+
+
+def paste(page, archive, home, documents):
+    """Give each command of the archive's page to a shell, as someone with a store of their own."""
+    page.goto((archive / "report.html").as_uri())
+    environment = os.environ | {
+        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+        "HOME": str(home),
+        "FINEVAL_STORE": str(home / "store"),
+        "FINEVAL_MIRROR": str(documents),
+    }
+    for command in page.locator("pre").all_inner_texts():
+        done = subprocess.run(
+            command, shell=True, cwd=archive, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == 0, command + done.stdout + done.stderr
+        yield done.stdout
+
+
+def test_the_commands_reproduce_this_very_archive_as_pasted(page, project, tmp_path):
+    project.set_params(export={"publish": ["questions", "answer_keys"]}).run_until("export")
+    *_, reproduced = paste(page, project.archive, tmp_path, project.root / "documents")
+    assert project.archive.name in reproduced
+    assert "identical" in reproduced
+
+
+def test_an_archive_without_its_keys_says_so_and_gives_only_commands_that_work(page, published, tmp_path):
+    assert len(list(paste(page, published.archive, tmp_path, published.root / "documents"))) == 2
+    expect(page.locator("#again")).to_contain_text("The archive lacks the answer keys.")
+    expect(page.locator("#provenance")).to_contain_text("published: the answer keys; the answers with")
+    expect(page.locator("#provenance")).not_to_contain_text("other file")

@@ -1,6 +1,8 @@
 """Real headless Chromium, as fixtures that conftest.py gives to every test."""
 
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -34,3 +36,21 @@ def page(browser):
     yield tab
     context.close()
     assert not errors
+
+
+@pytest.fixture
+def serious_faults(page):
+    """A function that gives what axe-core finds serious or critical in the open page."""
+    script = os.environ.get("FINEVAL_TEST_AXE")
+    if not script:
+        pytest.skip("needs axe-core: set FINEVAL_TEST_AXE to its axe.min.js")
+
+    def faults():
+        page.evaluate(Path(script).read_text("utf-8"))
+        return [
+            (found["id"], found["nodes"][0]["html"])
+            for found in page.evaluate("axe.run({resultTypes: ['violations']})")["violations"]
+            if found["impact"] in ("serious", "critical")
+        ]
+
+    return faults
