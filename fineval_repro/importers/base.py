@@ -56,6 +56,11 @@ def measure(harness: str, name: str) -> str:
     return whole if kept == whole else f"{kept}_{zlib.crc32(whole.encode()):08x}"
 
 
+def as_id(name: Any) -> str | None:
+    """IDs are public, and a description that is more than a short handle may be the question itself."""
+    return name if isinstance(name, str) and re.fullmatch(r"[\w.-]{1,64}", name, re.ASCII) else None
+
+
 def numbers(harness: str, given: dict[str, Any]) -> Scores:
     """Those of the values that are numbers, under names that cannot be taken for ours."""
     found = ((name, value) for name, value in given.items() if isinstance(value, int | float))

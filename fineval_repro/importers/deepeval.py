@@ -5,7 +5,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from fineval_repro.importers.base import Log, Sample, measure, numbers, value, values
+from fineval_repro.importers.base import Log, Sample, as_id, measure, numbers, value, values
 from fineval_repro.suite.layouts import labels_in
 
 HARNESS = "DeepEval"
@@ -26,10 +26,9 @@ def read(paths: list[Path]) -> Iterator[Log]:
 
 def _sample(test: dict[str, Any], model: str) -> Sample:
     scores = {each["name"]: each.get("score") for each in test.get("metricsData") or ()}
-    name, seconds = test.get("name") or " ", test.get("completionTime")
-    # It numbers the cases that have no name by their place, and a name with spaces may be the question.
+    seconds = test.get("completionTime")
     case = {
-        "id": None if " " in name else name,
+        "id": as_id(test.get("name")),
         "question": test["input"],
         "expected": test.get("expectedOutput"),
     }

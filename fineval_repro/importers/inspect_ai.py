@@ -6,29 +6,32 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from fineval_repro.errors import InputError
 from fineval_repro.importers.base import Log, Sample, numbers, value, values
 from fineval_repro.suite.layouts import SuiteLayout, text_of
 
 if sys.version_info >= (3, 14):
     import zipfile
+
+    from compression.zstd import ZstdError
 else:
-    from backports.zstd import zipfile
+    from backports.zstd import ZstdError, zipfile
 
 HARNESS = "Inspect"
 SIGNS = {"eval.task"}
 _WORDS = {"C": 1, "P": 0.5, "I": 0, "N": 0, "yes": 1, "no": 0, "true": 1, "false": 0}
-BadZipFile = zipfile.BadZipFile
+DAMAGE = (zipfile.BadZipFile, ZstdError)
 _ATTACHMENT = "attachment://"
 
 
 def read(paths: list[Path]) -> Iterator[Log]:
     for path in paths:
         if path.suffix == ".json":
-            header = {"eval": value(path, "eval"), "results": value(path, "results")}
-            yield _log(header, values(path, "samples.item"))
+            header = {name: value(path, name) for name in ("status", "eval", "results")}
+            yield _log(path, header, values(path, "samples.item"))
         else:
             members = _members(path)
-            yield _log(next(members), members)
+            yield _log(path, next(members), members)
 
 
 def _members(path: Path) -> Iterator[Any]:
@@ -39,8 +42,13 @@ def _members(path: Path) -> Iterator[Any]:
         yield from (json.loads(log.read(name)) for name in names if name.startswith("samples/"))
 
 
-def _log(header: dict[str, Any], samples: Iterable[Any]) -> Log:
+def _log(path: Path, header: dict[str, Any], samples: Iterable[Any]) -> Log:
     spec = header["eval"]
+    if header.get("status") != "success":
+        raise InputError(
+            f"{path} is of a run that did not finish, so its figures would be of only a part of the cases.",
+            hint="Finish it with `inspect eval-retry`, and import the new log.",
+        )
     totals: dict[str, Any] = {}
     for score in (header.get("results") or {}).get("scores", ()):
         metrics = score["metrics"]

@@ -55,9 +55,8 @@ def _samples(path: Path, model: str) -> Iterator[Sample]:
                 f"{path} holds log-likelihoods, and no answers.",
                 hint="Import a task of the type generate_until.",
             )
-        # Its verdict is on the first reply, unless a filter takes a vote.
-        for repeat, answer in enumerate(row["resps"][0]):
-            yield Sample(model, _case(row), answer, {} if repeat else scored, {}, row["doc_id"], repeat)
+        # Of several replies it scores only the first, or their vote.
+        yield Sample(model, _case(row), row["resps"][0][0], scored, place=row["doc_id"])
 
 
 def _case(row: dict[str, Any]) -> dict[str, Any]:

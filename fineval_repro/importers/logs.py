@@ -20,7 +20,7 @@ _MOST_EVENTS = 200_000
 # What reading a log of another shape raises.
 DAMAGE = (
     ijson.JSONError,
-    inspect_ai.BadZipFile,
+    *inspect_ai.DAMAGE,
     LookupError,
     TypeError,
     ValueError,

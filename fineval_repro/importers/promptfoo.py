@@ -1,18 +1,21 @@
 """promptfoo's results, as `eval --output results.json` writes them."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fineval_repro.importers.base import Log, Sample, measure, numbers, value, values
+from fineval_repro.importers.base import Log, Sample, as_id, measure, numbers, value, values
 from fineval_repro.suite.assertions import read_assertions
-from fineval_repro.suite.layouts import labels_in
+from fineval_repro.suite.layouts import conversation, labels_in
 
 HARNESS = "promptfoo"
 SIGNS = {"results.results", "results.prompts"}
 _ERROR = 2
+_IS_A_KEY = re.compile(r"(?i)answer|expected|reference|truth|gold|target|label|rubric")
 
 
 def read(paths: list[Path]) -> Iterator[Log]:
@@ -60,18 +63,21 @@ def _samples(path: Path, targets: list[str]) -> Iterator[Sample]:
 
 def _case(row: dict[str, Any]) -> dict[str, Any]:
     test = row["testCase"]
-    given = row.get("vars") or test.get("vars") or {}
-    named = (given[name] for name in ("question", "query", "input") if isinstance(given.get(name), str))
-    question = next(named, None)
-    # What our rules cannot check, promptfoo has, and its verdict is imported.
     key = read_assertions(test.get("assert") or ())._asdict()
-    del key["refused"]
-    return (
-        labels_in(test.get("metadata"))
-        | key
-        | {
-            "id": name if " " not in (name := test.get("description") or " ") else None,
-            "question": question or row["prompt"]["raw"],
-            "context": given.get("context") if question else None,
-        }
-    )
+    # What our rules cannot check, promptfoo has. The rest alone, such as a banned word, could pass anything.
+    if key.pop("refused") and not key["expected"]:
+        key = {}
+    asked = _asked(dict(row.get("vars") or test.get("vars") or {}), row["prompt"]["raw"])
+    return labels_in(test.get("metadata")) | key | asked | {"id": as_id(test.get("description"))}
+
+
+def _asked(given: dict[str, Any], prompt: str) -> dict[str, Any]:
+    """The variables are the case. The prompt around them belongs to the target, and stays behind."""
+    if not given:
+        with suppress(ValueError):
+            return conversation(json.loads(prompt) if prompt.startswith("[") else prompt)
+        return {"question": prompt}
+    name = next((name for name in ("question", "query", "input") if name in given), next(iter(given)))
+    question, context = given.pop(name), given.pop("context", None)
+    others = (f"{name}: {value}" for name, value in given.items() if not _IS_A_KEY.search(name))
+    return {"question": "\n".join([str(question), *others]), "context": context}

@@ -7,20 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from fineval_repro.errors import InputError
 from fineval_repro.files import PARAMS
+from fineval_repro.graders.imported import scored_under
 from fineval_repro.importers.base import Log, Sample
 from fineval_repro.importers.logs import DAMAGE, HARNESSES, sort_files
 from fineval_repro.messages import counted, some
 from fineval_repro.parsing import read_user_file
 from fineval_repro.pipeline.project import new_id
 from fineval_repro.pipeline.scaffold import NewProject, yaml_line
-from fineval_repro.store.grades import graded_key
 from fineval_repro.suite.reading import NO_ANSWER, MadeIds, draft_suite
 
-_KEY = ("expected", "points", "required_patterns")
 # A path, a URL or a command says too much about someone's machine to be a public name.
 _PRIVATE_NAME = re.compile(r"://|^[/~.]|^[A-Za-z]:[\\/]|\\|[:=\s/][/~]|^(?:exec|file|python):|@.*\.")
 _LOWER_IS_BETTER = re.compile(r"hallucination|toxicity|bias|noise|perplexity")
@@ -44,55 +43,65 @@ def project_from_logs(paths: Sequence[Path]) -> NewProject:
     return imported.project(others)
 
 
+class _Case(NamedTuple):
+    """Logs share a case if they ask the same under one name."""
+
+    name: str
+    asked: str
+
+
+class _Row(NamedTuple):
+    repeat: int
+    text: bytes
+    has_the_suites_key: bool
+
+
 @dataclass
 class _Target:
     log: Log
     """The first that it is in."""
-    rows: dict[tuple[str, str], list[tuple[int, bytes]]] = field(default_factory=dict)
-    """By task and case: each repeat's number and row."""
+    rows: dict[_Case, list[_Row]] = field(default_factory=dict)
     printed: list[dict[str, float]] = field(default_factory=list)
     """Of each of its logs."""
-    values: dict[str, set[bool]] = field(default_factory=dict)
-    """By score: whether it was seen to be a pass or a miss, and whether anything else."""
+    is_pass_or_miss: dict[str, bool] = field(default_factory=dict)
+    """By score."""
 
 
 class _Import:
     def __init__(self) -> None:
-        self.cases: dict[tuple[str, str], tuple[int, bytes]] = {}
-        """By task and ID: the case's place and row. Rows are kept as text, which takes less memory."""
+        self.cases: dict[_Case, tuple[int, str, bytes]] = {}
+        """Each one's place, task and row. Rows are kept as text, which takes less memory."""
         self._targets: dict[str, _Target] = {}
         self._ids = MadeIds(new_id())
 
     def add(self, log: Log) -> None:
         found: dict[str, _Target] = {}
-        seen, start = Counter[tuple[str, int, str]](), len(self.cases)
+        namesakes: dict[str, list[int]] = {}
+        start = len(self.cases)
         for sample in log.samples:
-            case = {name: value for name, value in sample.case.items() if value not in (None, "", [])}
-            name = str(case.pop("id")) if "id" in case else None
-            if name is None or _PRIVATE_NAME.search(name):
-                name = self._ids.of(
-                    json.dumps([case.get(each) for each in ("question", "context", "history")])
-                )
-            # One name may stand for several cases, as it does for the rows of a parametrized test.
-            seen[which := (sample.target, sample.repeat, name)] += 1
-            address = log.task, name if seen[which] == 1 else f"{name}-{seen[which]}"
-            row = json.dumps(_with_key(case), ensure_ascii=False).encode(errors="replace")
-            known = self.cases.setdefault(address, (start + sample.place, row))[1]
-            if known != row and json.loads(known).get("question") != case.get("question"):
-                raise InputError(
-                    f"The logs ask different questions as case {address[1]!r:.80}.",
-                    hint="Import them into separate projects.",
-                )
+            cells = _cells(sample)
+            name, row = cells.pop("id", None), json.dumps(cells, ensure_ascii=False).encode(errors="replace")
+            asked = self._ids.of(json.dumps([cells.get(each) for each in ("question", "context", "history")]))
+            if name is None or _PRIVATE_NAME.search(str(name)):
+                name = self._ids.of(asked + json.dumps(_key(cells)))
+            # One name may stand for several cases, as in a parametrized test. Their rows tell them apart.
+            if hash(row) not in (rows := namesakes.setdefault(str(name), [])):
+                rows.append(hash(row))
+            number = rows.index(hash(row)) + 1
+            case = _Case(f"{name}-{number}" if number > 1 else str(name), asked)
+            *_, known = self.cases.setdefault(case, (start + sample.place, log.task, row))
+            has_key = known == row or _key(json.loads(known)) == _key(cells)
             target = found.get(sample.target) or found.setdefault(sample.target, _Target(log))
-            target.rows.setdefault(address, []).append((sample.repeat, _answer_row(sample)))
+            target.rows.setdefault(case, []).append(_Row(sample.repeat, _answer_row(sample), has_key))
             for score, value in sample.scores.items():
-                target.values.setdefault(score, set()).add(value in (0, 0.5, 1))
+                was = target.is_pass_or_miss.get(score, True)
+                target.is_pass_or_miss[score] = was and value in (0, 0.5, 1)
         for name, target in found.items():
             target.printed.append(log.printed.get(name, {}))
             self._place(name, target)
 
     def _place(self, name: str, new: _Target) -> None:
-        """One model's logs of other tasks make one target. Another run of the same cases is another."""
+        """One model's logs of other cases make one target. Another run of the same cases is another."""
         name = "target" if _PRIVATE_NAME.search(name) else " ".join(name.split())[:100]
         for numbered in (name if number == 1 else f"{name}-{number}" for number in count(1)):
             known = self._targets.setdefault(numbered, new)
@@ -101,20 +110,19 @@ class _Import:
             if known.rows.keys().isdisjoint(new.rows):
                 known.rows |= new.rows
                 known.printed += new.printed
-                known.values = new.values | known.values
+                known.is_pass_or_miss = new.is_pass_or_miss | known.is_pass_or_miss
                 return
 
     def project(self, others: list[Path]) -> NewProject:
-        tasks = {task for task, _ in self.cases}
-        ids = {address: "/".join(address) if len(tasks) > 1 else address[1] for address in self.cases}
+        ids = self._case_ids()
         name, data = self._given_suite(others) if others else ("suite.jsonl", self._suite(ids))
         self.cases.clear()
-        keys = {case.case_id: case.key for case in draft_suite(data, name).cases}
-        if strangers := [case_id for case_id in ids.values() if case_id not in keys and others]:
+        cases = draft_suite(data, name).cases
+        keyless = sum(not case.key.grades_answers for case in cases)
+        under = {case.case_id: scored_under(case.query, case.key) for case in cases}
+        del cases
+        if others and (strangers := [case_id for case_id in ids.values() if case_id not in under]):
             raise InputError(f"{others[0]} lacks cases that the logs have: {some(strangers)}.")
-        keyless = sum(not key.grades_answers for key in keys.values())
-        under = {address: graded_key(keys[i])[:16] if i in keys else None for address, i in ids.items()}
-        del keys
         answers = {
             f"answers/{number}.jsonl": b"".join(_answer_lines(target, ids, under))
             for number, target in enumerate(self._targets.values(), 1)
@@ -122,8 +130,20 @@ class _Import:
         files = {name: data, PARAMS: self._params(name, list(answers)), **answers}
         return NewProject(files, list(self._notes(len(ids), keyless, name)), private=list(answers))
 
+    def _case_ids(self) -> dict[_Case, str]:
+        """Tasks often number their cases alike."""
+        if len({case.name for case in self.cases}) == len(self.cases):
+            return {case: case.name for case in self.cases}
+        ids = {case: f"{task}/{case.name}" for case, (_, task, _) in self.cases.items()}
+        if twice := [name for name, uses in Counter(ids.values()).items() if uses > 1]:
+            raise InputError(
+                f"The logs ask different questions as {some(twice, 3)}.",
+                hint="Import them into separate projects.",
+            )
+        return ids
+
     def _given_suite(self, others: list[Path]) -> tuple[str, bytes]:
-        if len(others) > 1 or any(target.values for target in self._targets.values()):
+        if len(others) > 1 or any(target.is_pass_or_miss for target in self._targets.values()):
             raise InputError(
                 f"{others[-1]} is not a log that we can read.",
                 hint=f"We read those of {HARNESSES}. Logs with no scores may have one suite beside them.",
@@ -131,9 +151,13 @@ class _Import:
         draft_suite(data := read_user_file(others[0]), str(others[0])).valid_cases()
         return f"suite{others[0].suffix}", data
 
-    def _suite(self, ids: dict[tuple[str, str], str]) -> bytes:
-        ordered = sorted(self.cases.items(), key=lambda case: case[1][0])
-        return b"".join(_line({"id": ids[address]}, row) for address, (_, row) in ordered)
+    def _suite(self, ids: dict[_Case, str]) -> bytes:
+        """Beside cases that have a key, one that has none must say that it is meant."""
+        keyed = {case for case, (*_, row) in self.cases.items() if any(_key(json.loads(row)))}
+        return b"".join(
+            _line({"id": ids[case]} | ({"graded": False} if keyed and case not in keyed else {}), row)
+            for case, (*_, row) in sorted(self.cases.items(), key=lambda each: each[1][0])
+        )
 
     def _params(self, suite: str, answers: list[str]) -> bytes:
         targets = self._targets
@@ -144,7 +168,9 @@ class _Import:
             lines.append(f"  - {yaml_line({'name': name, 'kind': 'recorded', 'path': path})}")
         lines.append(f"run: {{repeats: {repeats}}}")
         scored = [
-            f"    {yaml_line(name)}: {yaml_line(_imported(t))}" for name, t in targets.items() if t.values
+            f"    {yaml_line(name)}: {yaml_line(_imported(t))}"
+            for name, t in targets.items()
+            if t.is_pass_or_miss
         ]
         return "\n".join([*lines, *(["score:", "  imported:", *scored] if scored else []), ""]).encode()
 
@@ -153,17 +179,29 @@ class _Import:
         for name, target in self._targets.items():
             if verdict := _imported(target).get("verdict"):
                 yield f"{name}: {target.log.harness}'s verdict is its score {verdict}."
+            if unasked := cases - len(target.rows):
+                yield f"{name}: its logs lack {counted(unasked, 'case')}, which will count as failed calls."
+            if other := sum(not rows[0].has_the_suites_key for rows in target.rows.values()):
+                yield f"{name}: its scores of {counted(other, 'case')} are left out, being for another key."
         if keyless:
-            yield f"{counted(keyless, 'case')} got no key that our rules can use. Add `expected` in {suite}."
+            yield f"{counted(keyless, 'case')} got no key that our rules can use. You can add one in {suite}."
         yield f"Git tracks {suite}, with the questions and keys, and ignores the answers in answers/."
 
 
-def _with_key(case: dict[str, Any]) -> dict[str, Any]:
-    given = case.pop("expected", [])
-    answers = [str(each) for each in (given if isinstance(given, list) else [given])]
-    if answers := [each for each in answers if each.strip() not in ("", *NO_ANSWER)]:
-        case["expected"] = answers if len(answers) > 1 else answers[0]
-    return case if any(name in case for name in _KEY) else case | {"graded": False}
+def _cells(sample: Sample) -> dict[str, Any]:
+    """A system prompt belongs to the target, and stays behind."""
+    given = sample.case.get("expected")
+    texts = (str(each) for each in (given if isinstance(given, list) else [given]) if each is not None)
+    answers = [text for text in texts if text.strip() not in ("", *NO_ANSWER)]
+    cells = sample.case | {
+        "history": [turn for turn in sample.case.get("history", ()) if turn["role"] in ("user", "assistant")],
+        "expected": answers[0] if len(answers) == 1 else answers,
+    }
+    return {name: value for name, value in cells.items() if value not in (None, "", [])}
+
+
+def _key(cells: dict[str, Any]) -> list[Any]:
+    return [cells.get(name) for name in ("expected", "points", "required_patterns")]
 
 
 def _answer_row(sample: Sample) -> bytes:
@@ -172,13 +210,11 @@ def _answer_row(sample: Sample) -> bytes:
     return json.dumps(said | usage | {"scores": sample.scores}, ensure_ascii=False).encode(errors="replace")
 
 
-def _answer_lines(
-    target: _Target, ids: dict[tuple[str, str], str], under: dict[tuple[str, str], str | None]
-) -> Iterator[bytes]:
-    for address, rows in target.rows.items():
-        yield from (
-            _line({"id": ids[address], "scored_under": under[address]}, row) for _, row in sorted(rows)
-        )
+def _answer_lines(target: _Target, ids: dict[_Case, str], under: dict[str, str]) -> Iterator[bytes]:
+    for case, rows in target.rows.items():
+        for row in sorted(rows):
+            key = under.get(ids[case]) if row.has_the_suites_key else "another key"
+            yield _line({"id": ids[case], "scored_under": key}, row.text)
 
 
 def _line(first: dict[str, Any], row: bytes) -> bytes:
@@ -186,12 +222,13 @@ def _line(first: dict[str, Any], row: bytes) -> bytes:
 
 
 def _imported(target: _Target) -> dict[str, Any]:
-    """A score that is not a plain pass or miss has no pass mark that we know, and so gives no verdict."""
-    verdict = target.log.verdict
+    """Only a score that is a plain pass or miss gives a verdict, since no pass mark is known for another."""
+    verdict, lower = target.log.verdict, list(filter(_LOWER_IS_BETTER.search, target.is_pass_or_miss))
+    printed = target.printed[0] if len(target.printed) == 1 else {}
     settings = {
         "harness": target.log.harness,
-        "verdict": verdict if target.values.get(verdict or "") == {True} else None,
-        "printed": {n: round(v, 6) for n, v in target.printed[0].items()} if len(target.printed) == 1 else {},
-        "lower_is_better": list(filter(_LOWER_IS_BETTER.search, target.values)),
+        "verdict": verdict if target.is_pass_or_miss.get(verdict or "") and verdict not in lower else None,
+        "printed": {name: round(value, 6) for name, value in printed.items()},
+        "lower_is_better": lower,
     }
     return {name: value for name, value in settings.items() if value}

@@ -29,7 +29,7 @@ from fineval_repro.format.calls import (
     Roster,
     SystemFacts,
 )
-from fineval_repro.format.hashing import keyed_hash, opening_line
+from fineval_repro.format.hashing import keyed_hash, opening_line, sha256
 from fineval_repro.format.keys import KEYS, Key
 from fineval_repro.format.scores import (
     ERROR_SIZES,
@@ -117,9 +117,12 @@ def _revisions(project: Project, run: StageResult, scorings: list[tuple[str, Sco
     queries = query_addresses(
         {case: scorings[n * per_case][0].encode() for n, case in enumerate(roster.cases)}
     )
+    recorded = {target.name for target in project.settings.targets if target.kind == "recorded"}
     by_target: dict[str, dict[str, Scoring]] = defaultdict(dict)
     for call, (_, scoring) in zip(roster.calls(), scorings, strict=True):
-        by_target[call.target][f"{queries[call.case_id][16:]}.{call.repeat}"] = scoring
+        # A recorded answer belongs to its case's ID, however the question is worded.
+        case = sha256(call.case_id.encode())[:16] if call.target in recorded else queries[call.case_id][16:]
+        by_target[call.target][f"{case}.{call.repeat}"] = scoring
     for target, made_of in details.items():
         if made_of.calls:
             first = FirstScorings(project.stored, made_of.calls)
@@ -191,11 +194,12 @@ def _with_imported(
         return [], [], values
     rows, changed = [], Counter[str]()
     calls = _calls(roster, project.result("keys"), run)
-    for (call, _, key, answer), line in zip(calls, run.lines(EXCHANGES.name), strict=True):
+    for (call, *lines), line in zip(calls, run.lines(EXCHANGES.name), strict=True):
+        query, key, answer = _opened(*lines)
         responses = EXCHANGES.open(line).value.responses if call.target in chosen else ()
-        scores = scores_in(responses[-1], KEYS.open(key).value) if responses else {}
+        scores = scores_in(responses[-1], query, key) if responses else {}
         changed[call.target] += scores is None
-        rows.append((call.target, scores or {}, ANSWERS.open(answer).value.error is not None))
+        rows.append((call.target, scores or {}, answer.error is not None))
     measures = measures_of(rows, chosen, [*MEASURES, *project.settings.score.functions])
     sources = [
         Imported(target=name, keys_changed=changed[name], **each.model_dump(exclude={"lower_is_better"}))

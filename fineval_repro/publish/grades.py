@@ -112,10 +112,10 @@ def _add_models(out: StageWriter, run: Run, grader: "Grader", number: int) -> Mo
 
 def _add_imported(out: StageWriter, run: Run, sources: list[Imported], number: int) -> None:
     by_target = {source.target: source for source in sources}
-    for score in run.scores if sources else ():
+    for capture, score in zip(run.captures, run.scores, strict=True) if sources else ():
         source = by_target.get(score.target)
         value = source and source.verdict and (score.values or {}).get(source.verdict)
-        if source and isinstance(value, float) and score.verdict != "error":
+        if source and isinstance(value, float) and not capture.error:
             call, verdict = score.call_id, "correct" if value >= 1 else "incorrect"
             out.add(
                 GRADES,

@@ -17,18 +17,20 @@ def imported_sections(run: Run) -> list[Section]:
     findings: list[str] = []
     units = {measure.name: measure.unit for measure in run.rows(OWN_MEASURES)}
     for source in run.rows(IMPORTED):
-        scores = [score for score in run.scores if score.target == source.target]
+        calls = [(c, s) for c, s in zip(run.captures, run.scores, strict=True) if s.target == source.target]
+        scores = [score for _, score in calls]
+        answered = [score for capture, score in calls if not capture.error]
         ours, rows = [float(score.passed) for score in scores if score.method], []
         for name in (name for name in units if _values(scores, name)):
             is_share, printed = units[name] != "number", source.printed.get(name)
             theirs = NO_DATA if printed is None else Cell(_amount(printed, is_share))
             rows.append(Row(name, [theirs, _mean(_values(scores, name), is_share)]))
-            findings += _why(source, name, scores, is_share)
+            findings += _why(source, name, _values(scores, name), _values(answered, name), is_share)
         rows.append(Row("Passed, by our rules", [NO_DATA, _mean(ours, is_share=True)], is_total=True))
         grids.append(Grid(source.target, [f"{source.harness} printed", "Over all calls"], rows))
         rates = (name for name, unit in units.items() if unit == "rate" and _values(scores, name))
         if verdict := source.verdict or next(rates, None):
-            findings += _disagreements(source, verdict, scores)
+            findings += _disagreements(source, verdict, answered)
     return [Section("imported", "The other harness's figures, and ours", grids, findings)] if grids else []
 
 
@@ -47,11 +49,12 @@ def _mean(values: list[float], is_share: bool) -> Cell:
     return Cell(_amount(fsum(values) / len(values), is_share), count)
 
 
-def _why(source: Imported, name: str, scores: list[Score], is_share: bool) -> Iterator[str]:
-    printed, every = source.printed.get(name), _values(scores, name)
+def _why(
+    source: Imported, name: str, every: list[float], answered: list[float], is_share: bool
+) -> Iterator[str]:
+    printed = source.printed.get(name)
     if printed is None or abs(printed - fsum(every) / len(every)) < _ROUNDING:
         return
-    answered = _values([score for score in scores if score.verdict != "error"], name)
     if answered and abs(printed - fsum(answered) / len(answered)) < _ROUNDING:
         why = f"it leaves out {counted(len(every) - len(answered), 'failed call')}. We count each as a miss"
     else:
@@ -60,7 +63,7 @@ def _why(source: Imported, name: str, scores: list[Score], is_share: bool) -> It
 
 
 def _disagreements(source: Imported, name: str, scores: list[Score]) -> Iterator[str]:
-    both = [s for s in scores if s.method and s.verdict != "error" and s.values and name in s.values]
+    both = [s for s in scores if s.method and s.values and name in s.values]
     split = [s for s in both if s.values and (s.values[name] >= 1) != s.passed]
     if both and not split:
         yield f"{source.target}: {name} and our rules agree on all {counted(len(both), 'answer')}."

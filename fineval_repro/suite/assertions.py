@@ -33,18 +33,28 @@ def read_assertions(given: Iterable[Any]) -> Asserted:
     """Each is a cell, such as `contains: 4,210`, or a mapping of `type` and `value`."""
     found = Asserted([], [], [], [])
     for kind, value in map(_parts, given):
+        # As a figure, 38 is not found in 380.
+        is_figure = kind in ("contains", "icontains") and _FIGURE.fullmatch(str(value))
+        match = _OF_TEXT.fullmatch(kind)
         if value in (None, "") or "{{" in str(value) or str(value).startswith("file://"):
             found.refused.append(kind)
         elif kind in _RUBRICS:
             found.points.append(_SAYS.sub("", str(value)))
-        # As a figure, 38 is not found in 380.
-        elif kind in _ANSWERS or (kind in ("contains", "icontains") and _FIGURE.fullmatch(str(value))):
-            (found.points if found.expected else found.expected).append(str(value))
-        elif match := _OF_TEXT.fullmatch(kind):
-            found.required_patterns.append(_pattern(match, value))
+        elif kind in _ANSWERS or is_figure:
+            found.expected.append(str(value))
+        elif match and _compiles(pattern := _pattern(match, value)):
+            found.required_patterns.append(pattern)
         else:
             found.refused.append(kind)
-    return found
+    # Each of several is a fact to cover, and none is the answer alone.
+    return found._replace(expected=[], points=found.points + found.expected) if found.expected[1:] else found
+
+
+def _compiles(pattern: str) -> bool:
+    try:
+        return bool(re.compile(pattern))
+    except re.error:
+        return False
 
 
 def _parts(assertion: Any) -> tuple[str, Any]:
@@ -59,7 +69,7 @@ def _pattern(kind: re.Match[str], value: Any) -> str:
     texts = value if isinstance(value, list) else str(value).split(",") if several else [value]
     literals = [re.escape(str(text).strip()) for text in texts]
     if kind[0].endswith("regex"):
-        pattern = str(value)
+        pattern = re.sub(r"\(\?<(?=\w)", "(?P<", str(value))  # JavaScript names a group otherwise.
     elif kind[0].endswith("starts-with"):
         pattern = rf"\A\s*{literals[0]}"
     else:

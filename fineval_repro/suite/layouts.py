@@ -92,6 +92,8 @@ def _inspect(entry: Entry, labels: Collection[str]) -> Entry:
     if isinstance(choices := entry.get("choices"), list):
         options = (f"{letter}) {choice}" for letter, choice in zip(ascii_uppercase, choices, strict=False))
         row["question"] = "\n".join([str(row["question"]), *options])
+        # Here a list is of the choices that must all be picked.
+        row |= {n: ", ".join(row[n]) for n in ("target", "expected") if isinstance(row.get(n), list)}
     return _with_labels(row, entry, labels)
 
 
@@ -99,6 +101,9 @@ def conversation(prompt: Any) -> Entry:
     """The columns `question` and `history`, from a text or a list of chat messages."""
     if not (isinstance(prompt, list) and prompt and all(isinstance(each, dict) for each in prompt)):
         return {"question": prompt}
+    # What follows the user's last message only starts the answer off.
+    end = max((place for place, each in enumerate(prompt) if each.get("role") == "user"), default=len(prompt))
+    prompt = prompt[: end + 1]
     *history, last = ({"role": each.get("role"), "content": text_of(each.get("content"))} for each in prompt)
     return {"question": last["content"], "history": history}
 

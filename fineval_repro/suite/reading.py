@@ -198,8 +198,6 @@ class _CaseReader:
         row.problems.extend(
             f"the assertion {kind!r:.60} cannot be honoured; {_INSTEAD}" for kind in asserted.refused
         )
-        for pattern in asserted.required_patterns:
-            row.attempt(ASSERTIONS, partial(parse.pattern, pattern))
         answers = [*self._answers(row), *asserted.expected]
         fields: dict[str, Any] = {
             "expected": answers[0] if answers else None,

@@ -151,3 +151,7 @@ def test_a_table_that_is_nearly_all_gaps_is_refused():
     rows = "<tr>" + "<td>1" * 3000 + "<tr><td colspan=1000><td colspan=1000><td>1" * 3000
     with pytest.raises(InputError, match="empty cells for each full one"):
         read_html(f"<table>{rows}")
+
+
+def test_a_struck_out_figure_does_not_join_its_replacement():
+    assert read("", "<p>Capex <del>340</del><ins>365</ins>, tax <s>1</s>2</p>") == "Capex 365, tax 2"

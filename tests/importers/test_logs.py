@@ -68,7 +68,7 @@ def sample(name, answer, score, key="420", **more):
 
 def inspect_log(path, samples, task="figures", model="openai/m"):
     spec = {"task": task, "model": model, "dataset": {}, "scorers": [{"name": "match"}]}
-    path.write_text(json.dumps({"eval": spec, "samples": samples}, indent=2))
+    path.write_text(json.dumps({"status": "success", "eval": spec, "samples": samples}, indent=2))
     return path
 
 
@@ -103,7 +103,7 @@ def test_a_corrected_key_sets_the_harnesss_verdict_aside(log, tmp_path):
 
 def test_tasks_share_a_target_and_a_second_run_of_one_is_another(tmp_path):
     logs = [
-        inspect_log(tmp_path / f"{n}.json", [sample(1, answer, "C")], task)
+        inspect_log(tmp_path / f"{n}.json", [sample(1, answer, "C", input=f"Figure {task}?")], task)
         for n, (task, answer) in enumerate([("one", "420"), ("two", "420"), ("one", "$420")])
     ]
     roster = json.loads((imported(tmp_path, *logs).run_until().archive / "run/roster.json").read_text())
@@ -125,6 +125,7 @@ def test_a_models_path_is_no_name_and_a_score_with_no_pass_mark_is_no_verdict(tm
         (lambda data: data[:-200], "cannot be read as a log of Inspect"),
         (lambda data: data.replace(b'"epoch"', b'"era"'), "KeyError: 'epoch'"),
         (lambda _: b"id,answer\n1,2\n", "neither an archive nor a log"),
+        (lambda data: data.replace(b'"success"', b'"cancelled"'), "did not finish"),
         (lambda _: b"", "neither an archive nor a log"),
     ],
 )
@@ -133,3 +134,31 @@ def test_a_damaged_log_is_named_and_nothing_is_written(log, tmp_path, change, me
     with pytest.raises(InputError, match=message):
         imported(tmp_path, log)
     assert not (tmp_path / "project").exists()
+
+
+def test_a_failed_call_with_no_key_and_a_system_prompt_do_no_harm(tmp_path):
+    turns = [("system", "SECRET"), ("user", "How many?"), ("assistant", "The answer is")]
+    asked = [{"role": role, "content": text} for role, text in turns]
+    samples = [sample("a", "420", "C", "", input=asked), sample("b", "", None, "", error={"message": "x"})]
+    project = imported(tmp_path, inspect_log(tmp_path / "log.json", samples)).run_until()
+    assert read_rows(project.root / "suite.jsonl")[0] == {"id": "a", "question": "How many?"}
+    assert verify(project.archive).ok
+
+
+def test_a_second_log_with_another_key_brings_its_answers_and_not_its_verdicts(tmp_path):
+    logs = [inspect_log(tmp_path / f"{k}.json", [sample("a", "7", "C", k)], model=k) for k in ("420", "7")]
+    assert imported(tmp_path, *logs).run_until().metrics["7"]["best_passed"] == 0
+
+
+def test_two_batches_with_the_same_ids_keep_their_own_answers(tmp_path):
+    for model in ("gpt-4", "gpt-4o"):
+        request = {"model": model, "messages": [{"role": "user", "content": "Who?"}]}
+        reply = {"model": f"{model}-2026-01-01", "choices": [{"message": {"content": model}}]}
+        (tmp_path / f"{model}-in.jsonl").write_text(json.dumps({"custom_id": "a", "body": request}))
+        response = {"status_code": 200, "body": reply}
+        (tmp_path / f"{model}-out.jsonl").write_text(json.dumps({"custom_id": "a", "response": response}))
+    project = imported(tmp_path, *sorted(tmp_path.glob("*.jsonl")))
+    assert [read_rows(project.root / f"answers/{n}.jsonl")[0]["answer"] for n in (1, 2)] == [
+        "gpt-4",
+        "gpt-4o",
+    ]

@@ -84,7 +84,7 @@ _ROLES = {"table": Role.TABLE, "inline-table": Role.TABLE, "table-row": Role.ROW
 _FIELDS = {"input": Role.FIELD, "option": Role.OPTION}
 _MARKS = {"br": LINE, "img": IMAGE}
 CODE = frozenset(("script", "style", "template"))
-_UNSEEN = CODE | {"title", "noscript", "iframe", "ix:header", "ix:hidden"}
+_UNSEEN = CODE | {"title", "noscript", "iframe", "ix:header", "ix:hidden", "del", "s", "strike"}
 _NEW_PAGE = ("always", "page", "left", "right", "recto", "verso")
 # The height of a frame is not worked out, so what is placed from its bottom follows what is from its top.
 _BOTTOM = 1e6

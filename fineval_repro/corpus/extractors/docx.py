@@ -40,6 +40,7 @@ _NOTES = {"footnoteReference": RELATIONSHIP_TYPE.FOOTNOTES, "endnoteReference": 
 _SYMBOLS = {("Symbol", "2D"): "−", ("Symbol", "B1"): "±", ("Symbol", "A3"): "≤", ("Symbol", "B3"): "≥"}
 _SYMBOLS |= {("Wingdings", code): "☒" for code in ("78", "FD", "FE")}
 _SYMBOLS |= {("Wingdings", code): "☐" for code in ("6F", "A8")}
+_NOT_MEANT = ("vanish", "strike", "dstrike")
 _OFF = ("0", "false", "off")
 _VALUE, _ID = qn("w:val"), qn("w:id")
 _DEEPEST_STYLE = 20
@@ -182,7 +183,7 @@ class _Reader:
     def _run(self, run: Any, paragraph_style: str | None) -> str:
         properties = _child(run, "rPr")
         styles = _value(properties, "rStyle"), paragraph_style
-        if self._setting(properties, "rPr", "vanish", *styles) not in (None, *_OFF):
+        if any(self._setting(properties, "rPr", name, *styles) not in (None, *_OFF) for name in _NOT_MEANT):
             return ""
         text = self._inner(run, paragraph_style)
         is_raised = self._setting(properties, "rPr", "vertAlign", *styles) in ("superscript", "subscript")

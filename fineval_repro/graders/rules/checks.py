@@ -357,6 +357,24 @@ def check_dismissal(question: Question, reading: Reading) -> Finding:
     return Finding(False, False, f"The key says {key}, and the answer does not.")
 
 
+CHOICES = r"[a-h](?:(?:, ?| and |, and )[a-h])*"
+_CHOSEN = re.compile(
+    rf"\b(?:answers?|options?|choices?|rating|rated)(?: is| are)?:? \(?({CHOICES})\b"
+    r"(?! (?!because|since|as )[a-z])"
+    rf"|^\(?({CHOICES})(?:[).:]|$)|\(({CHOICES})\)| ({CHOICES})\.?$"
+)
+
+
+def check_choice(letters: str, reading: Reading) -> Finding:
+    """The key is a letter of a multiple choice, which the article "a" must not pass for."""
+    stated = [match for sentence in reading.sentences for match in _CHOSEN.finditer(sentence)]
+    named = [match for match in stated if match[1]][-1:] or stated
+    picks = {frozenset(re.findall(r"\b\w\b", match[match.lastindex or 0])) for match in named}
+    said = ", ".join(sorted({letter for pick in picks for letter in pick})) or "none"
+    right = picks == {frozenset(re.findall(r"\b\w\b", letters))}
+    return Finding(right, len(picks) == 1, f"The answer picks {said}, and the key is {letters}.", bool(picks))
+
+
 def check_none(question: Question, reading: Reading) -> Finding:
     right = says_none(reading.sentences, question)
     return Finding(

@@ -12,6 +12,8 @@ from fineval_repro.format.calls import Answer
 from fineval_repro.format.keys import Key, Tolerance
 from fineval_repro.format.scores import Direction, ErrorSize, Method, Verdict
 from fineval_repro.graders.rules.checks import (
+    CHOICES,
+    check_choice,
     check_direction,
     check_dismissal,
     check_fact,
@@ -275,6 +277,8 @@ def expectation_of(expected: str, question: Question, tolerance: Tolerance | Non
     """A key's first sentence is the answer; what follows supports it."""
     sentences = sentences_of(expected) or [expected]
     head, whole = sentences[0], " ".join(sentences)
+    if re.fullmatch(CHOICES, whole):
+        return Expectation("text", partial(check_choice, whole))
     if _INSTRUCTION.search(head) and not quantities_in(head):
         return Expectation("text", partial(check_instruction, whole, question))
     yes = yes_or_no(head)
