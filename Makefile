@@ -7,8 +7,9 @@ COMPILE := uv pip compile --quiet --universal --generate-hashes --no-header --py
 repro: .venv/runtime
 	$(BIN)/python -m fineval_repro repro
 
+# One worker more than there are cores, since many tests wait for a process or a server.
 test: .venv/dev
-	$(BIN)/python -m pytest -n auto --dist worksteal
+	$(BIN)/python -m pytest -n $$(($$(getconf _NPROCESSORS_ONLN) + 1)) --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

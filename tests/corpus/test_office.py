@@ -81,8 +81,7 @@ YEARS = tr("USD", "2023", "2022")
     [
         (p(r("4,2") + r("10") + "<r><tab/><noBreakHyphen/><t>5</t><br/></r>" + r("x")), "4,210 -5\nx"),
         (p(f"<moveFrom>{r('a')}</moveFrom><del><r><delText>b</delText></r></del><ins>{r('c')}</ins>"), "c"),
-        (p(r("340", "<strike/>") + r("365")), "365"),
-        (p(r("305", "<vanish/>") + r("312", '<vanish w:val="0"/>')), "312"),
+        (p(r("305", "<vanish/>") + r("340", "<strike/>") + r("312", '<vanish w:val="0"/>')), "312"),
         (p(r("12.5") + r("2", '<rStyle w:val="Mark"/>')), "12.5 2"),
         (
             p(r("12.5") + '<r><footnoteReference w:id="7"/></r>' + BREAK) + p("b"),

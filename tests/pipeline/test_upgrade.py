@@ -16,7 +16,7 @@ from tests.fixtures import format_1
 from tests.support.projects import Workspace, contents, read_rows
 from tests.support.servers import serving
 
-# Runs the stages up to `export`, and kills itself just before its Nth write to disk.
+# Runs the stages that take over, and kills itself just before its Nth write to disk.
 KILLED_AT = """
 import os, sys
 from fineval_repro.api.projects import run_stage
@@ -30,7 +30,7 @@ def count(event, facts):
         if not left:
             os.kill(os.getpid(), 9)
 sys.addaudithook(count)
-for stage in STAGES[:-1]:
+for stage in STAGES[: STAGES.index("score")]:
     run_stage(stage)
 """
 
