@@ -276,7 +276,7 @@ def take_over_uploads(settings: TargetSettings, context: Context) -> None:
     if not (isinstance(settings, HttpSettings) and settings.ingest):
         return
     from fineval_repro.targets.http import HttpTarget
-    from fineval_repro.targets.loading import Entry, content_of, items_to_load
+    from fineval_repro.targets.uploads import Entry, content_of, items_to_load
 
     home, ingestion, corpus = HttpTarget(settings, context).home, settings.ingest, context.corpus
     if (home / "ledger.jsonl").exists() and not Log(home).size:

@@ -32,9 +32,10 @@ from fineval_repro.messages import say
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.base import Ask, Context, NotLoadedError, Outcome
 from fineval_repro.targets.expressions import finder
-from fineval_repro.targets.loading import Loader, UploadLog, get, open_upload_log
+from fineval_repro.targets.loading import Loader, get
 from fineval_repro.targets.responses import ResponseReader
 from fineval_repro.targets.systems import System, code_behind, system_variables
+from fineval_repro.targets.uploads import UploadLog, open_upload_log
 from fineval_repro.targets.wire import Turns, Wire, as_body, as_text, fill, fill_text, fill_url
 from fineval_repro.web import Client
 
