@@ -141,7 +141,7 @@ def _changed_cases(old: Run, new: Run, file: PrivateFile[Any]) -> list[str] | No
     common = [case_id for case_id in new.places if case_id in old.places]
     before, after = (_commitments(run, file) for run in (old, new))
     # One equal commitment shows that the runs share their salts, so an unequal one is a change.
-    if not (_share_secret(old, new) or any(before[case_id] == after[case_id] for case_id in common)):
+    if not (old.shares_secret_with(new) or any(before[case_id] == after[case_id] for case_id in common)):
         if not (old.has(file) and new.has(file)):
             return None
         before, after = old.by_case(file), new.by_case(file)
@@ -159,12 +159,6 @@ def _same_fingerprint(old: Run, new: Run, file: PublicFile[SuiteFingerprint]) ->
     return before == after if before and after else None
 
 
-def _share_secret(old: Run, new: Run) -> bool:
-    """Only then can their keyed hashes be compared."""
-    before, after = ({system.secret_id for system in run.systems.values()} for run in (old, new))
-    return bool(before & after)
-
-
 def _scorer(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
     before, after = old.manifests["score"], new.manifests["score"]
     if before.versions.get("scorer") != after.versions.get("scorer"):
@@ -178,7 +172,7 @@ def _scorer(old: Run, new: Run) -> Iterator[tuple[Kind, str]]:
 def edited_measures(old: Run, new: Run) -> list[str]:
     """As far as that can be told."""
     before = {
-        measure.name: measure.code_hmac for measure in old.rows(OWN_MEASURES) if _share_secret(old, new)
+        measure.name: measure.code_hmac for measure in old.rows(OWN_MEASURES) if old.shares_secret_with(new)
     }
     return [m.name for m in new.rows(OWN_MEASURES) if before.get(m.name, m.code_hmac) != m.code_hmac]
 
@@ -187,7 +181,7 @@ def _target(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[
     before, after = _facts(old, old_name), _facts(new, new_name)
     name = new_name if old_name == new_name else f"{old_name} to {new_name}"
     details = [run.by_case(SYSTEM_DETAILS).get(n) for run, n in ((old, old_name), (new, new_name))]
-    was_made_of, is_made_of = details if _share_secret(old, new) else (None, None)
+    was_made_of, is_made_of = details if old.shares_secret_with(new) else (None, None)
     known = (
         (was_made_of.settings, is_made_of.settings)
         if was_made_of and is_made_of
@@ -217,7 +211,7 @@ def _models(old: Run, new: Run, old_name: str, new_name: str) -> Iterator[tuple[
     was, now = (
         summary_of(run).targets[run.roster.targets.index(n)] for run, n in ((old, old_name), (new, new_name))
     )
-    hashes_compare = _share_secret(old, new) or not (old.systems or new.systems)
+    hashes_compare = old.shares_secret_with(new) or not (old.systems or new.systems)
     are_named = not any(model.startswith(("sha256:", "hmac:")) for model in (*was.models, *now.models))
     for first, second, what, compares in (
         (was.models, now.models, "model name", hashes_compare or are_named),
@@ -250,7 +244,7 @@ def _changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> li
 
 def _same_code(old: Run, new: Run, before: TargetFacts, after: TargetFacts) -> bool | None:
     """Null if that cannot be told."""
-    if _share_secret(old, new) or not (before.code_hmac or after.code_hmac):
+    if old.shares_secret_with(new) or not (before.code_hmac or after.code_hmac):
         return (before.code_sha256, before.code_hmac) == (after.code_sha256, after.code_hmac)
     was, now = old.manifests["run"].checkouts.get(before.name), new.manifests["run"].checkouts.get(after.name)
     return was.tree == now.tree if was and now and was.state == now.state == "clean" else None
@@ -258,7 +252,7 @@ def _same_code(old: Run, new: Run, before: TargetFacts, after: TargetFacts) -> b
 
 def _is_other_system(old: Run, new: Run, old_name: str, new_name: str) -> bool:
     """Only runs of one project on one corpus can tell, since the hash is keyed and covers the corpus."""
-    is_comparable = _share_secret(old, new) and not any(_corpus(old, new))
+    is_comparable = old.shares_secret_with(new) and not any(_corpus(old, new))
     return is_comparable and old.systems[old_name].system_hmac != new.systems[new_name].system_hmac
 
 

@@ -163,7 +163,7 @@ def have_same_graders(one: Run, other: Run, calls: Iterable[tuple[CallId, CallId
     if not (first.lead and second.lead and first.facts and second.facts):
         return False
     models = [first.facts.model, second.facts.model]
-    is_one_store = len({system.secret_id for run in (one, other) for system in run.systems.values()}) == 1
+    is_one_store = one.shares_secret_with(other)
     if len({m and (m.system_hmac if is_one_store else m.settings_sha256, m.cases) for m in models}) > 1:
         return False
     if first.lack_the_models or second.lack_the_models:

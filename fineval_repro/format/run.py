@@ -120,6 +120,11 @@ class Run:
         """By target. A run of format 1 has none."""
         return {system.target: system for system in self.rows(SYSTEMS)}
 
+    def shares_secret_with(self, other: "Run") -> bool:
+        """Only then can their keyed hashes be compared."""
+        ours, theirs = ({system.secret_id for system in run.systems.values()} for run in (self, other))
+        return bool(ours & theirs)
+
     @property
     def called_at(self) -> datetime:
         """When its last call was made."""
