@@ -25,7 +25,7 @@ from fineval_repro.pipeline import fetch, normalize
 from fineval_repro.pipeline.project import Project
 from fineval_repro.store import Store
 from fineval_repro.suite.coverage import Coverage
-from fineval_repro.suite.reading import SuiteCase, read_suite
+from fineval_repro.suite.reading import SuiteCase, draft_suite
 
 HALVES = ("tuning", "held-out")
 
@@ -41,7 +41,7 @@ def load(folder: Path) -> tuple[Corpus, list[SuiteCase]]:
     normalize.main(project)
     corpus = Corpus.of(project.result("normalize"))
     name, data = read_location(project.settings.suite, folder, project.store)
-    return corpus, list(filter(Coverage(corpus.documents).covers, read_suite(data, name)))
+    return corpus, list(filter(Coverage(corpus.documents).covers, draft_suite(data, name).valid_cases()))
 
 
 def is_gold(citation: Citation, case: SuiteCase) -> bool:

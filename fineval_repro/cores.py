@@ -1,46 +1,82 @@
-"""Spreading Python work over this machine's cores."""
+"""Spreading Python work over this machine's cores.
 
+Helpers are forked, so they have all that the caller has, and only their results are copied. A pool would
+need every input pickled, and would leave the calling process idle with all its memory.
+"""
+
+import fcntl
 import os
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
+import pickle
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO, Any, TypeVar
 
-T = TypeVar("T")
+from fineval_repro.messages import track
+
+S = TypeVar("S", bound=Sequence[Any])
 U = TypeVar("U")
+
+_BATCHES_TO_REPAY_A_PROCESS = 2
+_MOST_PROCESSES = 16
+_PIPE_BYTES = 1 << 20
+# Held while the cores are in use, so that work within a batch is not spread again.
+_spreading = threading.Lock()
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def map_in_processes(function: Callable[[T], U], items: Iterable[T], most_processes: int) -> Iterator[U]:
-    """Like `map`: in order, taking items only as needed. With under two processes, it is `map`."""
-    processes = min(core_count(), most_processes)
-    if processes < 2:
-        yield from map(function, items)
-        return
-    from concurrent.futures import Future, ProcessPoolExecutor
+def spread(function: Callable[[S], U], items: S, batch: int, doing: str | None = None) -> Iterator[U]:
+    """What `function` makes of each slice of `batch` items, in order. `doing` labels a progress bar.
 
-    with ProcessPoolExecutor(processes, initializer=_serve_the_parent) as pool:
-        pending: deque[Future[U]] = deque()
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * processes:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+    The function must change nothing, since it may run in another process. What a helper fails to deliver
+    is done again here, so an error is raised as it would be on one core.
+    """
+    batches: list[Any] = [items[start : start + batch] for start in range(0, len(items), batch)]
+    processes = min(core_count(), _MOST_PROCESSES, len(batches) // _BATCHES_TO_REPAY_A_PROCESS)
+    with ExitStack() as stack:
+        helpers: list[IO[bytes]] = []
+        # A fork would copy the locks that other threads hold, and nobody would release them.
+        if processes > 1 and threading.active_count() == 1 and _spreading.acquire(blocking=False):
+            stack.callback(_spreading.release)
+            for share in range(1, processes):
+                helpers.append(stack.enter_context(_helper(function, batches[share::processes], helpers)))
+        for place, each in enumerate(track(batches, doing, len(batches)) if doing else batches):
+            share = place % (len(helpers) + 1)
+            delivered = _received(helpers[share - 1]) if share else []
+            yield delivered[0] if delivered else function(each)
 
 
-def _serve_the_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
-    import multiprocessing
-    import signal
-    import threading
+def _received(pipe: IO[bytes]) -> list[Any]:
+    with suppress(EOFError, pickle.UnpicklingError):
+        return [pickle.load(pipe)]
+    return []
 
-    def exit_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=exit_with_parent, daemon=True).start()
+@contextmanager
+def _helper(
+    function: Callable[[Any], Any], batches: list[Any], others: list[IO[bytes]]
+) -> Iterator[IO[bytes]]:
+    """A pipe of results. If the caller is killed, the helper ends at its next write."""
+    reading, writing = os.pipe()
+    with suppress(AttributeError, OSError):  # With room for a whole result, neither side waits for the other.
+        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+    with os.fdopen(reading, "rb") as results:
+        with os.fdopen(writing, "wb") as out:
+            if not (process := os.fork()):
+                try:
+                    for pipe in (results, *others):
+                        pipe.close()
+                    for batch in batches:
+                        out.write(pickle.dumps(function(batch)))
+                        out.flush()
+                finally:
+                    os._exit(0)
+        try:
+            yield results
+        finally:
+            os.kill(process, signal.SIGKILL)
+            os.waitpid(process, 0)

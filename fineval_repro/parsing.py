@@ -1,8 +1,12 @@
 """Users' files, from bytes to plain values."""
 
+import hashlib
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BufferedReader
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,13 +24,39 @@ _MOST_YAML_GROWTH = 20
 _LEAST_YAML_ROOM = 4 * limits.MIB
 
 
-def read_user_file(path: Path, limit: int = limits.USER_FILE_BYTES) -> bytes:
+@contextmanager
+def open_user_file(path: Path, limit: int = limits.USER_FILE_BYTES) -> Iterator[BufferedReader]:
     try:
         if path.stat().st_size > limit:
             raise InputError(f"{path} is larger than the limit of {limit // limits.MIB} MiB.")
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", hint="Check the path.") from error
+
+
+def read_user_file(path: Path, limit: int = limits.USER_FILE_BYTES) -> bytes:
+    with open_user_file(path, limit) as file:
+        return file.read()
+
+
+def hash_user_file(path: Path) -> str:
+    with open_user_file(path) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class TextBlocks:
+    """A large file as text, in blocks of whole lines. It can be gone through more than once."""
+
+    path: Path
+    name: str
+
+    def __iter__(self) -> Iterator[str]:
+        with open_user_file(self.path) as file:
+            while block := file.read(limits.MIB):
+                # UTF-16, which is full of NULs, cannot be cut at the byte that ends a line.
+                yield decode_text(block + (file.read() if b"\0" in block else file.readline()), self.name)
 
 
 def decode_text(data: bytes, name: str) -> str:

@@ -1,9 +1,8 @@
 """Every measure, defined once on all that is public of a call. All figures read this list."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
@@ -11,7 +10,7 @@ from fineval_repro.analysis.people import preferences_by_call
 from fineval_repro.analysis.statistics import mean
 from fineval_repro.analysis.verdicts import Graded, Verdict, Verdicts, passes
 from fineval_repro.format.calls import CallId, Capture
-from fineval_repro.format.grades import GRADES, JUDGEMENTS, REVIEWS
+from fineval_repro.format.grades import JUDGEMENTS, REVIEWS
 from fineval_repro.format.run import Run
 from fineval_repro.format.scores import OwnMeasure, Score
 from fineval_repro.messages import did_you_mean
@@ -121,35 +120,32 @@ class Call:
         return (self.graded.best or self.score.verdict) == "incorrect"
 
 
-def calls(run: Run) -> Iterator[Call]:
-    """In roster order."""
-    rows: Iterator[Call] = (Call(*pair) for pair in zip(run.captures, run.scores, strict=True))
-    if run.roster.repeats > 1:
-        rows = _with_stability(rows, run.roster.repeats)
-    if any(run.lines(file) for file in (GRADES, REVIEWS, JUDGEMENTS)):
-        rows = _with_later_work(rows, run)
-    return rows
+class Calls:
+    """A run's calls, with what people and the judge have said of them."""
 
+    def __init__(self, run: Run) -> None:
+        self._run, self._verdicts = run, Verdicts.of(run)
+        self._preferences = preferences_by_call(run.rows(JUDGEMENTS))
+        self._reviews: dict[CallId, list[float]] = defaultdict(list)
+        for review in run.rows(REVIEWS):
+            self._reviews[review.call_id].append(review.accepted)
 
-def _with_stability(rows: Iterator[Call], repeats: int) -> Iterator[Call]:
-    while case := list(islice(rows, repeats)):
-        case[0].stability = stability([call.capture for call in case], [call.score for call in case])
-        yield from case
-
-
-def _with_later_work(rows: Iterator[Call], run: Run) -> Iterator[Call]:
-    verdicts, preferences = Verdicts.of(run), preferences_by_call(run.rows(JUDGEMENTS))
-    reviews: dict[CallId, list[float]] = defaultdict(list)
-    for review in run.rows(REVIEWS):
-        reviews[review.call_id].append(review.accepted)
-    for call in rows:
-        call_id = call.score.call_id
-        call.graded = verdicts.graded(call.score)
-        if call_id in reviews:
-            call.accepted = mean(reviews[call_id])
-        if call_id in preferences:
-            call.preferred = mean(preferences[call_id])
-        yield call
+    def of(self, cases: range) -> list[Call]:
+        """In roster order."""
+        run, repeats = self._run, self._run.roster.repeats
+        rows = run.roster.rows_of(cases)
+        calls = list(map(Call, run.captures[rows], run.scores[rows]))
+        for first in range(0, len(calls), repeats) if repeats > 1 else ():
+            case = calls[first : first + repeats]
+            case[0].stability = stability([call.capture for call in case], [call.score for call in case])
+        for call in calls if self._verdicts.grades or self._reviews or self._preferences else ():
+            call_id = call.score.call_id
+            call.graded = self._verdicts.graded(call.score)
+            if call_id in self._reviews:
+                call.accepted = mean(self._reviews[call_id])
+            if call_id in self._preferences:
+                call.preferred = mean(self._preferences[call_id])
+        return calls
 
 
 Topic = Literal[

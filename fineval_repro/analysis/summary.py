@@ -71,7 +71,7 @@ def _segments(table: Table) -> list[Segment]:
 
 
 def _target(facts: TargetFacts, table: Table) -> TargetSummary:
-    seen = table.seen[facts.name]
+    seen = {kind: table.seen[facts.name, kind] for kind in ("verdicts", "errors", "models", "systems")}
     return TargetSummary(
         name=facts.name,
         kind=facts.kind,

@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from math import fsum, inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fineval_repro.analysis.measures import BEST, HEADLINES, MEASURES, Call, Measure, calls, measures_with
+from fineval_repro.analysis.measures import BEST, HEADLINES, MEASURES, Calls, Measure, measures_with
 from fineval_repro.analysis.statistics import (
     holm,
     mean,
@@ -19,10 +18,12 @@ from fineval_repro.analysis.statistics import (
     rounded,
     wilson,
 )
-from fineval_repro.analysis.verdicts import Verdicts
+from fineval_repro.analysis.verdicts import Graded, Verdicts
+from fineval_repro.format.calls import CAPTURES, Failure
 from fineval_repro.format.grades import GRADES
+from fineval_repro.format.keys import CASES
 from fineval_repro.format.run import Run
-from fineval_repro.format.scores import OWN_MEASURES, Verdict
+from fineval_repro.format.scores import OWN_MEASURES, SCORES, Verdict
 from fineval_repro.format.summary import TOTAL, Difference, Figure, PairedTargets
 
 FIRST_LABELS = ("kind", "difficulty", "company")
@@ -79,8 +80,6 @@ def weakest_first(segments: Sequence[Segment], values: Callable[[Segment], Seque
     return sorted(segments, key=order)
 
 
-_BATCH = 500
-
 Values = list[float | None]
 
 
@@ -133,27 +132,84 @@ class Column:
         return Column(self.measure, answered, ())
 
 
-class Table:
+Cited = tuple[tuple[str | None, int | None], ...]
+
+
+@dataclass
+class Columns:
+    """What is known of some cases and their calls, in roster order."""
+
+    labels: list[Mapping[str, str]] = field(default_factory=list)
+    newer_documents: list[int | None] = field(default_factory=list)
+    """These two have a place for every case, and the other lists one for every call."""
+    values: dict[str, Values] = field(default_factory=dict)
+    """By measure. Only for measures that apply to some call."""
+    verdicts: list[Verdict] = field(default_factory=list)
+    graded: list[Graded] = field(default_factory=list)
+    failures: list[Failure | None] = field(default_factory=list)
+    cited: list[Cited] = field(default_factory=list)
+    """Documents and pages, without the IDs that a target invents."""
+    seen: dict[tuple[str, str], Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    """By target and kind: how often each verdict, error, model and system occurred."""
+    citing: set[str] = field(default_factory=set)
+    """The targets that cite a document."""
+
+
+def _columns(run: Run, every_call: Calls, measures: Sequence[Measure], cases: range) -> Columns:
+    calls, rows = every_call.of(cases), run.cases[cases.start : cases.stop]
+    values = {measure.name: list(map(measure.value, calls)) for measure in measures}
+    part = Columns(
+        labels=[case.labels for case in rows],
+        newer_documents=[case.newer_documents for case in rows],
+        values={name: column for name, column in values.items() if column.count(None) < len(column)},
+        verdicts=[call.score.verdict for call in calls],
+        graded=[call.graded for call in calls],
+        failures=[call.capture.error for call in calls],
+        cited=[tuple([(each.document_id, each.page) for each in call.capture.citations]) for call in calls],
+    )
+    for call in calls:
+        capture, target = call.capture, call.capture.target
+        part.seen[target, "verdicts"][call.score.verdict] += 1
+        if call.has_failed:
+            part.seen[target, "errors"][capture.error.kind if capture.error else "empty"] += 1
+        if target not in part.citing and any(cited.document_id for cited in capture.citations):
+            part.citing.add(target)
+        if capture.model:
+            part.seen[target, "models"][capture.model] += 1
+        if capture.system_sha256:
+            part.seen[target, "systems"][capture.system_sha256] += 1
+    return part
+
+
+class Table(Columns):
+    """Made in one pass over a run's rows. Figures, comparisons and pages are all drawn from it."""
+
     def __init__(self, run: Run) -> None:
+        super().__init__()
         self.roster = run.roster
-        self.labels, self.newer_documents = _case_facts(run)
-        """Each with a place for every case."""
-        self.seen: dict[str, dict[str, Counter[str]]] = defaultdict(lambda: defaultdict(Counter))
-        """By target: how often each verdict, kind of error, model and system occurred."""
-        self.values: dict[str, Values] = {}
-        """By measure, in roster order. Only for measures that apply to some call."""
-        self.verdicts: list[Verdict] = []
-        self.cited: list[int] = []
-        """For telling whether two calls cite the same pages. It leaves out the IDs that a target invents."""
-        self._citing: set[str] = set()
         self.known = measures_with(run.rows(OWN_MEASURES))
         self._leads_with_grades = Verdicts.of(run).lead
         has_grades = self._leads_with_grades or bool(run.rows(GRADES))
         measures = [m for m in self.known.values() if has_grades or m.topic != "people"]
-        rows, done = calls(run), 0
-        while batch := list(islice(rows, _BATCH)):
-            self._add(batch, measures, done)
-            done += len(batch)
+        shared: dict[Any, Any] = {}
+        for part in run.over_cases(partial(_columns, run, Calls(run), measures), CASES, CAPTURES, SCORES):
+            self._add(part, shared)
+
+    def _add(self, part: Columns, shared: dict[Any, Any]) -> None:
+        """Equal labels and citations are `shared`, since they would be most of a large run's memory."""
+        for name in part.values.keys() | self.values.keys():
+            if name not in self.values:
+                self.values[name] = [None] * len(self.verdicts)
+            self.values[name] += part.values.get(name) or [None] * len(part.verdicts)
+        self.labels += [shared.setdefault(("labels", *each, *each.values()), each) for each in part.labels]
+        self.cited += map(shared.setdefault, part.cited, part.cited)
+        self.newer_documents += part.newer_documents
+        self.verdicts += part.verdicts
+        self.graded += part.graded
+        self.failures += part.failures
+        self.citing |= part.citing
+        for key, counts in part.seen.items():
+            self.seen[key].update(counts)
 
     @staticmethod
     def of(run: Run) -> "Table":
@@ -168,27 +224,6 @@ class Table:
         }
         return narrowed
 
-    def _add(self, batch: Sequence[Call], measures: Iterable[Measure], done: int) -> None:
-        for measure in measures:
-            values = list(map(measure.value, batch))
-            if measure.name in self.values:
-                self.values[measure.name] += values
-            elif values.count(None) < len(values):
-                self.values[measure.name] = [*[None] * done, *values]
-        for call in batch:
-            capture, seen = call.capture, self.seen[call.capture.target]
-            self.verdicts.append(call.score.verdict)
-            self.cited.append(hash(tuple([(cited.document_id, cited.page) for cited in capture.citations])))
-            seen["verdicts"][call.score.verdict] += 1
-            if call.has_failed:
-                seen["errors"][capture.error.kind if capture.error else "empty"] += 1
-            if any(cited.document_id for cited in capture.citations):
-                self._citing.add(capture.target)
-            if capture.model:
-                seen["models"][capture.model] += 1
-            if capture.system_sha256:
-                seen["systems"][capture.system_sha256] += 1
-
     @property
     def measures(self) -> list[Measure]:
         return [measure for name, measure in self.known.items() if name in self.values]
@@ -202,9 +237,9 @@ class Table:
     def column(self, target: str, measure: Measure) -> Column:
         if measure is BEST and BEST.name not in self.values:
             measure = MEASURES["passed"]
-        if measure.needs_citations and target not in self._citing:
+        if measure.needs_citations and target not in self.citing:
             return Column(measure, [[None] * len(self.labels)] * self.roster.repeats, ())
-        failed = self._repeats(target, "errors") if self.seen[target]["errors"] else ()
+        failed = self._repeats(target, "errors") if self.seen[target, "errors"] else ()
         if failed and measure.topic == "stability":
             # It is a measure of all of a case's repeats, so it has failed only if they all have.
             failed = [[all(case) for case in zip(*failed, strict=True)]] * len(failed)
@@ -216,17 +251,6 @@ class Table:
         start = self.roster.targets.index(target) * self.roster.repeats
         stride = len(self.roster.targets) * self.roster.repeats
         return [self.values[measure][start + repeat :: stride] for repeat in range(self.roster.repeats)]
-
-
-def _case_facts(run: Run) -> tuple[list[Mapping[str, str]], list[int | None]]:
-    """Cases with equal labels share one mapping, which is most of the memory of a large suite."""
-    shared: dict[tuple[tuple[str, str], ...], Mapping[str, str]] = {}
-    facts = {
-        case.case_id: (shared.setdefault(tuple(case.labels.items()), case.labels), case.newer_documents)
-        for case in run.cases
-    }
-    in_order = [facts[case_id] for case_id in run.roster.cases]
-    return [labels for labels, _ in in_order], [newer for _, newer in in_order]
 
 
 # What people and judges did says little of the targets' difference, as they saw only some answers.

@@ -1,24 +1,29 @@
 """Grading answers from Python, with no project. docs/scoring.md has examples."""
 
 import os
-from collections.abc import Callable, Mapping
-from functools import cached_property
+import pickle
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property, partial
+from itertools import chain, islice, starmap
 from pathlib import Path
+from tempfile import TemporaryFile
 from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import ValidationError
 
+from fineval_repro.cores import spread
 from fineval_repro.errors import InputError
-from fineval_repro.format.calls import Answer, Citation
+from fineval_repro.format.calls import Answer, Citation, Query
 from fineval_repro.format.keys import Key, Tolerance
+from fineval_repro.format.run import Lines
 from fineval_repro.format.settings import GraderSettings, RunSettings
 from fineval_repro.graders.citations import Passage, cites_document, cites_page, gold_of, meets_rules
 from fineval_repro.graders.functions import Value, apply, arguments_of, failed
 from fineval_repro.graders.rules import Grading, grade_answer
 from fineval_repro.messages import counted, say, some
-from fineval_repro.parsing import explain, read_user_file
-from fineval_repro.suite.reading import Suite, SuiteCase, draft_suite
+from fineval_repro.parsing import explain
+from fineval_repro.suite.reading import Suite, SuiteCase, open_suite
 from fineval_repro.tables import ANSWER_ALIASES, Row, read_table
 
 if TYPE_CHECKING:
@@ -27,6 +32,11 @@ if TYPE_CHECKING:
 __all__ = ["GradedAnswer", "Grading", "InputError", "Key", "Tolerance", "grade", "grade_files"]
 
 _CITATION_COLUMNS = {"citations", "document_id"}
+_CITATION_MEASURES = ("cite_valid", "page_valid", "rules_met")
+_ROWS_AT_ONCE, _ROWS_PER_BATCH = 2000, 100
+
+# A case's ID, query and key, with an answer to it.
+_Asked = tuple[str, Query, Key, Answer]
 
 
 class GradedAnswer(NamedTuple):
@@ -75,43 +85,67 @@ def grade_files(
     `columns` is that of `suite:` in params.yaml, and `model` and `functions` are those of `score:`.
     An `InputError` names every bad row. A note on standard error names the cases that have no answer.
     """
-    later = _LaterWork(model, functions or {}) if model or functions else None
-    # First, so that a large file's bytes are gone before the suite takes its memory.
-    rows = read_table(
-        read_user_file(Path(answers)), str(answers), required=("answer",), aliases=ANSWER_ALIASES
-    )
-    cases = _Cases(draft_suite(read_user_file(Path(suite)), str(suite), columns=columns or {}))
-    graded, problems, has_citations, has_pages = [], [], False, False
-    for place, row in enumerate(rows):
-        cites = not _CITATION_COLUMNS.isdisjoint(row.cells)
-        has_citations |= cites
+    return list(graded_answers(Path(suite), Path(answers), columns or {}, model, functions or {}))
+
+
+def graded_answers(
+    suite: Path,
+    answers: Path,
+    columns: Mapping[str, str],
+    model: Mapping[str, Any] | None,
+    functions: Mapping[str, Callable[..., Any] | str],
+) -> Iterator[GradedAnswer]:
+    """Like `grade_files`, in little memory. None is given until every row is known to be sound."""
+    later = _LaterWork(model, functions) if model or functions else None
+    rows = read_table(answers, str(answers), required=("answer",), aliases=ANSWER_ALIASES)
+    cases = _Cases(*open_suite(suite, str(suite), columns=columns))
+    parts, problems, has_citations, has_pages = 0, [], False, False
+    with TemporaryFile() as aside:
+        while some_rows := list(islice(rows, _ROWS_AT_ONCE)):
+            has_citations |= any(not _CITATION_COLUMNS.isdisjoint(row.cells) for row in some_rows)
+            matched = [(row, cases.answered_by(row)) for row in some_rows]
+            for part in spread(partial(_grade_rows, cases, keeps=bool(later)), matched, _ROWS_PER_BATCH):
+                parts, has_pages = parts + 1, has_pages or part.has_pages
+                problems += part.problems
+                aside.write(part.pickled)
+            del some_rows, matched
+        if problems or not parts:
+            raise InputError(
+                f"{answers} cannot be graded." if problems else f"{answers} has no answers.",
+                problems=problems,
+                hint=f"Each row needs the id or the question of a case in {suite}, and the answer as text.",
+            )
+        cases.check_coverage(str(answers))
+        absent = () if has_pages else ("page_valid",) if has_citations else _CITATION_MEASURES
+        aside.seek(0)
+        kept = chain.from_iterable(pickle.load(aside) for _ in range(parts))
+        while some_kept := list(islice(kept, _ROWS_AT_ONCE)):
+            graded = [each._replace(**dict.fromkeys(absent)) if absent else each for each, _ in some_kept]
+            yield from later.added_to(graded, [asked for _, asked in some_kept]) if later else graded
+
+
+class _Part(NamedTuple):
+    pickled: bytes
+    """A list of graded answers, each with what a model or a function needs of it, if there is one."""
+    problems: list[str]
+    has_pages: bool
+
+
+def _grade_rows(cases: "_Cases", matched: list[tuple[Row, int | str]], *, keeps: bool) -> _Part:
+    graded, problems, has_pages = [], [], False
+    for row, place in matched:
         try:
-            case = cases.answered_by(row, place)
-            citations = _citations(row, case.key) if cites else ()
-            has_pages |= any(citation.page for citation in citations)
+            if isinstance(place, str):
+                raise ValueError(place)
+            case_id, query, key = cases[place]
+            citations = () if _CITATION_COLUMNS.isdisjoint(row.cells) else _citations(row, key)
         except ValueError as error:
             problems.append(f"{row.where}: {error}")
-        else:
-            answer = Answer(text=row.cells.get("answer", ""), citations=citations)
-            graded += [] if problems else [_graded(case, answer)]
-            if later:
-                later.answers.append((case, answer))
-    if problems or not graded:
-        raise InputError(
-            f"{answers} cannot be graded." if problems else f"{answers} has no answers.",
-            problems=problems,
-            hint=f"Each row needs the id or the question of a case in {suite}, and the answer as text.",
-        )
-    cases.require_all_if_by_place(len(graded), str(answers))
-    answered = {each.id for each in graded}
-    if unanswered := [case_id for case_id in cases.by_id if case_id not in answered]:
-        of_all = f"{len(unanswered):,} of {counted(len(cases.by_id), 'case')}"
-        say(f"note: no answer to {of_all}: {some(unanswered)}.")
-    if not has_citations:
-        graded = [GradedAnswer(each.id, each.grading, each.should_decline) for each in graded]
-    elif not has_pages:
-        graded = [each._replace(page_valid=None) for each in graded]
-    return later.added_to(graded) if later else graded
+            continue
+        has_pages |= any(citation.page for citation in citations)
+        asked = case_id, query, key, Answer(text=row.cells.get("answer", ""), citations=citations)
+        graded.append((_graded(*asked), asked if keeps else None))
+    return _Part(pickle.dumps(graded), problems, has_pages)
 
 
 class _LaterWork:
@@ -121,11 +155,10 @@ class _LaterWork:
         self, model: Mapping[str, Any] | None, functions: Mapping[str, Callable[..., Any] | str]
     ) -> None:
         self._functions, self._grader = functions, _grader(model) if model else None
-        self.answers: list[tuple[SuiteCase, Answer]] = []
 
-    def added_to(self, graded: list[GradedAnswer]) -> list[GradedAnswer]:
+    def added_to(self, graded: list[GradedAnswer], asked: list[_Asked]) -> list[GradedAnswer]:
         if self._functions:
-            columns = [self._values(name, function) for name, function in self._functions.items()]
+            columns = [_values(name, function, asked) for name, function in self._functions.items()]
             rows = (dict(zip(self._functions, row, strict=True)) for row in zip(*columns, strict=True))
             graded = [each._replace(values=row) for each, row in zip(graded, rows, strict=True)]
         if (grader := self._grader) is None:
@@ -133,8 +166,8 @@ class _LaterWork:
         from fineval_repro.graders.model import grading_prompt
 
         prompts = {
-            place: grading_prompt(case.query, case.key, answer.text or "")
-            for place, (case, answer) in enumerate(self.answers)
+            place: grading_prompt(query, key, answer.text or "")
+            for place, (_, query, key, answer) in enumerate(asked)
             if grader.takes(graded[place].grading.verdict, certain=graded[place].grading.certain)
         }
         grader.ask(prompts.values(), RunSettings(), os.urandom(8).hex())
@@ -142,13 +175,12 @@ class _LaterWork:
             graded[place] = graded[place]._replace(model_grade=grade, model_failed=grade is None)
         return graded
 
-    def _values(self, name: str, function: Callable[..., Any] | str) -> list[Value]:
-        try:
-            return apply(
-                function, (arguments_of(c.case_id, c.query, c.key, answer) for c, answer in self.answers)
-            )
-        except Exception as error:
-            raise failed(name, " ".join("".join(format_exception_only(error)).split()).rstrip(".")) from error
+
+def _values(name: str, function: Callable[..., Any] | str, asked: list[_Asked]) -> list[Value]:
+    try:
+        return apply(function, starmap(arguments_of, asked))
+    except Exception as error:
+        raise failed(name, " ".join("".join(format_exception_only(error)).split()).rstrip(".")) from error
 
 
 def _grader(model: Mapping[str, Any]) -> "Grader":
@@ -167,43 +199,71 @@ def _grader(model: Mapping[str, Any]) -> "Grader":
 class _Cases:
     """A row of answers names its case by ID or by question, or in a suite with no IDs by its number."""
 
-    def __init__(self, suite: Suite) -> None:
-        self._suite, self._is_by_place = suite, False
-        self.by_id = {case.case_id: case for case in suite.valid_cases()}
+    def __init__(self, suite: Suite, cases: Iterator[SuiteCase]) -> None:
+        self._has_ids, self._is_by_place, self._rows = suite.has_ids, False, 0
+        self._ids: list[str] = []
+        self._lines = Lines.copy_of(map(self._set_aside, cases))
+        suite.require_valid(self[place][2] for place in range(len(self._ids)))
+        self._places = {case_id: place for place, case_id in enumerate(self._ids)}
+        self._is_answered = bytearray(len(self._ids))
 
-    def answered_by(self, row: Row, place: int) -> SuiteCase:
-        case_id, question, cases = row.cells.get("id"), row.cells.get("question"), self._suite.cases
-        if not all(isinstance(row.cells.get(name, ""), str) for name in ("id", "question", "answer")):
-            raise ValueError("the answer, question or id is a list or a mapping")
-        if case_id in self.by_id:
-            return self.by_id[case_id]
-        if case_id and self._suite.has_ids:
-            raise ValueError(f"the suite has no case {case_id!r:.80}")
+    def _set_aside(self, case: SuiteCase) -> bytes:
+        self._ids.append(case.case_id)
+        return b"%b\n%b\n" % (case.query.as_line(), case.key.as_line())
+
+    def __getitem__(self, place: int) -> tuple[str, Query, Key]:
+        query, key = self._lines[2 * place : 2 * place + 2]
+        return self._ids[place], Query.parser()(query), Key.parser()(key)
+
+    def answered_by(self, row: Row) -> int | str:
+        """The place of the next row's case, or else what is wrong with the row."""
+        self._rows += 1
+        if isinstance(place := self._place(row.cells), int):
+            self._is_answered[place] = True
+        return place
+
+    def _place(self, cells: dict[str, Any]) -> int | str:
+        case_id, question = cells.get("id", ""), cells.get("question", "")
+        if not all(isinstance(cell, str) for cell in (case_id, question, cells.get("answer", ""))):
+            return "the answer, question or id is a list or a mapping"
+        if case_id in self._places:
+            return self._places[case_id]
+        if case_id and self._has_ids:
+            return f"the suite has no case {case_id!r:.80}"
         if question:
-            if len(found := self._by_question.get(question, [])) != 1:
-                raise ValueError(f"the suite has {counted(len(found), 'case')} with this question")
-            return found[0]
-        if self._suite.has_ids:
-            raise ValueError("it has no id")
+            found = self._by_question.get(question, [])
+            return (
+                found[0]
+                if len(found) == 1
+                else f"the suite has {counted(len(found), 'case')} with this question"
+            )
+        if self._has_ids:
+            return "it has no id"
         self._is_by_place |= not case_id
-        number = place + 1 if not case_id else int(case_id) if case_id.isdecimal() else 0
-        if not 0 < number <= len(cases):
-            raise ValueError(f"the suite has no IDs, and no row number {case_id or number}, counting from 1")
-        return cases[number - 1]
+        number = (
+            self._rows if not case_id else int(case_id) if case_id.isdecimal() and len(case_id) < 10 else 0
+        )
+        if not 0 < number <= len(self._ids):
+            return f"the suite has no IDs, and no row number {case_id or number}, counting from 1"
+        return number - 1
 
-    def require_all_if_by_place(self, answers: int, name: str) -> None:
-        if self._is_by_place and answers != len(self.by_id):
+    def check_coverage(self, name: str) -> None:
+        cases = counted(len(self._ids), "case")
+        if self._is_by_place and self._rows != len(self._ids):
             raise InputError(
-                f"{name} has {counted(answers, 'answer')} to {counted(len(self.by_id), 'case')}, and nothing "
-                "says which is which.",
+                f"{name} has {counted(self._rows, 'answer')} to {cases}, and nothing says which is which.",
                 hint="Add a column `question`, or `id` with the number of the suite's row.",
             )
+        if left := [
+            each for each, answered in zip(self._ids, self._is_answered, strict=True) if not answered
+        ]:
+            say(f"note: no answer to {len(left):,} of {cases}: {some(left)}.")
 
     @cached_property
-    def _by_question(self) -> dict[str, list[SuiteCase]]:
-        found: dict[str, list[SuiteCase]] = {}
-        for case in self._suite.cases:
-            found.setdefault(case.query.question, []).append(case)
+    def _by_question(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for place in range(len(self._ids)):
+            found.setdefault(self[place][1].question, []).append(place)
         return found
 
 
@@ -212,18 +272,17 @@ def _citations(row: Row, key: Key) -> tuple[Citation, ...]:
     from fineval_repro.targets.recorded import citations_in
 
     named = {each.document_id for each in key.evidence} | {each.document_id for each in key.citation_rules}
-    return citations_in(row.cells, filter(None, named))
+    return citations_in(row.cells, frozenset(filter(None, named)))
 
 
-def _graded(case: SuiteCase, answer: Answer) -> GradedAnswer:
-    key, citations = case.key, answer.citations
-    grading = grade_answer(case.query.question, key, answer)
-    passages = [Passage(citation, None, counts=grading.verdict != "error") for citation in citations]
+def _graded(case_id: str, query: Query, key: Key, answer: Answer) -> GradedAnswer:
+    grading, gold = grade_answer(query.question, key, answer), gold_of(key)
+    passages = [Passage(citation, None, counts=grading.verdict != "error") for citation in answer.citations]
     return GradedAnswer(
-        case.case_id,
+        case_id,
         grading,
         key.refusal_expected,
-        cites_document(passages, gold_of(key)),
-        cites_page(passages, gold_of(key)),
+        cites_document(passages, gold),
+        cites_page(passages, gold),
         meets_rules(passages, key.citation_rules),
     )

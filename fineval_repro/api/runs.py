@@ -1,6 +1,7 @@
 """Reading archived runs: one case, reports, comparisons and history. Each archive is audited first."""
 
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from fineval_repro.analysis.cases import CaseDetails, GivenGrade, call_details, calls_of, case_details
@@ -10,7 +11,7 @@ from fineval_repro.analysis.measures import unknown_measure
 from fineval_repro.api.results import Comparison, Result
 from fineval_repro.archives import LATEST, PREVIOUS, Archives, find_archive
 from fineval_repro.audit.verify import reopen_archive
-from fineval_repro.cores import map_in_processes
+from fineval_repro.cores import spread
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.files import project_root, write_file
 from fineval_repro.format.run import Archive, Run
@@ -19,8 +20,7 @@ from fineval_repro.store import Store
 from fineval_repro.store.grades import Grades, Item, Subjects
 from fineval_repro.store.runs import owner_of, with_originals
 
-# Fewer archives than this do not repay starting a process for them.
-_ARCHIVES_PER_PROCESS = 8
+_ARCHIVES_PER_BATCH = 4
 
 
 def show(run: str | Path, case_id: str) -> CaseDetails:
@@ -107,7 +107,9 @@ def history(folder: str | Path | None = None, measure: str | None = None) -> His
         raise InputError(
             f"There is no archive in {runs.folder}.", hint="Each `dvc repro` writes one into runs/."
         )
-    audits = list(map_in_processes(_audited, paths, len(paths) // _ARCHIVES_PER_PROCESS))
+    audits = list(
+        chain.from_iterable(spread(lambda some: list(map(_audited, some)), paths, _ARCHIVES_PER_BATCH))
+    )
     archives: list[tuple[Archive, str]] = [
         (reopen_archive(path, audit[0]), audit[1])
         for path, audit in zip(paths, audits, strict=True)

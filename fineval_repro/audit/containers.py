@@ -6,7 +6,6 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import chain
@@ -14,15 +13,12 @@ from pathlib import Path
 from typing import IO, Protocol
 
 from fineval_repro import limits
-from fineval_repro.cores import core_count, map_in_processes
+from fineval_repro.cores import spread
 from fineval_repro.errors import InputError
 
 # Small enough to stay in the processor's cache between the read and the hash.
-BLOCK_BYTES = 64 * 1024
-# From here on, processes pay for their start: threads would queue for the interpreter between small files.
-_MANY_FILES = 5000
-_MOST_WORKERS = 16
-_BATCHES_PER_CORE = 16
+_BLOCK_BYTES = 64 * 1024
+_BATCHES = 64
 # If a file is swapped for a link or a pipe after it was found, fail or read nothing.
 _FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 
@@ -88,28 +84,18 @@ class Folder:
             yield file
 
     def hashes(self, names: Sequence[str]) -> list[str | OSError]:
-        cores = min(core_count(), _MOST_WORKERS)
-        size = len(names) // (cores * _BATCHES_PER_CORE) + 1
-        batches = [names[start : start + size] for start in range(0, len(names), size)]
-        hash_batch = partial(_hash_files, self._root)
-        if len(names) >= _MANY_FILES:
-            return list(chain.from_iterable(map_in_processes(hash_batch, batches, cores)))
-        with ThreadPoolExecutor(cores) as threads:
-            return list(chain.from_iterable(threads.map(hash_batch, batches)))
+        batches = spread(partial(_hashes, self), names, len(names) // _BATCHES + 1)
+        return list(chain.from_iterable(batches))
 
 
-def _hash_files(root: str, names: Sequence[str]) -> list[str | OSError]:
-    """On bare descriptors: for a small file, making a file object costs more than the hash."""
+def _hashes(container: Container, names: Sequence[str]) -> list[str | OSError]:
     hashes: list[str | OSError] = []
     for name in names:
         try:
-            descriptor = os.open(root + name, _FLAGS)
-            try:
+            with container.open(name) as file:
                 state = hashlib.sha256()
-                while block := os.read(descriptor, BLOCK_BYTES):
+                while block := file.read(_BLOCK_BYTES):
                     state.update(block)
-            finally:
-                os.close(descriptor)
             hashes.append(state.hexdigest())
         except OSError as error:
             hashes.append(error)
@@ -146,20 +132,10 @@ class Zip:
             raise OSError(f"the zip is damaged ({error})") from error
 
     def hashes(self, names: Sequence[str]) -> list[str | OSError]:
-        return [self._hash(name) for name in names]
+        return _hashes(self, names)
 
     def close(self) -> None:
         self._file.close()
-
-    def _hash(self, name: str) -> str | OSError:
-        state = hashlib.sha256()
-        try:
-            with self.open(name) as file:
-                while block := file.read(BLOCK_BYTES):
-                    state.update(block)
-        except OSError as error:
-            return error
-        return state.hexdigest()
 
 
 def open_zip(path: Path) -> Zip:

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, Any, NoReturn
+from typing import Any, NoReturn
 
 from fineval_repro import limits
 from fineval_repro.audit.containers import ESCAPES, FINDER_METADATA, Container, is_safe
@@ -72,9 +72,7 @@ def _parse_gnu(data: bytes) -> dict[str, str]:
         line = ended.removesuffix("\r").lstrip()
         if not line or line.startswith("#"):
             continue
-        # Nearly every line is of this plain form, and the patterns take four times as long.
-        is_plain = line[64:66] == "  " and line[:64].isalnum() and len(line) > 66
-        path, digest = (line[66:], line[:64]) if is_plain else _parse_line(line, number)
+        path, digest = _parse_line(line, number)
         if listed.setdefault(path, digest) != digest:
             raise InputError(f"line {number} gives {path!r:.200} a second hash")
     return listed
@@ -113,24 +111,21 @@ class Files:
         self._confirm(name, hashlib.sha256(data).hexdigest())
         return data
 
-    def lines(self, name: str) -> Iterator[bytes]:
-        state = hashlib.sha256()
+    def blocks(self, name: str) -> Iterator[bytes]:
+        """Each is of whole lines."""
+        state, longest = hashlib.sha256(), limits.ARCHIVE_LINE_BYTES
         with self.container.open(name) as file:
-            for line in bounded_lines(file):
-                state.update(line)
-                yield line.removesuffix(b"\n")
+            while block := file.read(min(limits.MIB, longest)):
+                block += file.readline(longest)
+                if len(block) - block.rfind(b"\n", 0, -1) - 1 > longest:
+                    raise InputError(f"has a line longer than the limit of {longest >> 20} MiB")
+                state.update(block)
+                yield block
         self._confirm(name, state.hexdigest())
 
     def _confirm(self, name: str, found: str) -> None:
         if self.hashed.setdefault(name, found) != found:
             raise InputError("changed while it was being checked")
-
-
-def bounded_lines(file: IO[bytes]) -> Iterator[bytes]:
-    while line := file.readline(limits.ARCHIVE_LINE_BYTES + 1):
-        if len(line) > limits.ARCHIVE_LINE_BYTES:
-            raise InputError(f"has a line longer than the limit of {limits.ARCHIVE_LINE_BYTES >> 20} MiB")
-        yield line
 
 
 def check_files(container: Container, audit: Audit) -> Files:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import regex
 
 from fineval_repro import limits, versions
-from fineval_repro.audit.files import bounded_lines, load_json
+from fineval_repro.audit.files import load_json
 from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.records import MOST_BAD_ROWS, open_commitment
 from fineval_repro.audit.rows import describe, differences
@@ -240,7 +240,7 @@ def _read_openings(path: Path, audit: Audit) -> dict[Address, bytes]:
         raise InputError(f"{path} holds no openings.", hint="Ask for a file from `fineval-repro disclose`.")
     lines: dict[Address, bytes] = {}
     with audit.reading(Check.OPENINGS, path.name):
-        for number, line in enumerate(map(bytes.strip, bounded_lines(BytesIO(data))), 1):
+        for number, line in enumerate(map(bytes.strip, BytesIO(data)), 1):
             if audit.failures[Check.OPENINGS] >= MOST_BAD_ROWS:
                 raise InputError(f"was not read past line {number - 1}")
             with audit.reading(Check.OPENINGS, f"{path.name} line {number}"):

@@ -1,7 +1,8 @@
 """Checks 3 to 5: each record against its schema, and the inventories and manifests against each other."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -9,6 +10,7 @@ from pydantic import ValidationError
 from fineval_repro import limits
 from fineval_repro.audit.files import OUR_FORMAT, Files, load_json, parse_inventory
 from fineval_repro.audit.findings import Audit, Check
+from fineval_repro.cores import spread
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Address, Opening, PrivateFile, PublicFile, R, StageFile, StageName
 from fineval_repro.format.hashing import sha256
@@ -31,6 +33,7 @@ from fineval_repro.parsing import explain
 M = TypeVar("M", bound=Manifest)
 
 MOST_BAD_ROWS = 20
+_ROWS_PER_BATCH = 1000
 
 
 @dataclass
@@ -99,9 +102,9 @@ def _refuse_later_formats(files: Files) -> None:
                 require_known_format(named[1].decode(), "The archive")
 
 
-def parse_record(model: type[R], data: bytes) -> R:
+def parse_record(parse: Callable[..., R], data: bytes) -> R:
     try:
-        record = model.model_validate_json(data, strict=True)
+        record = parse(data, strict=True)
     except ValidationError as error:
         raise InputError("does not match its schema", problems=explain(error)[:MOST_BAD_ROWS]) from error
     # A line that is written back byte for byte holds no key twice, and that is the quicker test.
@@ -113,7 +116,7 @@ def parse_record(model: type[R], data: bytes) -> R:
 def open_commitment(file: PrivateFile[R], line: bytes, address: Address, commitment: str) -> R:
     if sha256(line) != commitment:
         raise InputError("is not what the archive committed to: its line was changed or reformatted")
-    opening = parse_record(Opening.of(file.model), line)
+    opening = parse_record(file.parse, line)
     if opening.address != address:
         raise InputError(f"was committed to under another address: {opening.address!r:.200}")
     return opening.value
@@ -146,25 +149,37 @@ class _Reader:
         if self.has(path):
             with self._audit.reading(Check.SCHEMAS, path):
                 if path.endswith(".jsonl"):
-                    lines = Lines.copy_of(self._checked_rows(path, model))
+                    lines = Lines.copy_of(self._within_limit(path))
+                    self._check_rows(path, model, lines)
                 else:
                     lines = [self._files.read(path)]
-                    parse_record(model, lines[0])
+                    parse_record(model.parser(), lines[0])
                 self.count += len(lines)
         return lines if self._audit.failures[Check.SCHEMAS] == before else None
 
-    def _checked_rows(self, path: str, model: type[R]) -> Iterator[bytes]:
-        audit, before = self._audit, self._audit.failures[Check.SCHEMAS]
-        for number, line in enumerate(self._files.lines(path), 1):
-            if number > limits.ARCHIVE_CALLS:
+    def _within_limit(self, path: str) -> Iterator[bytes]:
+        rows = 0
+        for block in self._files.blocks(path):
+            if (rows := rows + block.count(b"\n")) > limits.ARCHIVE_CALLS:
                 raise InputError(f"has more than the limit of {limits.ARCHIVE_CALLS:,} rows")
-            try:
-                parse_record(model, line)
-            except InputError as error:
-                audit.fail_by(Check.SCHEMAS, f"{path} line {number}", error)
-                if audit.failures[Check.SCHEMAS] - before >= MOST_BAD_ROWS:
-                    raise InputError(f"was not read past line {number}") from None
-            yield line
+            yield block
+
+    def _check_rows(self, path: str, model: type[R], lines: Sequence[bytes]) -> None:
+        audit, before, parse = self._audit, self._audit.failures[Check.SCHEMAS], model.parser()
+
+        def faults(rows: range) -> list[tuple[int, InputError]]:
+            found = []
+            for number, line in enumerate(lines[rows.start : rows.stop], rows.start + 1):
+                try:
+                    parse_record(parse, line)
+                except InputError as error:
+                    found.append((number, error))
+            return found[:MOST_BAD_ROWS]
+
+        for number, error in chain.from_iterable(spread(faults, range(len(lines)), _ROWS_PER_BATCH)):
+            audit.fail_by(Check.SCHEMAS, f"{path} line {number}", error)
+            if audit.failures[Check.SCHEMAS] - before >= MOST_BAD_ROWS:
+                raise InputError(f"was not read past line {number}")
 
 
 PAGES = (REPORT, SUMMARY_PAGE)

@@ -2,10 +2,13 @@
 
 import json
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
+
+import orjson
 
 from fineval_repro import limits
 from fineval_repro.analysis.measures import MEASURES
@@ -30,10 +33,11 @@ from fineval_repro.format.calls import (
     Capture,
     Roster,
     SuiteFingerprint,
+    public_response_sha256,
 )
 from fineval_repro.format.documents import DOCUMENTS, FETCHED, SOURCE_URLS, Document, DocumentFacts
 from fineval_repro.format.grades import GRADES, GRADING, JUDGEMENTS, PREFERENCES, REVIEWS, Pair
-from fineval_repro.format.hashing import fingerprint, sha256
+from fineval_repro.format.hashing import sha256
 from fineval_repro.format.keys import CASES, KEYS, KEYS_FINGERPRINT, Key, suite_fingerprint
 from fineval_repro.format.manifest import FORMAT_1_MEASURES
 from fineval_repro.format.names import PUBLIC_EXPORT, SUMMARY
@@ -53,8 +57,13 @@ def check_roster(run: Run, audit: Audit) -> None:
         return
     for names in (roster.cases, roster.targets):
         _check_distinct(Check.ROSTER, ROSTER.path, names, audit)
-    for file, rows in ((CASES, run.cases), (QUERY_COMMITMENTS, run.rows(QUERY_COMMITMENTS))):
-        check_entries(Check.ROSTER, file.path, [row.case_id for row in rows], roster.cases, audit)
+    starts = [b'{"case_id":%b,' % orjson.dumps(case_id) for case_id in roster.cases]
+    per_case: tuple[PublicFile[Any], ...] = (CASES, QUERY_COMMITMENTS)
+    for file in per_case:
+        if not _start_with(run.lines(file), starts, len(starts)):
+            check_entries(
+                Check.ROSTER, file.path, [row.case_id for row in run.rows(file)], roster.cases, audit
+            )
     check_entries(Check.ROSTER, TARGETS.path, [row.name for row in run.rows(TARGETS)], roster.targets, audit)
     for suite in (QUERIES_FINGERPRINT, KEYS_FINGERPRINT):
         if (cases := run.rows(suite)[0].cases) != len(roster.cases):
@@ -63,8 +72,8 @@ def check_roster(run: Run, audit: Audit) -> None:
         check_entries(
             Check.ROSTER, SYSTEMS.path, [row.target for row in run.rows(SYSTEMS)], roster.targets, audit
         )
-    _check_calls(CAPTURES.path, run.captures, roster, calls, audit)
-    _check_calls(SCORES.path, run.scores, roster, calls, audit)
+    _check_calls(CAPTURES, run, starts, audit)
+    _check_calls(SCORES, run, starts, audit)
     opinions: tuple[PublicFile[Any], ...] = (GRADES, REVIEWS, PREFERENCES, JUDGEMENTS)
     for opinion in opinions:
         _check_opinions(opinion.path, run.rows(opinion), roster, audit)
@@ -104,11 +113,19 @@ def _check_distinct(check: Check, path: str, entries: Iterable[Entry], audit: Au
             audit.fail(check, path, f"has {describe(entry)} {uses} times")
 
 
-def _check_calls(path: str, rows: Sequence[CallRecord], roster: Roster, calls: int, audit: Audit) -> None:
-    if len(rows) == calls and all(
-        row.call_id == call_id for row, call_id in zip(rows, roster.calls(), strict=True)
-    ):
+def _start_with(lines: Sequence[bytes], starts: Iterable[bytes], count: int) -> bool:
+    """No row has a key twice (check 4), so its first bytes can show whose it is. If they do not, parse it."""
+    return len(lines) == count and all(map(bytes.startswith, lines, starts))
+
+
+def _check_calls(file: PublicFile[Any], run: Run, cases: list[bytes], audit: Audit) -> None:
+    path, roster, calls = file.path, run.roster, run.roster.size
+    targets = [b'"target":%b,"repeat":' % orjson.dumps(target) for target in roster.targets]
+    repeats = range(1, roster.repeats + 1)
+    starts = (b"%b%b%d," % (case, target, n) for case in cases for target in targets for n in repeats)
+    if _start_with(run.lines(file), starts, calls):
         return
+    rows = run.rows(file)
     # A short roster can owe millions of calls; naming each would cost far more than the archive did.
     if calls > 2 * len(rows) + 1000:
         audit.fail(Check.ROSTER, path, f"has {counted(len(rows), 'row')} for {calls:,} roster entries")
@@ -136,32 +153,48 @@ def _check_opinions(path: str, rows: Sequence[CallRecord | Pair], roster: Roster
 def check_rows(run: Run, audit: Audit) -> None:
     """Needs check 6 to have passed, so that captures and scores pair off."""
     documents = _check_documents(run, audit)
-    keyed = {case.case_id for case in run.rows(CASES) if case.grades_answers}
-    answering = {target.name for target in run.rows(TARGETS) if target.gives_answers}
-    own = {measure.name: measure for measure in run.rows(OWN_MEASURES)}
-    declines: dict[str, bool] = {}
-    times: dict[str, tuple[datetime, datetime]] = {}
-    for capture, score in zip(run.rows(CAPTURES), run.rows(SCORES), strict=True):
-        seen = (capture.captured_at, *times.get(capture.target, ()))
-        times[capture.target] = min(seen), max(seen)
-        graded = capture.case_id in keyed and capture.target in answering
-        for message in _capture_problems(capture, documents):
-            audit.fail(Check.ROWS, f"{CAPTURES.path} {describe(capture.call_id)}", message)
-        for message in (*_score_problems(score, capture, graded), *_value_problems(score, own)):
-            audit.fail(Check.ROWS, f"{SCORES.path} {describe(score.call_id)}", message)
-        if declines.setdefault(score.case_id, score.should_decline) != score.should_decline:
-            audit.fail(
-                Check.ROWS, f"{SCORES.path} case {score.case_id}", "should_decline differs between rows"
-            )
+    times: dict[str, list[datetime]] = defaultdict(list)
+    with_pages: set[str] = set()
+    for seen in run.over_cases(partial(_check_cases, run, documents)):
+        for where, message in seen.problems:
+            audit.fail(Check.ROWS, where, message)
+        for target, span in seen.times.items():
+            times[target] += span
+        with_pages |= seen.with_pages
     for target, system in run.systems.items():
-        if (system.first_call_at, system.last_call_at) != times[target]:
+        if (system.first_call_at, system.last_call_at) != (min(times[target]), max(times[target])):
             audit.fail(Check.ROWS, f"{SYSTEMS.path} {target}", "has other times than the target's captures")
-        cited = (each for row in run.captures if row.target == target for each in row.citations)
-        if not system.gives_pages and any(each.page for each in cited):
+        if not system.gives_pages and target in with_pages:
             audit.fail(Check.ROWS, f"{SYSTEMS.path} {target}", "says it gives no pages, and its captures do")
     _check_published(run, audit)
     _check_grading(run, audit)
     audit.ran[Check.ROWS] = counted(len(run.rows(SCORES)), "call")
+
+
+class _Seen(NamedTuple):
+    problems: list[tuple[str, str]]
+    times: dict[str, tuple[datetime, datetime]]
+    """Of each target's first and last call."""
+    with_pages: set[str]
+
+
+def _check_cases(run: Run, documents: Mapping[str, Document], cases: range) -> _Seen:
+    keyed = {case.case_id for case in run.cases[cases.start : cases.stop] if case.grades_answers}
+    answering = {target.name for target in run.targets if target.gives_answers}
+    own = {measure.name: measure for measure in run.rows(OWN_MEASURES)}
+    captures, scores = run.captures[run.roster.rows_of(cases)], run.scores[run.roster.rows_of(cases)]
+    problems, declines, times = [], dict[str, bool](), defaultdict(list)
+    for capture, score in zip(captures, scores, strict=True):
+        times[capture.target].append(capture.captured_at)
+        graded = capture.case_id in keyed and capture.target in answering
+        for message in _capture_problems(capture, documents):
+            problems.append((f"{CAPTURES.path} {describe(capture.call_id)}", message))
+        for message in (*_score_problems(score, capture, graded), *_value_problems(score, own)):
+            problems.append((f"{SCORES.path} {describe(score.call_id)}", message))
+        if declines.setdefault(score.case_id, score.should_decline) != score.should_decline:
+            problems.append((f"{SCORES.path} case {score.case_id}", "should_decline differs between rows"))
+    with_pages = {capture.target for capture in captures for cited in capture.citations if cited.page}
+    return _Seen(problems, {target: (min(at), max(at)) for target, at in times.items()}, with_pages)
 
 
 def _check_documents(run: Run, audit: Audit) -> dict[str, Document]:
@@ -178,7 +211,7 @@ def _check_documents(run: Run, audit: Audit) -> dict[str, Document]:
 
 
 def _capture_problems(capture: Capture, documents: Mapping[str, Document]) -> Iterator[str]:
-    if capture.public_response_sha256 != fingerprint(capture.public_response()):
+    if capture.public_response_sha256 != public_response_sha256(capture.model_dump()):
         yield "public_response_sha256 does not follow from the row"
     for citation in capture.citations:
         if citation.document_id is not None and citation.document_id not in documents:

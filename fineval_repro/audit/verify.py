@@ -207,7 +207,7 @@ def reopen_archive(path: Path, digest: str) -> "Archive":
         with closing(open_container(path)) as container:
             files = Files(container)
             files.hashed[name] = hashes[name]
-            return Lines.copy_of(files.lines(name)) if name.endswith(".jsonl") else [files.read(name)]
+            return Lines.copy_of(files.blocks(name)) if name.endswith(".jsonl") else [files.read(name)]
 
     listed = parse_inventory(INVENTORY, read(INVENTORY, {INVENTORY: digest})[0])
     manifests = {

@@ -5,9 +5,10 @@ import json
 import sys
 import threading
 import webbrowser
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
@@ -21,6 +22,8 @@ from fineval_repro.messages import counted, say, some
 if TYPE_CHECKING:
     from fineval_repro.api import GradedAnswer
 
+_ROWS_PER_TABLE = 5000
+_WITH_THE_MODEL, _NO_VERDICT = "Passed, with the model's grades", "The model gave no verdict"
 _CITATION_MEASURES = {
     "cite_valid": "Cites a gold document",
     "page_valid": "Cites a gold page",
@@ -53,19 +56,14 @@ def grade(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON line for each answer.")] = False,
 ) -> None:
     """Score a file of answers against a suite, with no project."""
-    from fineval_repro.api import grade_files
+    from fineval_repro.api.grading import graded_answers
 
     grader = {"model": model, "url": url, "key_variable": key_variable, "cases": "all" if every else None}
     named = (each.rpartition("=") for each in function or ())
     functions = {name or where.rpartition(":")[2]: where for name, _, where in named}
     sys.path.append(str(Path.cwd()))
-    graded = grade_files(
-        suite,
-        answers,
-        columns={ours: theirs for ours, _, theirs in (each.partition("=") for each in column or ())},
-        model={name: value for name, value in grader.items() if value},
-        functions=functions,
-    )
+    columns = {ours: theirs for ours, _, theirs in (each.partition("=") for each in column or ())}
+    graded = graded_answers(suite, answers, columns, {k: v for k, v in grader.items() if v}, functions)
     if as_json:
         for answer in graded:
             print(_json_line(answer))
@@ -85,22 +83,26 @@ def _json_line(answer: "GradedAnswer") -> str:
     return json.dumps({"id": answer.id, **graded, **cited, "best_passed": answer.best_passed, **more})
 
 
-def _print_table(graded: list["GradedAnswer"]) -> None:
+def _print_table(graded: Iterator["GradedAnswer"]) -> None:
     from fineval_repro.report.document import Cell, Grid, Row, Section
     from fineval_repro.report.text import print_sections
 
-    rows = [
-        Row(answer.id, [Cell(text) for text in (each.verdict, _yes_no(each.passed), _yes_no(each.certain))])
-        for answer in graded
-        for each in [answer.grading]
-    ]
-    doubts = [f"{a.id}: {a.grading.reason}" for a in graded if not (a.grading.certain or a.model_grade)]
-    by_model = [f"{a.id}: {a.model_grade.verdict}. {a.model_grade.reason}" for a in graded if a.model_grade]
+    totals, doubts, by_model = _Totals(), [], []
+    while some_graded := list(islice(graded, _ROWS_PER_TABLE)):
+        rows = []
+        for answer in some_graded:
+            totals.add(answer)
+            verdict, passed, certain = answer.grading.verdict, answer.grading.passed, answer.grading.certain
+            rows.append(Row(answer.id, [Cell(verdict), Cell(_yes_no(passed)), Cell(_yes_no(certain))]))
+            if answer.model_grade:
+                by_model.append(f"{answer.id}: {answer.model_grade.verdict}. {answer.model_grade.reason}")
+            elif not certain:
+                doubts.append(f"{answer.id}: {answer.grading.reason}")
+        print_sections([Section("answers", "Answers", [Grid("id", ("verdict", "passed", "certain"), rows)])])
     sections = [
-        Section("answers", "Answers", [Grid("id", ("verdict", "passed", "certain"), rows)]),
         Section("model", "Verdicts by a model", findings=by_model),
         Section("uncertain", "Uncertain verdicts, for a person to look at", findings=doubts),
-        Section("totals", "Totals", findings=list(_totals(graded))),
+        Section("totals", "Totals", findings=list(totals.lines())),
     ]
     print_sections(section for section in sections if not section.is_empty)
 
@@ -109,34 +111,43 @@ def _yes_no(value: bool) -> str:
     return "yes" if value else "no"
 
 
-def _totals(graded: list["GradedAnswer"]) -> Iterable[str]:
-    from fineval_repro.format.scores import Verdict
+class _Totals:
+    def __init__(self) -> None:
+        self._verdicts = Counter[str]()
+        self._rates: dict[str, Counter[bool | None]] = defaultdict(Counter)
+        self._values: dict[str, list[float]] = defaultdict(list)
 
-    verdicts = Counter(each.grading.verdict for each in graded)
-    counts = ", ".join(
-        f"{verdicts[verdict]:,} {verdict}" for verdict in get_args(Verdict) if verdict in verdicts
-    )
-    yield f"{counted(len(graded), 'answer')}: {counts}"
-    scored = [each for each in graded if each.grading.method]
-    rates = {
-        "Passed": [each.grading.passed for each in scored],
-        "Declined when it should": [each.grading.passed for each in scored if each.should_decline],
-        "Declined when it should not": [
-            each.grading.verdict == "refused" for each in scored if not each.should_decline
-        ],
-        "Uncertain": [not each.grading.certain for each in scored],
-    }
-    if asked := [each for each in scored if each.model_grade or each.model_failed]:
-        rates = {"Passed, with the model's grades": [each.best_passed for each in scored]} | rates
-        rates["The model gave no verdict"] = [each.model_failed for each in asked]
-    for measure, title in _CITATION_MEASURES.items():
-        rates[title] = [value for each in graded if (value := getattr(each, measure)) is not None]
-    for name, values in rates.items():
-        if values:
-            yield f"{name}: {sum(values):,} of {len(values):,} ({sum(values) / len(values):.1%})"
-    for name in graded[0].values or ():
-        if known := [value for each in graded if (value := (each.values or {})[name]) is not None]:
-            yield f"{name}: {sum(known) / len(known):.4g}, the mean of {len(known):,}"
+    def add(self, answer: "GradedAnswer") -> None:
+        grading, should_decline = answer.grading, answer.should_decline
+        self._verdicts[grading.verdict] += 1
+        rates = {
+            _WITH_THE_MODEL: answer.best_passed,
+            "Passed": grading.passed,
+            "Declined when it should": grading.passed if should_decline else None,
+            "Declined when it should not": None if should_decline else grading.verdict == "refused",
+            "Uncertain": not grading.certain,
+            _NO_VERDICT: answer.model_failed if answer.model_grade or answer.model_failed else None,
+        }
+        for title, value in rates.items():
+            self._rates[title][value if grading.method else None] += 1
+        for measure, title in _CITATION_MEASURES.items():
+            self._rates[title][getattr(answer, measure)] += 1
+        for name, own in (answer.values or {}).items():
+            self._values[name] += [] if own is None else [own]
+
+    def lines(self) -> Iterator[str]:
+        from fineval_repro.format.scores import Verdict
+
+        verdicts = self._verdicts
+        counts = ", ".join(f"{verdicts[each]:,} {each}" for each in get_args(Verdict) if each in verdicts)
+        yield f"{counted(verdicts.total(), 'answer')}: {counts}"
+        known = {title: rate[True] + rate[False] for title, rate in self._rates.items()}
+        for title, rate in self._rates.items():
+            if known[title] and (title != _WITH_THE_MODEL or known[_NO_VERDICT]):
+                yield f"{title}: {rate[True]:,} of {known[title]:,} ({rate[True] / known[title]:.1%})"
+        for name, values in self._values.items():
+            if values:
+                yield f"{name}: {sum(values) / len(values):.4g}, the mean of {len(values):,}"
 
 
 if TYPE_CHECKING:

@@ -1,10 +1,10 @@
 """What all records share, and how a stage's files are declared."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from operator import not_
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Generic, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, StringConstraints
 
@@ -32,8 +32,15 @@ class Record(BaseModel):
     # Building a validator costs start-up time in every stage, so it waits for first use.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    @classmethod
+    def parser(cls) -> Callable[..., Self]:
+        """`model_validate_json`, less the cost of its wrapper, for files of many rows."""
+        if not cls.__pydantic_complete__:
+            cls.model_rebuild()
+        return cls.__pydantic_validator__.validate_json
+
     def as_line(self) -> bytes:
-        return self.model_dump_json().encode()
+        return self.__pydantic_serializer__.to_json(self)
 
     def as_file(self) -> bytes:
         return self.model_dump_json(indent=2).encode() + b"\n"
@@ -96,11 +103,11 @@ class PrivateFile(StageFile[R]):
     published_by: PublishOption | None = None
 
     def open(self, line: bytes) -> Opening[R]:
-        return self._opening.model_validate_json(line)
+        return self.parse(line)
 
     @cached_property
-    def _opening(self) -> type[Opening[R]]:
-        return Opening.of(self.model)
+    def parse(self) -> Callable[..., Opening[R]]:
+        return Opening.of(self.model).parser()
 
 
 def by_case(openings: Iterable[Opening[R]]) -> dict[str, R]:

@@ -1,11 +1,12 @@
 """What targets are told and what they say. No string in a public record was chosen by a target."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import AwareDatetime, Field, JsonValue, NonNegativeFloat
 
+from fineval_repro.cores import spread
 from fineval_repro.format.base import (
     Added,
     Count,
@@ -19,6 +20,11 @@ from fineval_repro.format.base import (
     Sha256,
 )
 from fineval_repro.format.documents import Document
+from fineval_repro.format.hashing import fingerprint
+
+T = TypeVar("T")
+
+_CALLS_PER_BATCH = 200
 
 
 class Turn(Record):
@@ -208,9 +214,19 @@ class Roster(Record):
     def size(self) -> int:
         return len(self.cases) * len(self.targets) * self.repeats
 
-    def calls(self) -> Iterator[CallId]:
-        """In the order of the rows of every per-call file."""
-        for case_id in self.cases:
+    def rows_of(self, cases: range) -> slice:
+        """Where the calls of the cases at these places stand in every per-call file."""
+        per_case = len(self.targets) * self.repeats
+        return slice(cases.start * per_case, cases.stop * per_case)
+
+    def over_cases(self, function: Callable[[range], T], doing: str | None = None) -> Iterator[T]:
+        """What a function makes of the places of the cases, a few at a time, on every core."""
+        batch = -(-_CALLS_PER_BATCH // (len(self.targets) * self.repeats))
+        return spread(function, range(len(self.cases)), batch, doing)
+
+    def calls(self, cases: range | None = None) -> Iterator[CallId]:
+        """Those of the cases at these places, or else all, in the order of every per-call file."""
+        for case_id in self.cases[cases.start : cases.stop] if cases else self.cases:
             for target in self.targets:
                 for repeat in range(1, self.repeats + 1):
                     yield CallId(case_id, target, repeat)
@@ -262,12 +278,14 @@ class Capture(CallRecord):
     finish_reason: FinishReason | None
     usage: Usage
     public_response_sha256: Sha256
-    """The fingerprint of `public_response()`."""
+    """The fingerprint of `error`, `citations`, `model` and `finish_reason`."""
     answer_opening: Sha256
     exchange_opening: Sha256
 
-    def public_response(self) -> JsonValue:
-        return self.model_dump(mode="json", include={"error", "citations", "model", "finish_reason"})
+
+def public_response_sha256(capture: Mapping[str, Any]) -> str:
+    """Of a capture as JSON."""
+    return fingerprint({name: capture[name] for name in ("error", "citations", "model", "finish_reason")})
 
 
 TARGETS = PublicFile("ingest", "targets.jsonl", TargetFacts)

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import orjson
 import rfc8785
 
 from fineval_repro.format.base import Address, Record
@@ -23,16 +24,17 @@ def sha256_file(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-_SORTED_JSON = json.JSONEncoder(ensure_ascii=False, allow_nan=False, sort_keys=True, separators=(",", ":"))
-# All that RFC 8785 writes or sorts otherwise: fractions, huge integers, and characters past 16 bits.
-_NEEDS_RFC_8785 = re.compile(rb"[:,\[]-?(?:\d+[.e]|\d{16})|[\xf0-\xf4]")
+# RFC 8785 writes whole and exponential floats otherwise, and sorts characters past 16 bits otherwise.
+_WHOLE_FLOAT, _EXPONENT = re.compile(rb"\.0[,\]}]"), re.compile(rb"e[-+]?\d+[,\]}]")
+_PAST_16_BITS = re.compile(rb"[\xf0-\xf4]")
 
 
 def canonical(value: Any) -> bytes:
-    """A JSON value in its RFC 8785 form. Where `json` gives the same bytes, it is five times as quick."""
-    with suppress(ValueError, TypeError):
-        data = _SORTED_JSON.encode([value]).encode()
-        if not _NEEDS_RFC_8785.search(data):
+    """A JSON value in its RFC 8785 form. Where orjson gives the same bytes, it is twenty times as quick."""
+    with suppress(orjson.JSONEncodeError):
+        data = orjson.dumps([value], option=orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER)
+        is_wide = not data.isascii() and _PAST_16_BITS.search(data)
+        if not (is_wide or _WHOLE_FLOAT.search(data) or _EXPONENT.search(data)):
             return data[1:-1]
     return rfc8785.dumps(value)
 

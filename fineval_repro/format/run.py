@@ -1,13 +1,14 @@
 """`Run`, the one reader of a run's records, whether they lie in an archive, a zip or the store."""
 
-import threading
+import os
 import weakref
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from datetime import datetime
 from functools import cached_property
-from itertools import accumulate
-from tempfile import SpooledTemporaryFile
+from itertools import accumulate, chain
+from tempfile import TemporaryFile
 from typing import IO, Any, TypeVar, cast
 
 from fineval_repro import limits
@@ -38,8 +39,10 @@ T = TypeVar("T")
 ReadFile = Callable[[StageFile[Any]], Sequence[bytes] | None]
 
 # A parsed row is five times the size of its line, so a longer file is parsed again on each pass.
-_MOST_ROWS_KEPT_PARSED = 5000
+_MOST_ROWS_KEPT_PARSED = 2000
+_MOST_BYTES_IN_MEMORY = 4 * limits.MIB
 _LINES_PER_READ = 256
+_BUFFER_BYTES = 1 << 16
 
 
 class Run:
@@ -149,6 +152,14 @@ class Run:
         trial = self.places[call.case_id] * len(targets) + targets.index(call.target)
         return trial * repeats + call.repeat - 1
 
+    def over_cases(
+        self, function: Callable[[range], T], *files: StageFile[Any], doing: str | None = None
+    ) -> Iterator[T]:
+        """As the roster's. The `files` that the function reads are opened first, to be hashed only once."""
+        for file in files:
+            self.has(file)
+        return self.roster.over_cases(function, doing)
+
     def query(self, case_id: str) -> Query:
         return QUESTIONS.open(self.lines(QUESTIONS)[self.places[case_id]]).value
 
@@ -174,41 +185,50 @@ class Archive(Run):
 
 
 class Lines(Sequence[bytes]):
-    """The lines of an open file, which it owns. Only where they start is kept in memory."""
+    """The lines of an open file, which it owns. Only where they start is kept in memory.
+
+    Threads and forked processes may share it.
+    """
 
     def __init__(self, file: IO[bytes]) -> None:
-        file.seek(0)
-        self._file, self._turn = file, threading.Lock()
-        self._starts = array("q", accumulate(map(len, file), initial=0))
         weakref.finalize(self, file.close)
+        file.seek(0)
+        self._descriptor, self._starts = file.fileno(), array("q", accumulate(map(len, file), initial=0))
 
     @classmethod
-    def copy_of(cls, lines: Iterable[bytes]) -> "Lines":
-        """Held in a file of our own, so that nothing can change them once they are checked."""
-        file = SpooledTemporaryFile(4 * limits.MIB)  # noqa: SIM115
-        try:
-            for line in lines:
-                file.write(line + b"\n")
-        except BaseException:
-            file.close()
-            raise
-        return cls(file)
+    def copy_of(cls, blocks: Iterable[bytes]) -> Sequence[bytes]:
+        """Held in memory or in a file of our own, so that nothing can change them once they are checked."""
+        blocks, first = iter(blocks), bytearray()
+        for block in blocks:
+            first += block
+            if len(first) > _MOST_BYTES_IN_MEMORY:
+                with ExitStack() as on_error:
+                    file = on_error.enter_context(TemporaryFile(buffering=_BUFFER_BYTES))
+                    file.writelines(chain([first], blocks))
+                    file.flush()
+                    on_error.pop_all()
+                return cls(file)
+        return _split(bytes(first))
 
     def __len__(self) -> int:
         return len(self._starts) - 1
 
     def __iter__(self) -> Iterator[bytes]:
-        for first in range(0, len(self), _LINES_PER_READ):
-            yield from self._between(first, min(first + _LINES_PER_READ, len(self)))
+        firsts = range(0, len(self), _LINES_PER_READ)
+        return chain.from_iterable(self[first : first + _LINES_PER_READ] for first in firsts)
 
     def __getitem__(self, index: Any) -> Any:
-        place = range(len(self))[index]
-        return self._between(place, place + 1)[0]
+        places = range(len(self))[index]
+        if isinstance(places, int):
+            return self._read(places, places + 1).removesuffix(b"\n")
+        return _split(self._read(places.start, places.stop))
 
-    def _between(self, first: int, stop: int) -> list[bytes]:
-        with self._turn:
-            self._file.seek(self._starts[first])
-            return self._file.read(self._starts[stop] - self._starts[first]).removesuffix(b"\n").split(b"\n")
+    def _read(self, first: int, stop: int) -> bytes:
+        return os.pread(self._descriptor, self._starts[stop] - self._starts[first], self._starts[first])
+
+
+def _split(data: bytes) -> list[bytes]:
+    return data.removesuffix(b"\n").split(b"\n") if data else []
 
 
 class _Rows(Sequence[R]):
@@ -219,7 +239,8 @@ class _Rows(Sequence[R]):
         return len(self._lines)
 
     def __iter__(self) -> Iterator[R]:
-        return map(self._model.model_validate_json, self._lines)
+        return map(self._model.parser(), self._lines) if self._lines else iter(())
 
     def __getitem__(self, index: Any) -> Any:
-        return self._model.model_validate_json(self._lines[index])
+        parse, found = self._model.parser(), self._lines[index]
+        return list(map(parse, found)) if isinstance(index, slice) else parse(found)

@@ -18,7 +18,7 @@ from fineval_repro.format.names import INVENTORY, MANIFEST
 from fineval_repro.format.settings import Location, Settings
 from fineval_repro.format.target_settings import TargetSettings
 from fineval_repro.messages import say
-from fineval_repro.parsing import read_user_file
+from fineval_repro.parsing import hash_user_file
 from fineval_repro.pipeline import run
 from fineval_repro.pipeline.project import PLAN, Project
 from fineval_repro.store.grades import Grades, Samples
@@ -118,7 +118,7 @@ def corpus_inputs(project: Project) -> dict[str, Any]:
 
 
 def _content(root: Path, location: Location) -> str | None:
-    return sha256(read_user_file(root / location.path)) if location.path else location.sha256
+    return hash_user_file(root / location.path) if location.path else location.sha256
 
 
 def _stamp(path: Path) -> str | None:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from functools import cache, cached_property, partial
@@ -32,7 +32,7 @@ from fineval_repro.store.calls import Generation, query_of
 from fineval_repro.store.results import StageResult
 from fineval_repro.store.runs import StoredRun
 from fineval_repro.targets.base import NotLoadedError
-from fineval_repro.targets.captures import Capturer
+from fineval_repro.targets.captures import Capturer, Tally
 from fineval_repro.targets.checkouts import target_checkouts
 from fineval_repro.targets.kinds import find_systems
 from fineval_repro.targets.mapping_check import MappingCheck
@@ -174,44 +174,37 @@ class _Run:
         with project.writing("run") as out:
             out.started_at = self.started_at
             out.write(ROSTER, selection.roster)
-            capturer = Capturer(out, project.context.corpus.documents, project.context.secret)
+            documents = project.context.corpus.documents
             mapped = (t for t in self.settings.targets if isinstance(t, HttpSettings | PythonSettings))
-            checks = {
-                target.name: MappingCheck(target.name, target.response, capturer.documents)
-                for target in mapped
-            }
-            for call in selection.roster.calls():
-                capturer.add(
-                    call, outcomes := selection.callees[call.target].outcomes(selection.address(call))
-                )
-                if call.target in checks and not outcomes[-1].answer.error:
-                    checks[call.target].see(outcomes[-1])
+            checks = {each.name: MappingCheck(each.name, each.response, documents) for each in mapped}
+            tallies = Capturer(selection.outcomes, documents, checks).write(selection.roster, out)
             try:
-                self._refuse_misreading(checks.values(), capturer)
+                self._refuse_misreading(checks, tallies)
             except FinevalError as error:
                 if not project.is_draft:
                     raise
                 say(f"note: {error}")
             for name, system in ((name, selection.system_of[name]) for name in selection.roster.targets):
-                out.add(SYSTEMS, self._system_facts(name, system, capturer))
+                out.add(SYSTEMS, self._system_facts(name, system, tallies[name]))
                 out.add_private(SYSTEM_DETAILS, ("system", name), _details(name, system))
             inputs = [self.ingested, project.result("queries")]
             result = out.commit(inputs, settings=self.settings.run.model_dump(), checkouts=self.checkouts)
-        self._say_how_it_went(capturer)
+        self._say_how_it_went(tallies)
         return result
 
-    def _refuse_misreading(self, checks: Iterable[MappingCheck], capturer: Capturer) -> None:
-        for check in checks:
-            check.refuse_unmatched()
-        for (name, problem), _ in capturer.problems.most_common():
-            if name not in capturer.answering and not self.selection.callees[name].keep_going:
+    def _refuse_misreading(self, checks: Mapping[str, MappingCheck], tallies: Mapping[str, Tally]) -> None:
+        for name, check in checks.items():
+            check.refuse_unmatched(tallies[name].matches)
+        for name, tally in tallies.items():
+            if not tally.is_answering and not self.selection.callees[name].keep_going:
+                [(problem, _)] = tally.problems.most_common(1)
                 raise TargetError(
-                    f"No stored call to {name} gives an answer: {capturer.examples[name, problem]}.",
+                    f"No stored call to {name} gives an answer: {tally.examples[problem]}.",
                     hint="Correcting `response` or `expect` costs no call. `fineval-repro repro --fresh "
                     f"{name}` asks again, and `keep_going: true` counts them all as errors.",
                 )
 
-    def _system_facts(self, name: str, system: System, capturer: Capturer) -> SystemFacts:
+    def _system_facts(self, name: str, system: System, tally: Tally) -> SystemFacts:
         generation, used = system.generation, set(system.owed())
         queries = set(map(query_of, used))
         others = Counter(
@@ -224,29 +217,31 @@ class _Run:
             target=name,
             identified=not (generation.unidentified or generation.is_aside),
             generation=generation.number or 1,
-            first_call_at=capturer.times[name][0],
-            last_call_at=capturer.times[name][1],
+            first_call_at=min(tally.times),
+            last_call_at=max(tally.times),
             other_calls=others.total(),
             other_runs=sum(each is not generation and not each.is_aside for each in others),
             retried_calls=len(generation.calls.reopened.intersection(system.owed(name))),
-            gives_pages=name in capturer.giving_pages,
-            gives_excerpts=name in capturer.giving_excerpts,
+            gives_pages=bool(tally.citations["page"]),
+            gives_excerpts=bool(tally.citations["excerpt"]),
             commit=generation.unidentified and generation.unidentified.commit,
             system_hmac=system.public_hash(repr(sorted(system.dependencies.read_by(generation).items()))),
             secret_id=keyed_hash(self.project.context.secret, b"which secret"),
             documents_not_loaded=self.loaded[name].not_loaded,
         )
 
-    def _say_how_it_went(self, capturer: Capturer) -> None:
+    def _say_how_it_went(self, tallies: Mapping[str, Tally]) -> None:
         tell = self.project.tell
-        for (target, problem), times in capturer.problems.most_common():
-            tell(f"run: {target}, {counted(times, 'call')} failed: {capturer.examples[target, problem]}")
-        for target, strays in (+capturer.strays).items() if capturer.documents else ():
-            say(f"note: no document of the corpus matches {counted(strays, 'citation')} of {target}.")
-        for name in (t.name for t in self.facts if t.kind in ("http", "python") and capturer.documents):
-            if name not in capturer.citing:
+        for name, tally in tallies.items():
+            for problem, times in tally.problems.most_common():
+                tell(f"run: {name}, {counted(times, 'call')} failed: {tally.examples[problem]}")
+        for target in self.facts if self.project.context.corpus.documents else ():
+            name, cited = target.name, tallies[target.name].citations
+            if strays := cited["stray"]:
+                say(f"note: no document of the corpus matches {counted(strays, 'citation')} of {name}.")
+            if target.kind in ("http", "python") and not cited["all"]:
                 tell(f"note: {name} cited nothing. If its replies have citations, set `response.citations`.")
-            elif name not in capturer.giving_pages:
+            elif target.kind in ("http", "python") and not cited["page"]:
                 tell(f"note: {name} has no page figures. If its citations have pages, set `response.page`.")
         if not any(self.selection.missing.values()) and ASKING_VARIABLE not in os.environ:
             tell("note: `dvc repro` reuses stored calls, even with -f. `fineval-repro repro -f` asks afresh.")

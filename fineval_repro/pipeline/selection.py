@@ -26,7 +26,7 @@ from fineval_repro.pipeline.ingest import make_targets
 from fineval_repro.pipeline.project import Project
 from fineval_repro.store.calls import CallLog, Generation
 from fineval_repro.store.results import StageResult
-from fineval_repro.targets.base import Ask, refuse_dropping
+from fineval_repro.targets.base import Ask, Outcome, refuse_dropping
 from fineval_repro.targets.kinds import find_systems
 from fineval_repro.targets.loop import Call, Callee, Loop
 from fineval_repro.targets.systems import System, ways_to_identify
@@ -212,6 +212,9 @@ class Selection:
 
     def address(self, call: CallId) -> str:
         return self.system_of[call.target].address(call)
+
+    def outcomes(self, call: CallId) -> list[Outcome]:
+        return self.callees[call.target].outcomes(self.address(call))
 
     def _calls(self, asks: Mapping[str, Ask]) -> Iterator[Call]:
         for call in self.roster.calls():

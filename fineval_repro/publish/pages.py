@@ -5,11 +5,11 @@ from pathlib import Path
 from fineval_repro.analysis.comparison import Comparison
 from fineval_repro.analysis.history import History
 from fineval_repro.archives import FAILED, PASSED, Archives
-from fineval_repro.audit.verify import open_archive
 from fineval_repro.errors import InputError
 from fineval_repro.files import PARAMS, write_file
 from fineval_repro.format.names import INVENTORY, REPORT, SUMMARY_PAGE
 from fineval_repro.format.run import Run
+from fineval_repro.publish.known import open_known
 from fineval_repro.publish.private_files import write_private
 from fineval_repro.report.history import history_page
 from fineval_repro.report.html import comparison_page, report_page
@@ -22,7 +22,7 @@ from fineval_repro.store.runs import with_originals
 def redraw(path: Path, out: Path, store: Store | None) -> list[Path]:
     """With a store, the page and the table of cases are private: they show what the archive withholds."""
     _check_destination(out)
-    archive = open_archive(path)
+    archive = open_known(path, Store.from_environment())
     summary, export = archive.summary, archive.export
     shown = with_originals(archive, store) if store else archive
     gates = _gates(path, archive.name) if store else None

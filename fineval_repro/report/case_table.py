@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import repeat
 from typing import Any
 
 from fineval_repro.analysis.cases import call_details
-from fineval_repro.analysis.measures import Call, Measure, calls, measures_with
+from fineval_repro.analysis.measures import Measure, measures_with
+from fineval_repro.analysis.table import Table
 from fineval_repro.format.calls import ANSWERS, QUESTIONS, Query
 from fineval_repro.format.grades import GRADE_DETAILS, PREFERENCES
 from fineval_repro.format.keys import KEYS, Key
@@ -36,25 +39,28 @@ def case_data(run: Run, summary: Summary, *, is_private: bool) -> dict[str, Any]
         "segments": segments,
         "measures": [[m.name, m.title.removesuffix(", median"), m.unit] for m in measures],
         "cases": [
-            [case, case_segments[case], *_case_text(questions.get(case), keys.get(case))]
-            for case in run.roster.cases
+            (case, places, *_case_text(questions.get(case), keys.get(case)))
+            for case, places in zip(run.roster.cases, case_segments, strict=True)
         ],
-        "calls": [_call(call, measures, documents, bool(summary.grading)) for call in calls(run)],
+        "calls": list(_calls(Table.of(run), measures, documents, bool(summary.grading))),
         "answers": list(_answers(run)),
         "given": [_given(questions[case]) for case in run.roster.cases] if is_private else [],
         "preferences": _preferences(run),
     }
 
 
-def _segments(run: Run, summary: Summary) -> tuple[list[tuple[str, str | None]], dict[str, list[int]]]:
+def _segments(run: Run, summary: Summary) -> tuple[list[tuple[str, str | None]], list[list[int]]]:
     """All segments, and each case's places among them. A label's pool of rare values has the value None."""
     reported = [(segment.label, segment.value) for segment in summary.segments if segment.label]
     places = {segment: place for place, segment in enumerate(reported)}
-    by_case = {}
-    for case in run.cases:
-        own = [places.setdefault(segment, len(places)) for segment in case.labels.items()]
-        rare = (label for label, place in zip(case.labels, own, strict=True) if place >= len(reported))
-        by_case[case.case_id] = own + [places.setdefault((label, None), len(places)) for label in rare]
+
+    @cache
+    def places_of(*labels: tuple[str, str]) -> list[int]:
+        own = [places.setdefault(segment, len(places)) for segment in labels]
+        rare = (label for (label, _), place in zip(labels, own, strict=True) if place >= len(reported))
+        return own + [places.setdefault((label, None), len(places)) for label in rare]
+
+    by_case = [places_of(*labels.items()) for labels in Table.of(run).labels]
     return list(places), by_case
 
 
@@ -65,7 +71,7 @@ def _given(query: Query) -> list[tuple[str, str]]:
 
 
 def _case_text(query: Query | None, key: Key | None) -> list[Any]:
-    evidence = [[each.document_id, each.page, each.snippet] for each in key.evidence] if key else []
+    evidence = [[each.document_id, each.page, each.snippet] for each in key.evidence] if key else ()
     return [
         query and query.question,
         query and query.as_of and str(query.as_of),
@@ -74,17 +80,21 @@ def _case_text(query: Query | None, key: Key | None) -> list[Any]:
     ]
 
 
-def _call(
-    call: Call, measures: Sequence[Measure], documents: Mapping[str, int], is_graded: bool
-) -> list[Any]:
-    values = [None if (value := measure.value(call)) is None else _short(value) for measure in measures]
-    cited = [[documents.get(passage.document_id or ""), passage.page] for passage in call.capture.citations]
-    error = call.capture.error
-    row = [call.score.verdict, values, cited, error and f"{error.kind} {error.status or ''}".strip()]
-    return [call.graded.best, *row[1:], call.graded.source] if is_graded and call.graded.best else row
+def _calls(
+    table: Table, measures: Sequence[Measure], documents: Mapping[str, int], is_graded: bool
+) -> Iterator[tuple[Any, ...]]:
+    short = lru_cache(maxsize=4096)(_short)
+    placed = cache(lambda cited: [(documents.get(document or ""), page) for document, page in cited])
+    columns = [table.values.get(measure.name) or repeat(None) for measure in measures]
+    calls = zip(table.verdicts, table.graded, table.failures, table.cited, *columns, strict=False)
+    for verdict, graded, error, cited, *values in calls:
+        row = tuple(map(short, values)), placed(cited), error and f"{error.kind} {error.status or ''}".strip()
+        yield (graded.best, *row, graded.source) if is_graded and graded.best else (verdict, *row)
 
 
-def _short(value: float) -> float:
+def _short(value: float | None) -> float | None:
+    if value is None:
+        return None
     return float(f"{value:.4g}") if isinstance(value, float) and not value.is_integer() else int(value)
 
 

@@ -110,8 +110,9 @@ class CallLog:
         self.reopened: set[str] = set()
 
     def catch_up(self) -> "CallLog":
+        parse = _Heading.parser()
         for position, data in self.log.scan():
-            line = _Heading.model_validate_json(data)
+            line = parse(data)
             self._lines.setdefault(line.address, []).append((position, line.settled))
             self._spent.setdefault(line.budget, []).append(position)
             if line.reopened:
@@ -136,7 +137,7 @@ class CallLog:
     def attempts(self, address: str) -> list[Attempt]:
         """Oldest first."""
         since = self._withdrawn.get(address, ())
-        return list(self._at(at for at, _ in sorted(self._lines.get(address, ())) if at > since))
+        return list(self._at([at for at, _ in sorted(self._lines.get(address, ())) if at > since]))
 
     def every_attempt(self) -> Iterator[Attempt]:
         entries = (CallEntry.model_validate_json(data) for _, data in Log(self.log.folder).scan())
@@ -165,7 +166,7 @@ class CallLog:
             self.catch_up()
 
     def _at(self, positions: Iterable[Position]) -> Iterator[Attempt]:
-        entries = (CallEntry.model_validate_json(self.log.at(position)) for position in positions)
+        entries = map(CallEntry.parser(), map(self.log.at, positions))
         return (entry.attempt for entry in entries if entry.attempt)
 
 

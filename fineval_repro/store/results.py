@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
@@ -27,6 +28,8 @@ from fineval_repro.format.hashing import opening_line, sha256, sha256_file, stag
 from fineval_repro.format.manifest import FORMAT, Checkout, Manifest, Setting, dump_manifest, load_manifest
 from fineval_repro.format.names import MANIFEST
 from fineval_repro.store import WRONG_STORE, Store
+
+_BUFFER_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -93,7 +96,7 @@ class StageResult:
 
     def rows(self, file: PublicFile[R]) -> Iterator[R]:
         lines = self.lines(file.name) if file.has_rows else [self.checked_path(file.name).read_bytes()]
-        return map(file.model.model_validate_json, lines)
+        return map(file.model.parser(), lines)
 
     def openings(self, file: PrivateFile[R]) -> Iterator[Opening[R]]:
         return map(file.open, self.lines(file.name))
@@ -107,37 +110,21 @@ def stage_folder(store: Store, stage: str, digest: str, manifest_sha256: str) ->
     return store.results / stage / digest / manifest_sha256[:16]
 
 
-class StageWriter:
-    """What it has not committed by the end of its block is thrown away."""
+class Batch:
+    """Lines for a stage's files, held in memory, so that another process can make them."""
 
-    def __init__(self, store: Store, stage: StageName, project: Checkout, secret: bytes) -> None:
-        self.store, self.stage, self.project, self.secret = store, stage, project, secret
-        self.started_at = datetime.now(UTC)
+    def __init__(self, secret: bytes) -> None:
+        self.secret = secret
         self._streams: dict[str, BinaryIO] = {}
 
-    def __enter__(self) -> Self:
-        self._closing = ExitStack()
-        self.folder = self._closing.enter_context(scratch_path(self.store.place(str(self.store.results))))
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._closing.close()
-
     def stream(self, name: str) -> BinaryIO:
-        """One of the folder's files, open for appending."""
+        """One of the files, open for appending."""
         if name not in self._streams:
-            path = self.folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._streams[name] = self._closing.enter_context(path.open("wb"))
+            self._streams[name] = self._open(name)
         return self._streams[name]
 
-    def declare(self, *files: StageFile[Any]) -> None:
-        """Make these files exist even if no row is ever added."""
-        for file in files:
-            self.stream(file.name)
-
-    def write(self, file: PublicFile[R], record: R) -> None:
-        self.stream(file.name).write(record.as_file())
+    def _open(self, name: str) -> BinaryIO:
+        return BytesIO()
 
     def add(self, file: PublicFile[R], row: R) -> None:
         self.stream(file.name).write(row.as_line() + b"\n")
@@ -147,6 +134,41 @@ class StageWriter:
         line = opening_line(address, value, self.secret)
         self.stream(file.name).write(line + b"\n")
         return sha256(line)
+
+    def add_batch(self, batch: "Batch") -> None:
+        for name, lines in batch._streams.items():
+            lines.seek(0)
+            self.stream(name).write(lines.read())
+
+
+class StageWriter(Batch):
+    """What it has not committed by the end of its block is thrown away."""
+
+    def __init__(self, store: Store, stage: StageName, project: Checkout, secret: bytes) -> None:
+        super().__init__(secret)
+        self.store, self.stage, self.project = store, stage, project
+        self.started_at = datetime.now(UTC)
+
+    def __enter__(self) -> Self:
+        self._closing = ExitStack()
+        self.folder = self._closing.enter_context(scratch_path(self.store.place(str(self.store.results))))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.close()
+
+    def _open(self, name: str) -> BinaryIO:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return self._closing.enter_context(path.open("wb", _BUFFER_BYTES))
+
+    def declare(self, *files: StageFile[Any]) -> None:
+        """Make these files exist even if no row is ever added."""
+        for file in files:
+            self.stream(file.name)
+
+    def write(self, file: PublicFile[R], record: R) -> None:
+        self.stream(file.name).write(record.as_file())
 
     def commit(
         self,

@@ -54,7 +54,7 @@ class StoredRun(Run):
         """So that it can be read even after `gc` has removed its files."""
         for file in (*PUBLIC_FILES.values(), *PRIVATE_FILES.values()):
             if self.has(file) and file.has_rows:
-                self._lines[file.path] = Lines.copy_of(self.lines(file))
+                self._lines[file.path] = Lines.copy_of(line + b"\n" for line in self.lines(file))
         return self
 
     def without(self, *stages: StageName) -> "StoredRun":
@@ -68,7 +68,7 @@ class StoredRun(Run):
         if result is None or file.name not in result.manifest.files:
             return None
         path = result.checked_path(file.name)
-        return Lines(path.open("rb")) if file.has_rows else [path.read_bytes()]
+        return Lines(path.open("rb", 1 << 16)) if file.has_rows else [path.read_bytes()]
 
 
 def with_originals(archive: Archive, store: Store) -> Archive:

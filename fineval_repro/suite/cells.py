@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Mapping
 from decimal import Decimal
 from difflib import get_close_matches
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
@@ -14,7 +14,7 @@ from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Turn
 from fineval_repro.format.keys import Tolerance
 from fineval_repro.parsing import explain, load_yaml
-from fineval_repro.tables import OTHER_NAMES_OF_ID, Row
+from fineval_repro.tables import OTHER_NAMES_OF_ID
 
 LABELS = ("kind", "difficulty")
 ASSERTIONS = "assert"
@@ -73,11 +73,8 @@ def numbered(column: str) -> tuple[str, int] | None:
     return (name, int(match[2])) if match and name and name in LISTS else None
 
 
-def survey(rows: Iterable[Row], labels: Collection[str]) -> tuple[list[str], list[str]]:
-    """The problems with the rows' columns, and the columns that are not used."""
-    shapes: dict[tuple[str, ...], str] = {}
-    for row in rows:
-        shapes.setdefault(tuple(row.cells), row.where)
+def survey(shapes: Mapping[tuple[str, ...], str], labels: Collection[str]) -> tuple[list[str], list[str]]:
+    """The problems with the columns, and those that are not used. `shapes` lead to a row that has them."""
     present = dict.fromkeys(column for shape in shapes for column in shape)
     problems = [
         f"`labels` in params.yaml names the column {label}, which no case fills in"
@@ -148,11 +145,7 @@ class Cells:
             if column in _LITERAL or not (isinstance(value, str) and value in _PLACEHOLDERS)
         }
         self.problems: list[str] = []
-        self.repeats = sorted(
-            (place[1], place[0], column)
-            for column in cells
-            if column not in KNOWN and (place := numbered(column))
-        )
+        self.repeats = _repeats(*cells)
         """Number, name and column of those like `gold_snippet_2`."""
 
     def one(self, column: str, parse: Callable[[str], T]) -> T | None:
@@ -196,6 +189,11 @@ class Cells:
         except InputError as error:
             self.problems.append(f"{column}: {error.message}")
         return None
+
+
+@lru_cache(maxsize=1024)
+def _repeats(*columns: str) -> list[tuple[int, str, str]]:
+    return sorted((place[1], place[0], column) for column in columns if (place := numbered(column)))
 
 
 def _text(value: Any) -> str:
@@ -285,8 +283,8 @@ _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _EXPONENT = re.compile(r"-?\d(?:\.\d+)?[eE][+-]?\d\d?")
 
 
-def has_decimal_commas(column: Iterable[str]) -> bool:
-    return any(_has_decimal_comma(parts[1]) for text in column if (parts := _parts(text)))
+def has_decimal_comma(text: str) -> bool:
+    return (parts := _parts(text)) is not None and _has_decimal_comma(parts[1])
 
 
 def plain_figure(text: str, decimal_commas: bool) -> str:

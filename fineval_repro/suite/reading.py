@@ -2,17 +2,21 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
+from pathlib import Path
 from typing import Any
+
+import orjson
 
 from fineval_repro.dates import parse_date, shows_day_first
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Query
 from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.keys import Key
+from fineval_repro.format.run import Lines
 from fineval_repro.messages import did_you_mean
 from fineval_repro.suite import cells as parse
 from fineval_repro.suite.assertions import PLAINLY_ASSERTS, read_assertions
@@ -25,7 +29,7 @@ from fineval_repro.suite.cells import (
     NAMES,
     WHOLE_KEY,
     Cells,
-    has_decimal_commas,
+    has_decimal_comma,
     numbered,
     plain_figure,
     survey,
@@ -59,48 +63,60 @@ class Suite:
     """False if they were made from the questions."""
 
     def valid_cases(self) -> list[SuiteCase]:
+        self.require_valid(case.key for case in self.cases)
+        return self.cases
+
+    def require_valid(self, keys: Iterable[Key]) -> None:
         if self.problems:
             raise InputError(
                 f"The suite {self.name} cannot be used.",
                 problems=self.problems,
                 hint="docs/suites.md describes every column.",
             )
-        if self.unused_columns and all(case.key == Key() for case in self.cases):
+        if self.unused_columns and all(key == Key() for key in keys):
             raise InputError(
                 f"Nothing in {self.name} can be measured: no case has an expected answer or a source.",
                 problems=[f"the column {column!r} is not used" for column in self.unused_columns],
                 hint="Call the column of right answers `expected`, or name it under `suite.columns`. If only "
                 "people or a judge are to grade, remove these columns, or name them under `labels`.",
             )
-        return self.cases
-
-
-def read_suite(data: bytes, name: str, labels: Sequence[str] = ()) -> list[SuiteCase]:
-    return draft_suite(data, name, labels).valid_cases()
 
 
 def draft_suite(
     data: bytes, name: str, labels: Sequence[str] = (), columns: Mapping[str, str] = {}, project: str = ""
 ) -> Suite:
-    """`project` keys the IDs that are made for a suite which has none."""
+    suite, cases = open_suite(data, name, labels, columns, project)
+    suite.cases = list(cases)
+    return suite
+
+
+def open_suite(
+    source: bytes | Path,
+    name: str,
+    labels: Sequence[str] = (),
+    columns: Mapping[str, str] = {},
+    project: str = "",
+) -> tuple[Suite, Iterator[SuiteCase]]:
+    """The cases come one by one, and add their problems to the suite's as they do.
+
+    `project` keys the IDs that are made for a suite which has none.
+    """
     if unknown := [column for column in columns if column not in (*KNOWN, *labels) and not numbered(column)]:
         raise InputError(
             f"`suite.columns` names {unknown[0]!r}, which is not ours{did_you_mean(unknown[0], KNOWN)}.",
             hint="Write our name first, and then the file's, as in `question: prompt_text`.",
         )
-    required = dict.fromkeys(["question", *map(fold, columns)])
-    rows = list(
-        read_table(data, name, required=required, aliases=ALIASES, layout=SuiteLayout(columns, labels))
-    )
-    if not rows:
+    required, layout = dict.fromkeys(["question", *map(fold, columns)]), SuiteLayout(columns, labels)
+    rows = _Rows(read_table(source, name, required=required, aliases=ALIASES, layout=layout))
+    if not rows.shapes:
         raise InputError(
             f"The suite {name} has no cases.",
             hint="Add a row with a question, or name another file under `suite:` in params.yaml.",
         )
-    present = {column for row in rows for column in row.cells}
+    present = {column for shape in rows.shapes for column in shape}
     chosen = {label: c if (c := fold(label)) in present else ALIASES.get(c, c) for label in labels}
     suite = Suite(name, has_ids="id" in present)
-    suite.problems, suite.unused_columns = survey(rows, list(chosen.values()))
+    suite.problems, suite.unused_columns = survey(rows.shapes, list(chosen.values()))
     suite.problems += [
         f"`suite.columns` takes {ours} from {theirs!r}, which no case fills in"
         for ours, theirs in columns.items()
@@ -110,16 +126,41 @@ def draft_suite(
         made_ids=None if suite.has_ids else MadeIds(project),
         labels={label: label for label in LABELS} | chosen,
         needs_keys=any(name in ("expected", "points") or name.startswith(ASSERTIONS) for name in present),
-        read_date=partial(parse_date, day_first=shows_day_first(_texts(rows, "as_of", "published_from"))),
-        read_expected=partial(plain_figure, decimal_commas=has_decimal_commas(_texts(rows, "expected"))),
+        read_date=partial(parse_date, day_first=shows_day_first(rows.dates)),
+        read_expected=partial(plain_figure, decimal_commas=rows.has_decimal_commas),
     )
-    rows.reverse()
-    while rows:  # Each row is let go once read, since a large suite cannot be held twice.
-        row = rows.pop()
-        cells = Cells(row.cells)
-        suite.cases.append(reader.case(cells, row.where))
-        suite.problems.extend(f"{row.where}: {problem}" for problem in cells.problems)
-    return suite
+
+    def cases() -> Iterator[SuiteCase]:
+        for where, cells in rows:
+            yield reader.case(cells, where)
+            suite.problems += [f"{where}: {problem}" for problem in cells.problems]
+
+    return suite, cases()
+
+
+class _Rows:
+    """How a cell is read depends on the rest of its column, so rows are set aside until all are seen."""
+
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self.shapes: dict[tuple[str, ...], str] = {}
+        """Each set of filled columns, with the first row that has it."""
+        self.dates: dict[str, None] = {}
+        self.has_decimal_commas = False
+        self._places: list[str] = []
+        self._lines = Lines.copy_of(map(self._noted, rows))
+
+    def _noted(self, row: Row) -> bytes:
+        self._places.append(row.where)
+        self.shapes.setdefault(tuple(row.cells), row.where)
+        for name in ("as_of", "published_from"):
+            if isinstance(cell := row.cells.get(name), str):
+                self.dates[cell] = None
+        if isinstance(cell := row.cells.get("expected"), str):
+            self.has_decimal_commas |= has_decimal_comma(cell)
+        return orjson.dumps(row.cells, option=orjson.OPT_APPEND_NEWLINE)
+
+    def __iter__(self) -> Iterator[tuple[str, Cells]]:
+        return zip(self._places, map(Cells, map(orjson.loads, self._lines)), strict=True)
 
 
 def _is_list(row: Cells, column: str) -> bool:
@@ -129,10 +170,6 @@ def _is_list(row: Cells, column: str) -> bool:
 def _context(row: Cells) -> str | None:
     parts = row.within("context", str, None) if _is_list(row, "context") else [row.one("context", str) or ""]
     return "\n\n".join(parts) or None
-
-
-def _texts(rows: Sequence[Row], *names: str) -> Iterator[str]:
-    return (cell for row in rows for name in names if isinstance(cell := row.cells.get(name), str))
 
 
 class MadeIds:

@@ -1,10 +1,11 @@
 """The one reader of users' tables: CSV, TSV, XLSX, JSON, JSON Lines and YAML."""
 
-from collections.abc import Collection, Iterable, Mapping
-from pathlib import PurePath
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path, PurePath
 
+from fineval_repro import limits
 from fineval_repro.errors import InputError
-from fineval_repro.parsing import decode_text
+from fineval_repro.parsing import TextBlocks, decode_text, read_user_file
 from fineval_repro.tables.rows import Columns, Layout, Row, fold
 from fineval_repro.tables.text import read_delimited, read_json, read_yaml
 
@@ -17,16 +18,21 @@ ANSWER_ALIASES = dict.fromkeys(OTHER_NAMES_OF_ID.split(), "id") | {
     "user_input": "question",
 }
 _OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers", ".parquet")
+_READERS = dict.fromkeys((".yaml", ".yml"), read_yaml) | dict.fromkeys(
+    (".json", ".jsonl", ".ndjson"), read_json
+)
+_STREAMED = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_MOST_BYTES_AT_ONCE = 4 * limits.MIB
 
 
 def read_table(
-    data: bytes,
+    source: bytes | Path,
     name: str,
     *,
     required: Collection[str],
     aliases: Mapping[str, str] = {},
     layout: Layout | None = None,
-) -> Iterable[Row]:
+) -> Iterator[Row]:
     """The rows that are not empty, for one pass. A fault in the file may be raised only at its end.
 
     The header is the first row that has all `required` columns; a row may still leave such a cell empty.
@@ -36,15 +42,16 @@ def read_table(
     suffix = PurePath(name).suffix.lower()
     if suffix in _OTHER_SPREADSHEETS:
         raise InputError(f"{name} is in a format that cannot be read.", hint="Save it as XLSX or CSV.")
-    if suffix in (".xlsx", ".xlsm") or data.startswith(b"PK\x03\x04"):
+    read = _READERS.get(suffix, read_delimited)
+    if isinstance(source, Path):
+        if suffix in _STREAMED and source.is_file() and source.stat().st_size > _MOST_BYTES_AT_ONCE:
+            return read(TextBlocks(source, name), name, columns)
+        source = read_user_file(source)
+    if suffix in (".xlsx", ".xlsm") or source.startswith(b"PK\x03\x04"):
         from fineval_repro.tables.workbook import read_workbook
 
-        return read_workbook(data, name, columns)
-    text = decode_text(data, name)
+        return iter(read_workbook(source, name, columns))
+    text = decode_text(source, name)
     if not text or text.isspace():
         raise InputError(f"{name} is empty.", hint=columns.advice)
-    if suffix in (".yaml", ".yml"):
-        return read_yaml(text, name, columns)
-    if suffix in (".json", ".jsonl", ".ndjson"):
-        return read_json(text, name, columns)
-    return read_delimited(text, name, columns)
+    return read([text], name, columns)

@@ -89,17 +89,16 @@ class Columns:
 
 def grid_rows(
     lines: Iterable[list[str]], name: str, header_at: int, header: list[str], columns: Columns
-) -> list[Row]:
+) -> Iterator[Row]:
     """The rows below a header. A page's repeat of the header is not one of them."""
-    names = columns.distinct_names(header, f"{name} row {header_at}")
-    rows = []
+    names, count = columns.distinct_names(header, f"{name} row {header_at}"), 0
     for number, cells in enumerate(lines, header_at + 1):
-        names.extend(f"unnamed_column_{place + 1}" for place in range(len(names), len(cells)))
+        if len(cells) > len(names):
+            names.extend(f"unnamed_column_{place + 1}" for place in range(len(names), len(cells)))
         filled = {column: text for column, cell in zip(names, cells, strict=False) if (text := cell.strip())}
         if filled and cells != header:
-            rows.append(Row(f"{name} row {number}", filled))
-            check_count(len(rows), name)
-    return rows
+            check_count(count := count + 1, name)
+            yield Row(f"{name} row {number}", filled)
 
 
 def check_count(rows: int, name: str) -> None:

@@ -14,11 +14,14 @@ from fineval_repro.errors import InputError
 from fineval_repro.parsing import YamlMapping, load_yaml
 from fineval_repro.tables.rows import MOST_ROWS_ABOVE_HEADER, Columns, Row, check_count, grid_rows
 
+# In blocks of whole lines, for any number of passes.
+Text = Iterable[str]
+
 _SEPARATORS = ",;\t|"
 _LINE = re.compile(r"[^\r\n]*(?:\r*\n|\r)|[^\r\n]+")
 
 
-def read_delimited(text: str, name: str, columns: Columns) -> list[Row]:
+def read_delimited(text: Text, name: str, columns: Columns) -> Iterator[Row]:
     csv.field_size_limit(limits.USER_FILE_BYTES)
     # The separator is the one under which the header appears. Guessing from the cells fails on prose.
     for separator in _SEPARATORS:
@@ -31,12 +34,12 @@ def read_delimited(text: str, name: str, columns: Columns) -> list[Row]:
     raise columns.not_found(name, (cells for top in tops for cells in top))
 
 
-def _records(text: str, separator: str, *, strict: bool) -> Iterator[list[str]]:
-    lines = (line[0] for line in _LINE.finditer(text))
+def _records(text: Text, separator: str, *, strict: bool) -> Iterator[list[str]]:
+    lines = (line[0] for block in text for line in _LINE.finditer(block))
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _check_shape(text: str, separator: str, name: str, header_at: int, width: int) -> None:
+def _check_shape(text: Text, separator: str, name: str, header_at: int, width: int) -> None:
     """A stray quote or separator moves text into other cells, where it could pass for a value."""
     records = _records(text, separator, strict=True)
     problems: dict[int, str] = {}
@@ -77,22 +80,22 @@ _MOST_ERRORS = 50
 _JSON_ADVICE = "JSON allows no comment, no comma before a closing bracket, and no text around it."
 
 
-def read_yaml(text: str, name: str, columns: Columns) -> Iterator[Row]:
-    if first := _FIRST_ITEM.search(text):
-        check_count(text.count(f"\n{first[0]}"), name)
-    return _rows(_entries(load_yaml(text, name), name, columns), name, columns)
+def read_yaml(text: Text, name: str, columns: Columns) -> Iterator[Row]:
+    if first := _FIRST_ITEM.search(whole := "".join(text)):
+        check_count(whole.count(f"\n{first[0]}"), name)
+    return _rows(_entries(load_yaml(whole, name), name, columns), name, columns)
 
 
-def read_json(text: str, name: str, columns: Columns) -> Iterator[Row]:
+def read_json(text: Text, name: str, columns: Columns) -> Iterator[Row]:
     """One JSON value or one on each line, whatever the file's name says."""
-    check_count(text.count("\n{"), name)
-    values = _json_values(text, name)
+    check_count(sum(block.count("\n{") for block in text), name)
+    values = _json_values(iter(text), name)
     first = list(islice(values, 2))
     entries = _entries(first[0][1], name, columns) if len(first) == 1 else chain(first, values)
     return _rows(entries, name, columns)
 
 
-def _json_values(text: str, name: str) -> Iterator[tuple[str, Any]]:
+def _json_values(blocks: Iterator[str], name: str) -> Iterator[tuple[str, Any]]:
     # Numbers stay as they are written, since 12.50 says more than 12.5. NaN is pandas' empty cell.
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping,
@@ -102,25 +105,34 @@ def _json_values(text: str, name: str) -> Iterator[tuple[str, Any]]:
         strict=False,
     )
     problems: list[str] = []
-    line, start, end = 1, 0, 0
-    while found := _NEXT_VALUE.search(text, end):
+    # `above` counts the lines of the blocks before `text`.
+    text, above, line, start, end, has_values = "", 0, 1, 0, 0, False
+    while True:
+        if not (found := _NEXT_VALUE.search(text, end)):
+            line += text.count("\n", start)
+            text, above, start, end = next(blocks, ""), line - 1, 0, 0
+            if not text:
+                break
+            continue
         line += text.count("\n", start, found.start())
         start = found.start()
         try:
             value, end = decoder.raw_decode(text, start)
             yield f"{name} line {line}", value
         except json.JSONDecodeError as error:
-            is_line = end > 0 or (error.lineno == line and text[start] == "{")
-            place = (
-                f"line {line}"
-                if is_line and error.lineno > line
-                else f"line {error.lineno}, column {error.colno}"
-            )
+            if rest := "".join(blocks):  # The value may go on there.
+                text += rest
+                end = start
+                continue
+            at = above + error.lineno
+            is_line = has_values or (at == line and text[start] == "{")
+            place = f"line {line}" if is_line and at > line else f"line {at}, column {error.colno}"
             problems.append(f"{name} {place}: {error.msg}")
             if not is_line or len(problems) == _MOST_ERRORS or (end := text.find("\n", start)) < 0:
                 break
         except RecursionError:
             raise InputError(f"{name} line {line} nests more than {_MOST_DEPTH} levels deep.") from None
+        has_values = True
     if problems:
         raise InputError(f"{name} is not valid JSON or JSON Lines.", problems=problems, hint=_JSON_ADVICE)
 
@@ -193,10 +205,10 @@ def _rows(entries: Iterable[tuple[str, Any]], name: str, columns: Columns) -> It
 
 def _plain(value: Any, depth: int = 0) -> Any:
     """The same value with only text in it, and nothing empty."""
+    if type(value) is str:
+        return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).strip()
     if isinstance(value, _Repeated):
         raise ValueError(f"the key {value!r:.60} is given twice, so one value would be lost")
-    if isinstance(value, str):
-        return (value if value.isascii() else _SURROGATE.sub("\ufffd", value)).strip()
     if depth > _MOST_DEPTH:
         raise ValueError(f"it nests more than {_MOST_DEPTH} levels deep")
     if isinstance(value, list):

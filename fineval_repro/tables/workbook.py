@@ -133,7 +133,7 @@ def _read_sheet(
     ]
     del xml
     lines = _lines(sheet, [box for box in merged if (box[1] or 0) > header_at], problems)
-    rows = grid_rows(islice(lines, header_at, None), name, header_at, header, columns)
+    rows = list(grid_rows(islice(lines, header_at, None), name, header_at, header, columns))
     if problems:
         raise InputError(f"{name} has cells without a value.", problems=problems)
     return rows

@@ -53,13 +53,28 @@ def finder(expression: str | None) -> Callable[[Any], Any]:
     # Nearly every expression is a plain path, and there are thirty to evaluate for each call.
     if _PATH.fullmatch(expression):
         names = expression.split(".")
-        return follow
+        return (
+            follow if names[1:] else lambda value: value.get(expression) if isinstance(value, dict) else None
+        )
 
     def find(value: Any) -> Any:
         try:
             return _INTERPRETER.visit(tree, value)
         except (ValueError, TypeError, OverflowError):
             return None
+
+    return find
+
+
+def first_of(*expressions: str) -> Callable[[Any], Any]:
+    """As JMESPath's `||` between them, at the cost of plain paths."""
+    finders = list(map(finder, expressions))
+
+    def find(value: Any) -> Any:
+        for each in finders:
+            if (found := each(value)) is not False and found not in (None, "", [], {}):
+                break
+        return found
 
     return find
 

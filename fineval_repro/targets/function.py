@@ -14,6 +14,8 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from fineval_repro import limits
 from fineval_repro.errors import InputError, TargetError
 from fineval_repro.format.calls import DocumentMap, Query
@@ -131,7 +133,7 @@ class FunctionTarget:
             return sent.failed("exception", f"the function raised {value}", response=traceback)
         if outcome == "unwritable":
             return sent.failed("bad_response", "what it returned cannot be written as JSON")
-        if len(json.dumps(value, ensure_ascii=False)) > limits.RESPONSE_BYTES:
+        if len(orjson.dumps(value)) > limits.RESPONSE_BYTES:
             return sent.failed(
                 "too_large", f"it returned more than {limits.RESPONSE_BYTES // limits.MIB} MiB"
             )
@@ -168,7 +170,7 @@ class _Worker:
             self._connection.send_bytes(json.dumps(message).encode())
             while True:
                 began = time.monotonic()
-                if (left is not None and left <= 0) or not self._connection.poll(left):
+                if (left is not None and left <= 0) or not worker.has_message(self._connection, left):
                     return ["late"]
                 reply: list[Any] = json.loads(self._connection.recv_bytes())
                 if reply[0] != "saw":

@@ -42,7 +42,7 @@ class LiveTarget(FunctionTarget):
     def _call(self, caller: Caller, loop: Any, secrets: Secrets, query: Query, _: CallId) -> Attempt:
         request, started = self._request(query), time.perf_counter_ns()
         try:
-            value = caller.prepared(request)()
+            value = caller.prepared(self._request(query))()
             if inspect.iscoroutine(value):
                 value = asyncio.run_coroutine_threadsafe(value, loop).result()
             reply = ["returned", secrets.clean_answer(value)]

@@ -187,6 +187,8 @@ class Loop:
                 thread.start()
             for _ in track(self._progress(), "Calling", total) if total else self._progress():
                 pass
+            for thread in threads:  # Work is spread over the cores only once they have gone.
+                thread.join()
         except KeyboardInterrupt:
             self._stopping.set()
             say("Waiting briefly for the calls in flight. Press Ctrl-C again to leave them.")

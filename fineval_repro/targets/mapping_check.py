@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from fineval_repro.errors import InputError
@@ -17,47 +18,65 @@ _UNCHECKED = ("error", "cached_tokens", "last_page", "section", "label", "pages_
 _MOST_FIELDS = 40
 
 
-class MappingCheck:
-    """Show it every call that gave an answer."""
+@dataclass
+class Matches:
+    matched: set[str] = field(default_factory=set)
+    fields: dict[str, dict[str, None]] = field(default_factory=dict)
+    """For each setting, what stood where it found nothing."""
+    names_a_document: bool = False
+    better_field: str | None = None
 
+    def note_fields(self, name: str, paths: Iterable[str]) -> None:
+        if len(fields := self.fields.setdefault(name, {})) < _MOST_FIELDS:
+            fields |= dict.fromkeys(paths)
+
+    def add(self, later: "Matches") -> None:
+        self.matched |= later.matched
+        self.names_a_document |= later.names_a_document
+        self.better_field = self.better_field or later.better_field
+        for name, paths in later.fields.items():
+            self.note_fields(name, paths)
+
+
+class MappingCheck:
     def __init__(self, target: str, mapping: ResponseMapping, documents: Iterable[str]) -> None:
         self._target, self._mapping = target, mapping
         usual = ResponseMapping()
-        self._unmatched = {
+        self._chosen = {
             name: where
             for name, where in mapping
             if where and name not in _UNCHECKED and where != getattr(usual, name)
         }
-        self._fields: dict[str, dict[str, Any]] = {}
-        """For each of those, what stood where it found nothing."""
         self._names = DocumentNames({document: document for document in documents})
-        self._names_a_document = False
-        self._better_field: str | None = None
 
-    def see(self, outcome: Outcome) -> None:
-        response = outcome.attempt.response
-        for name, where in list(self._unmatched.items()):
-            for value in self._cited(response) if name in _OF_A_CITATION else [response]:
-                if _matches(where, value):
-                    del self._unmatched[name]
-                    break
-                if not _has_nothing_to_match(where, value):
-                    fields = self._fields.setdefault(name, {})
-                    fields |= dict(_fields_of(value)) if len(fields) < _MOST_FIELDS else {}
-        self._names_a_document |= any(citation.document_id for citation in outcome.answer.citations)
-        if not (self._names_a_document or self._better_field):
-            texts = (field for field in _fields_of(self._cited(response)) if isinstance(field[1], str))
-            self._better_field = next((path for path, text in texts if self._names.find(text)[0]), None)
+    def see(self, outcomes: Iterable[Outcome]) -> Matches:
+        """Of some of the calls that gave an answer."""
+        found = Matches()
+        for outcome in outcomes:
+            response = outcome.attempt.response
+            for name in self._chosen.keys() - found.matched:
+                for value in self._cited(response) if name in _OF_A_CITATION else [response]:
+                    if _matches(self._chosen[name], value):
+                        found.matched.add(name)
+                        break
+                    if not _has_nothing_to_match(self._chosen[name], value):
+                        found.note_fields(name, (path for path, _ in _fields_of(value)))
+            if not found.names_a_document:
+                found.names_a_document = any(cited.document_id for cited in outcome.answer.citations)
+            if not (found.names_a_document or found.better_field):
+                texts = (each for each in _fields_of(self._cited(response)) if isinstance(each[1], str))
+                found.better_field = next((path for path, text in texts if self._names.find(text)[0]), None)
+        return found
 
-    def refuse_unmatched(self) -> None:
+    def refuse_unmatched(self, found: Matches) -> None:
         problems = [
             f"`{name}: {where}`; {'citations' if name in _OF_A_CITATION else 'replies'} have "
-            + (printable(", ".join(list(self._fields[name])[:_MOST_FIELDS])) or "no field")
-            for name, where in self._unmatched.items()
-            if name in self._fields
+            + (printable(", ".join(list(found.fields[name])[:_MOST_FIELDS])) or "no field")
+            for name, where in self._chosen.items()
+            if name in found.fields and name not in found.matched
         ]
-        if self._better_field and self._mapping.document_id and not self._names_a_document:
-            better = printable(self._better_field.removeprefix("[0]").lstrip("."))
+        if found.better_field and self._mapping.document_id and not found.names_a_document:
+            better = printable(found.better_field.removeprefix("[0]").lstrip("."))
             problems.append(
                 f"`document_id: {self._mapping.document_id}` names no document, and `{better}` does"
             )

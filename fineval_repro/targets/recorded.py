@@ -1,16 +1,20 @@
 """Target `recorded`: answers that were captured elsewhere, looked up by case ID or else by question."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
+
+import orjson
 
 from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import CallId, Citation, DocumentMap, Query
+from fineval_repro.format.run import Lines
 from fineval_repro.format.target_settings import RecordedSettings, ResponseMapping
 from fineval_repro.messages import counted
-from fineval_repro.parsing import read_user_file
 from fineval_repro.store.calls import Attempt
 from fineval_repro.tables import ANSWER_ALIASES, read_table
 from fineval_repro.targets.base import Ask, Context, Outcome
@@ -30,20 +34,36 @@ class RecordedTarget:
     def __init__(self, settings: RecordedSettings, context: Context) -> None:
         self._settings = settings
         self._reader = ResponseReader(_MAPPING, {}, context.corpus.documents, prices=settings.prices)
-        self._responses = _read_responses(read_user_file(context.root / settings.path), settings.path)
+        self._places: dict[str, list[int]] = {}
+        """By case, where its rows stand among the responses."""
+        self._responses = Lines.copy_of(self._read(context.root / settings.path, settings.path))
         repeats = context.run.repeats
-        if surplus := [(case, len(rows)) for case, rows in self._responses.items() if len(rows) > repeats]:
+        if surplus := [(case, len(rows)) for case, rows in self._places.items() if len(rows) > repeats]:
             raise InputError(
                 f"{settings.path} has more answers to a case than the run has repeats ({repeats}).",
                 problems=[f"{case!r} has {counted(number, 'row')}" for case, number in surplus],
                 hint="Remove the rows that should not count, or raise `run.repeats`.",
             )
-        self._has_repeats = (most := max(map(len, self._responses.values()), default=0)) > 1
+        self._has_repeats = (most := max(map(len, self._places.values()), default=0)) > 1
         if 1 < most < repeats:
             raise InputError(
                 f"{settings.path} has at most {most} answers to a case, and the run has {repeats} repeats.",
                 hint=f"Set `run.repeats` to {most}, or keep one row for each case, which stands for all.",
             )
+
+    def _read(self, path: Path, name: str) -> Iterator[bytes]:
+        """Each row in the shape of the default response, as a line of JSON."""
+        problems = []
+        for place, row in enumerate(read_table(path, name, required=("answer",), aliases=_ALIASES)):
+            try:
+                if not isinstance(case := row.cells.get("id") or row.cells.get("question"), str):
+                    raise ValueError("it has no id, and no question")
+                self._places.setdefault(case, []).append(place)
+                yield orjson.dumps(_response(row.cells), option=orjson.OPT_APPEND_NEWLINE)
+            except ValueError as error:
+                problems.append(f"{row.where}: {error}")
+        if problems:
+            raise InputError(f"{name} cannot be used.", problems=problems)
 
     def ingest(self) -> DocumentMap:
         return DocumentMap(ids={})
@@ -56,12 +76,12 @@ class RecordedTarget:
         return self._reader.read(attempt)
 
     def _look_up(self, query: Query, call_id: CallId) -> Attempt:
-        rows = self._responses.get(call_id.case_id) or self._responses.get(query.question, [])
+        rows = self._places.get(call_id.case_id) or self._places.get(query.question, [])
         repeat = call_id.repeat if self._has_repeats else 1
         if repeat > len(rows):
             missing = Attempt(request=None, latency_us=None)
             return missing.failed("missing", "its file has no row for the case")
-        response = json.loads(rows[repeat - 1])
+        response = orjson.loads(self._responses[rows[repeat - 1]])
         latency = amount(response.get("latency_ms"), _LARGEST_FIGURE)
         sent = Attempt(
             request=None, response=response, latency_us=None if latency is None else round(latency * 1000)
@@ -71,27 +91,14 @@ class RecordedTarget:
         return sent
 
 
-def citations_in(cells: dict[str, Any], documents: Iterable[str]) -> tuple[Citation, ...]:
+def citations_in(cells: dict[str, Any], documents: frozenset[str]) -> tuple[Citation, ...]:
     """Of one row, for grading with no run."""
-    sent = Attempt(request=None, response=Secrets(()).clean_answer(_response(cells)), latency_us=None)
-    return ResponseReader(_MAPPING, {}, documents).read(sent).answer.citations
+    return _reader_for(documents).citations(_response(cells).get("citations"))
 
 
-def _read_responses(data: bytes, name: str) -> dict[str, list[str]]:
-    """Each case's rows, in the shape of the default response and as JSON text, which takes less memory."""
-    responses: dict[str, list[str]] = {}
-    problems = []
-    clean = Secrets(()).clean_answer
-    for row in read_table(data, name, required=("answer",), aliases=_ALIASES):
-        try:
-            if not isinstance(case := row.cells.get("id") or row.cells.get("question"), str):
-                raise ValueError("it has no id, and no question")
-            responses.setdefault(case, []).append(json.dumps(clean(_response(row.cells))))
-        except (ValueError, RecursionError) as error:
-            problems.append(f"{row.where}: {error}")
-    if problems:
-        raise InputError(f"{name} cannot be used.", problems=problems)
-    return responses
+@lru_cache(maxsize=256)
+def _reader_for(documents: frozenset[str]) -> ResponseReader:
+    return ResponseReader(_MAPPING, {}, documents)
 
 
 def _response(cells: dict[str, Any]) -> dict[str, Any]:
@@ -109,7 +116,7 @@ def _response(cells: dict[str, Any]) -> dict[str, Any]:
     for name in ("citations", "trace"):
         if isinstance(response.get(name), str):
             try:
-                response[name] = json.loads(response[name])
+                response[name] = Secrets(()).clean_answer(json.loads(response[name]))
             except (ValueError, RecursionError):
                 raise ValueError(f"{name} must be a JSON list") from None
     return response

@@ -14,7 +14,7 @@ from fineval_repro.messages import printable
 from fineval_repro.store.calls import Attempt
 from fineval_repro.targets.base import Outcome
 from fineval_repro.targets.document_names import DocumentNames
-from fineval_repro.targets.expressions import finder, unmet
+from fineval_repro.targets.expressions import finder, first_of, unmet
 
 MOST_CITATIONS = 1000
 # Past these a figure is a fault, and sums of such figures would overflow.
@@ -24,6 +24,8 @@ _PAGES = re.compile(
     r"(?:^(?=[\d\s–-]+$)|\b(?:pp?\.|pages?)\s*)(\d{1,9})\b(?:\s*[-–]\s*(\d{1,9})\b)?", re.IGNORECASE
 )
 _FINISH_REASONS: dict[str, FinishReason] = {reason: reason for reason in get_args(FinishReason)}
+_TOKENS = ("input_tokens", "output_tokens", "cached_tokens", "total_tokens")
+_UNKNOWN_USAGE = Usage()
 _NO_SECRETS = Secrets(())
 _OUT_OF_CREDIT = re.compile(
     r"insufficient_quota|provider_quota|credit_balance|(billing_hard|spend|usage)_limit"
@@ -36,11 +38,13 @@ _CUT_OFF = re.compile(
 _BROKEN_OFF = re.compile(r"error|fail|abort|cancel|timeout|insufficient", re.IGNORECASE)
 # The opening tag may have been part of the prompt, and the closing one may never have come.
 _THINKING = re.compile(r".*</(think|thinking|thought)>\s*|\s*<(think|thinking|thought)>.*", re.DOTALL)
+_ERROR_IN_REPLY = first_of("error", "error_msg")
+_ERROR_IN_EVENTS = finder("[].[error, error_msg, (event == 'error' || type == 'error') && @]")
 # Other places in which well-known servers say these things. They are read while a setting is as usual.
 _ALSO = {
-    "cost_usd": "not_null(usage.cost_usd, usage.cost)",
-    "error": "error || error_msg || [].[error, error_msg, (event == 'error' || type == 'error') && @]",
-    "finish_reason": "finish_reason || stop_reason",
+    "cost_usd": first_of("usage.cost_usd", "usage.cost"),
+    "error": lambda reply: (_ERROR_IN_EVENTS if isinstance(reply, list) else _ERROR_IN_REPLY)(reply),
+    "finish_reason": first_of("finish_reason", "stop_reason"),
 }
 _RESULT = ("result", "output", "observation", "response")
 _LONGEST_QUOTE = 300
@@ -100,9 +104,7 @@ class ResponseReader:
         self._mapping, self._expect, self._prices = mapping, expect, prices
         self._find = {name: finder(where) for name, where in mapping if name != "pages_from"}
         usual = ResponseMapping()
-        self._find |= {
-            n: finder(also) for n, also in _ALSO.items() if getattr(mapping, n) == getattr(usual, n)
-        }
+        self._find |= {n: also for n, also in _ALSO.items() if getattr(mapping, n) == getattr(usual, n)}
         self._names = DocumentNames({document: document for document in documents} | dict(own_ids or {}))
         self._public_models = (model, expect.get(mapping.model or ""))
         unmet(expect, None)  # A bad expression is reported now, before any call.
@@ -115,13 +117,12 @@ class ResponseReader:
         if text and (thinking := _THINKING.match(text)):
             text = text[thinking.end() :]
         cited = find["citations"](response)
-        listed = cited[:MOST_CITATIONS] if isinstance(cited, list) else []
         model, finish = _text(find["model"](response)), _text(find["finish_reason"](response))
         outcome = Outcome(
             attempt,
             answer=Answer(
                 text=(text or "") if self._mapping.answer else None,
-                citations=tuple(map(self._citation, listed)),
+                citations=self.citations(cited),
                 trace=_trace(find["trace"](response)),
             ),
             model=model or None,
@@ -132,11 +133,14 @@ class ResponseReader:
         )
         return self._reported_failure(outcome, finish or "") or self._checked(outcome, text, cited)
 
+    def citations(self, cited: Any) -> tuple[Citation, ...]:
+        return tuple(map(self._citation, cited[:MOST_CITATIONS])) if isinstance(cited, list) else ()
+
     def _usage(self, response: Any) -> Usage:
-        read, written, cached, total = (
-            _count(self._find[f"{kind}_tokens"](response)) for kind in ("input", "output", "cached", "total")
-        )
+        read, written, cached, total = [_count(self._find[kind](response)) for kind in _TOKENS]
         cost, prices = amount(self._find["cost_usd"](response), _LARGEST_COST), self._prices
+        if read is None and written is None and cost is None:
+            return _UNKNOWN_USAGE
         if read is not None and written is not None:
             if cached and (cached > read or "cache_read" in (self._mapping.cached_tokens or "")):
                 read += cached  # Anthropic counts them beside the input, and not in it.
@@ -200,6 +204,8 @@ class ResponseReader:
 
     def _pages(self, value: Any) -> tuple[int | None, int | None]:
         """The first and last page, from a number or from text such as "pp. 36-37"."""
+        if value is None:
+            return None, None
         found = _PAGES.search(value) if isinstance(value, str) else None
         first, last = (int(found[1]), int(found[2] or found[1])) if found else (_count(value),) * 2
         shift = 1 - self._mapping.pages_from
@@ -211,7 +217,7 @@ class ResponseReader:
 def amount(value: Any, largest: float) -> float | None:
     """A number from 0 to `largest`, which may be written as text."""
     try:
-        number = math.nan if isinstance(value, bool) else float(value)
+        number = math.nan if value is None or isinstance(value, bool) else float(value)
     except (TypeError, ValueError):
         return None
     return number if 0 <= number <= largest else None

@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cached_property
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
-from itertools import product
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -24,7 +24,7 @@ from fineval_repro.cleaning import FROM_ENVIRONMENT, read_variable
 from fineval_repro.errors import InputError
 from fineval_repro.format.base import Record
 from fineval_repro.format.calls import CallId, Query, SystemDetails, TargetFacts
-from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256, sha256_file
+from fineval_repro.format.hashing import fingerprint, keyed_hash, sha256_file
 from fineval_repro.format.target_settings import (
     NO_TEMPLATES,
     PLACEHOLDER,
@@ -39,7 +39,7 @@ from fineval_repro.format.target_settings import (
     named_variables,
     placeholders,
 )
-from fineval_repro.parsing import read_user_file
+from fineval_repro.parsing import hash_user_file
 from fineval_repro.store.calls import (
     ASIDE,
     Generation,
@@ -131,7 +131,7 @@ def code_behind(settings: TargetSettings, context: Context) -> dict[str, Any]:
             None if settings.name in context.functions else sha256_file(_source_file(settings, root))
         )
     elif isinstance(settings, RecordedSettings):
-        code["answers"] = sha256(read_user_file(root / settings.path))
+        code["answers"] = hash_user_file(root / settings.path)
     elif isinstance(settings, OpenAiSettings):
         retriever = versions.BUILT_IN_TARGETS.get(settings.retriever or "", "0")
         code["built_in"] = f"{versions.TARGET_PROMPTS}.{retriever}"
@@ -265,10 +265,9 @@ class System:
 
     def owed(self, *targets: str) -> Iterator[str]:
         """The address of every call that the run needs of these targets, or else of all."""
-        for case_id, target in product(self.query_addresses, targets or self.names):
-            yield from (
-                self.address(CallId(case_id, target, n + 1)) for n in range(self._context.run.repeats)
-            )
+        twins = [self.names.index(target) + 1 for target in targets or self.names]
+        repeats = range(1, self._context.run.repeats + 1)
+        return starmap(call_address, product(self.query_addresses.values(), twins, repeats))
 
     def public_hash(self, detail: str) -> str:
         """Of its key and `detail`. It is keyed, since the plain key could confirm a guess at a variable."""

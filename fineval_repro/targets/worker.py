@@ -9,6 +9,7 @@ import faulthandler
 import inspect
 import json
 import os
+import select
 import site
 import sys
 import sysconfig
@@ -21,6 +22,7 @@ from datetime import date
 from functools import cache, partial, wraps
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
+from math import inf
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import FrameType
@@ -32,6 +34,8 @@ _OF_SOME_CASES = ("context", "history")
 OFFERED = ("companies", "as_of", "top_k", "corpus", *_OF_SOME_CASES)
 # If the parent was killed, nobody else will stop a stuck call.
 _SECONDS_OF_GRACE = 5
+_SECONDS_ARMED = 0.5
+_LONGEST_WAIT = 2_000_000
 
 LIBRARIES = tuple(f"{folder}/" for folder in (*site.getsitepackages(), site.getusersitepackages()))
 _NOT_THE_SYSTEM = (
@@ -225,6 +229,13 @@ def signature(path: str) -> str | None:
     return f"{found.st_size} {found.st_mtime_ns}"
 
 
+def has_message(connection: Connection, seconds: float | None) -> bool:
+    """`Connection.poll`, which costs more than a quick call, since it builds a selector each time."""
+    waiting = select.poll()
+    waiting.register(connection, select.POLLIN)
+    return bool(waiting.poll(None if seconds is None else min(seconds, _LONGEST_WAIT) * 1000))
+
+
 class Caller:
     """Gives a function what it asks for. Raises a TypeError or ValueError if it cannot take a question."""
 
@@ -243,14 +254,15 @@ class Caller:
 
     def prepared(self, query: dict[str, Any]) -> Callable[[], Any]:
         as_of = query["as_of"] and date.fromisoformat(query["as_of"])
-        offered: dict[str, Any] = {"context": None, "history": []} | copy.deepcopy(query) | {"as_of": as_of}
+        offered: dict[str, Any] = {"context": None, "history": []} | query | {"as_of": as_of}
         arguments = {
             name: self._corpus() if name == "corpus" else offered[name]
             for name in self.wanted
             # Where the case has none, the function keeps its own default.
             if name not in _OF_SOME_CASES or name in query or name in self._required
         }
-        return partial(self._function, query["question"], **arguments, **copy.deepcopy(self._options))
+        options = copy.deepcopy(self._options) if self._options else {}
+        return partial(self._function, query["question"], **arguments, **options)
 
 
 class _Worker:
@@ -267,13 +279,16 @@ class _Worker:
             self._watcher.install()
             with suppress(EOFError, ConnectionError):
                 is_loaded = self._load()
+                seconds, armed_at = self._setup["timeout"] + _SECONDS_OF_GRACE, -inf
                 while is_loaded:
+                    if not has_message(self._connection, _SECONDS_ARMED):
+                        faulthandler.cancel_dump_traceback_later()
                     query = json.loads(self._connection.recv_bytes())
-                    seconds = self._setup["timeout"] + _SECONDS_OF_GRACE
-                    faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-                    reply = self._call(query)
-                    faulthandler.cancel_dump_traceback_later()
-                    self._send(*reply)
+                    # Arming starts a thread, so quick calls share one.
+                    if time.monotonic() >= armed_at + _SECONDS_ARMED:
+                        armed_at = time.monotonic()
+                        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
+                    self._send(*self._call(query))
         # A thread that the function left running would keep the process alive.
         faulthandler.dump_traceback_later(_SECONDS_OF_GRACE, exit=True, file=os.open(os.devnull, os.O_WRONLY))
 

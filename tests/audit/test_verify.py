@@ -186,7 +186,7 @@ def test_a_file_that_changes_after_it_was_hashed_is_not_parsed(forgery):
     files = check_files(Folder(forgery.root), Audit())
     forgery.set(SCORES, "staff", passed=True)
     with pytest.raises(InputError, match="changed while it was being checked"):
-        list(files.lines(SCORES))
+        list(files.blocks(SCORES))
 
 
 def test_labels_stay_text_in_the_terminal(forgery):

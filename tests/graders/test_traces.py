@@ -2,13 +2,13 @@ import pytest
 
 from fineval_repro.format.calls import ToolCall
 from fineval_repro.graders.citations import check_trace
-from fineval_repro.suite.reading import read_suite
+from fineval_repro.suite.reading import draft_suite
 from tests.graders.support import FAILURE, score
 
 
 def checks(rules, *calls, failed=False):
     text = f"- {{id: a, question: q, company: [ACME, NAN], as_of: 2024-06-30, {rules}}}"
-    (case,) = read_suite(text.encode(), "s.yaml")
+    (case,) = draft_suite(text.encode(), "s.yaml").valid_cases()
     trace = [ToolCall(tool=tool, arguments=arguments) for tool, arguments in calls]
     return check_trace(trace, case.key.trace, case.query, failed).model_dump(exclude_none=True)
 

@@ -11,13 +11,13 @@ pytestmark = pytest.mark.skipif(core_count() < 2 or sys.platform != "linux", rea
 
 WAITS_FOR_EVER = """
 import time
-from fineval_repro.cores import map_in_processes
-for _ in map_in_processes(time.sleep, [0, 600, 600], 2):
+from fineval_repro.cores import spread
+for _ in spread(lambda _: time.sleep(0.05), range(100_000), 1):
     print(flush=True)
 """
 
 
-def test_scoring_on_two_cores_gives_the_digest_of_scoring_on_one(project):
+def test_two_cores_give_the_run_and_the_score_that_one_gives(project):
     cases = [
         {
             "id": n,
@@ -26,18 +26,19 @@ def test_scoring_on_two_cores_gives_the_digest_of_scoring_on_one(project):
             "source_doc": "acme-2023",
         }
         | {"gold_snippet": "strong demand for cordless drills"}
-        for n in range(650)
+        for n in range(850)
     ]
     project.set_cases(cases)
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
     try:
-        on_one = project.run_until("score").api.digest("score")
+        on_one = [project.run_until("score").api.digest(stage) for stage in ("run", "score")]
     finally:
         os.sched_setaffinity(0, cores)
-    project.api.forget_result("score")
-    project.command("stage", "score")
-    assert project.api.digest("score") == on_one
+    for stage in ("run", "score"):
+        project.api.forget_result(stage)
+        project.command("stage", stage)
+    assert [project.api.digest(stage) for stage in ("run", "score")] == on_one
 
 
 def test_workers_do_not_outlive_a_killed_parent():
@@ -47,4 +48,30 @@ def test_workers_do_not_outlive_a_killed_parent():
         parent.kill()
         # The pipe closes once every process that holds it has gone.
         parent.communicate(timeout=30)
-    assert len(workers) >= 2
+    assert workers
+
+
+def in_a_process(code):
+    """pytest's own threads would keep the work on one core."""
+    script = f"import os\nfrom fineval_repro.cores import spread\nparent = os.getpid()\n{code}"
+    return subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+
+
+def test_results_come_in_order_from_several_processes():
+    done = in_a_process(
+        "found = list(spread(lambda some: (os.getpid(), list(some)), range(95), 10))\n"
+        "print(len({pid for pid, _ in found}) > 1, sum((some for _, some in found), []) == list(range(95)))"
+    )
+    assert done.stdout == "True True\n"
+
+
+def test_the_work_of_a_helper_that_dies_is_done_by_the_caller():
+    done = in_a_process(
+        "print(*spread(lambda some: some[0] if os.getpid() == parent or some[0] < 3 else os.abort(), range(8), 1))"
+    )
+    assert done.stdout == "0 1 2 3 4 5 6 7\n"
+
+
+def test_an_error_in_a_helper_is_raised_once_by_the_caller():
+    done = in_a_process("list(spread(lambda some: 1 / (some[0] - 1), range(8), 1))")
+    assert done.stderr.count("ZeroDivisionError") == 1

@@ -7,7 +7,7 @@ from fineval_repro.corpus.library import Corpus, skeleton
 from fineval_repro.format.keys import CASES
 from fineval_repro.format.scores import SCORES
 from fineval_repro.pipeline.scaffold import make_project
-from fineval_repro.suite.reading import read_suite
+from fineval_repro.suite.reading import draft_suite
 from tests.support.projects import Workspace
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -35,7 +35,10 @@ def corpus(demo):
 
 @pytest.fixture(scope="module")
 def cases():
-    return {case.case_id: case for case in read_suite((DEMO / "suite.csv").read_bytes(), "suite.csv")}
+    return {
+        case.case_id: case
+        for case in draft_suite((DEMO / "suite.csv").read_bytes(), "suite.csv").valid_cases()
+    }
 
 
 def test_each_pdf_is_what_the_script_draws_from_its_source():

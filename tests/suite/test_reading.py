@@ -16,7 +16,11 @@ from fineval_repro.format.keys import (
     TraceRules,
     suite_fingerprint,
 )
-from fineval_repro.suite.reading import draft_suite, read_suite
+from fineval_repro.suite.reading import draft_suite
+
+
+def read_suite(*arguments):
+    return draft_suite(*arguments).valid_cases()
 
 
 def as_csv(*rows):

@@ -303,7 +303,9 @@ def test_each_capture_commits_to_its_openings_and_plain_hashes_are_kept_private(
     rows = captures(project)
     assert [row.answer_opening for row in rows] == [sha256(line) for line in run.lines(ANSWERS.name)]
     assert [row.exchange_opening for row in rows] == [sha256(line) for line in run.lines(EXCHANGES.name)]
-    assert rows[0].public_response_sha256 == fingerprint(rows[0].public_response())
+    assert rows[0].public_response_sha256 == fingerprint(
+        rows[0].model_dump(mode="json", include={"error", "citations", "model", "finish_reason"})
+    )
     plain = {(o.value.response_sha256, o.value.answer_sha256) for o in run.openings(ANSWER_HASHES)}
     assert plain == {(fingerprint(ANSWER), sha256(b"$410 million"))}
     assert len({opening.salt for opening in run.openings(ANSWERS)}) == 4
