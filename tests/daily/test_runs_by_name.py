@@ -95,7 +95,7 @@ def test_the_private_table_has_all_that_show_has_and_the_public_one_none_of_it(p
 def test_actionlint_accepts_the_manuals_workflow(tmp_path):
     if not shutil.which("actionlint"):
         pytest.skip("needs actionlint on PATH")
-    (workflow,) = re.findall(r"```yaml\n(# \.github.*?)```", bundled("docs/team.md").read_text(), re.DOTALL)
+    (workflow,) = re.findall(r"```yaml\n(# \.github.*?)```", bundled("docs/gates.md").read_text(), re.DOTALL)
     (tmp_path / "workflow.yml").write_text(workflow)
     done = subprocess.run(["actionlint", tmp_path / "workflow.yml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout

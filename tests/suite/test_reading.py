@@ -273,7 +273,9 @@ def test_the_fingerprint_is_of_the_canonical_list_in_order_of_id():
 def test_the_suites_in_the_docs_load(page):
     text = (Path(__file__).parents[2] / "docs" / page).read_text()
     examples = [
-        block for block in re.findall(r"```(csv|yaml)\n(.*?)```", text, re.DOTALL) if "question" in block[1]
+        block
+        for block in re.findall(r"```(csv|yaml)(?: file=suite.csv)?\n(.*?)```", text, re.DOTALL)
+        if "question" in block[1] and not block[1].startswith("suite:")
     ]
     assert examples
     for suffix, example in examples:

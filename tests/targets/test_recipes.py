@@ -1,4 +1,4 @@
-"""The blocks of docs/recipes.md, as they stand there, against simulators and a real LangServe."""
+"""The recipes of docs/servers.md, as they stand there, against simulators and a real LangServe."""
 
 import json
 import re
@@ -15,7 +15,8 @@ from fineval_repro.targets.http import started
 from tests.support.servers import Reply, server_sent, streamed
 from tests.targets.driving import answers, captures, errors
 
-BLOCKS = re.findall(r"```yaml\n(.*?)```", bundled("docs/recipes.md").read_text(), re.DOTALL)
+SECTION = bundled("docs/servers.md").read_text().partition("\n## Recipes\n")[2]
+BLOCKS = re.findall(r"```yaml\n(.*?)```", SECTION, re.DOTALL)
 RECIPES = {target["name"]: target for block in BLOCKS for target in yaml.safe_load(block)}
 TEXT, QUOTE, FILE, KEY = "$410 million", "Revenue for 2023 was $410 million", "acme-2023.pdf", "hush-hush-1"
 
