@@ -264,7 +264,7 @@ def check_gates(gates: Sequence[Gate], targets: Sequence[str], own: Collection[s
         raise InputError(
             "These gates cannot be used.",
             problems=problems,
-            hint="docs/results.md lists the measures, and docs/comparing.md describes gates.",
+            hint="docs/results.md lists the measures, and docs/gates.md describes gates.",
         )
 
 

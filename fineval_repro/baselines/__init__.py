@@ -1,4 +1,4 @@
-"""The two baselines that need no model. docs/baselines.md defines them."""
+"""The two baselines that need no model. docs/retrieval.md defines them."""
 
 from collections.abc import Callable
 from pathlib import Path
