@@ -99,7 +99,7 @@ def history(
     folder: Annotated[
         Path | None, typer.Argument(help="A folder of archives. Default: the project's runs/.")
     ] = None,
-    measure: Annotated[str | None, typer.Option(help="What to follow. Default: passed.")] = None,
+    measure: Annotated[str | None, typer.Option(help="What to follow. Default: the headline.")] = None,
     last: Annotated[int, typer.Option(min=1, help="How many runs to print. JSON has them all.")] = 12,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Also write history.html there.")
