@@ -1,26 +1,26 @@
 """The words around a figure that can make it the answer to another question than the one asked."""
 
-import re
 from dataclasses import dataclass
 
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import DATE
 from fineval_repro.graders.rules.quantities import Quantity
 from fineval_repro.graders.rules.question import Question
 from fineval_repro.graders.rules.vocabulary import directions_in, says_opposite, terms_of
 
-_DATED = re.compile(r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}")
-_NEXT_ITEM = re.compile(r"[;,] (?!\d{4})| (?:and|while|but) ")
+_DATED = lazy(r" (?:in|for|at|as of|during) [a-z ]{0,25}(?:\d\d?, )?\d{2,4}")
+_NEXT_ITEM = lazy(r"[;,] (?!\d{4})| (?:and|while|but) ")
 # A fiscal year can end in the next calendar year, and a filing reports on earlier years too.
-_DATES_NOTHING = re.compile(
+_DATES_NOTHING = lazy(
     rf"{DATE.pattern}|\b(?:end\w{{0,3}}|from|than|versus|vs|compared|over|since|on)\b[a-z. ]{{1,20}}\d++"
     r"|\d{2,4}(?:[-/]\d{2,4}| (?:form|10-?[kq]|annual|report|filing|proxy|earnings|call))"
 )
 _CEILING = r"(?<!just )(?<!slightly )(?<!little )(?:less than|lower than|fewer than|below|under)"
-_BOUND = re.compile(
+_BOUND = lazy(
     rf"\b(?:({_CEILING})|more than|greater than|higher than|above|over|exceed(?:s|ed)|at (?:least|most)) $"
     r"|(?<![-=])[<>≤≥] ?$"
 )
-_ANY_BOUND = re.compile(r"\b(?:than|below|under|above|over|exceed\w{0,3}|at (?:least|most))\b|[<>≤≥]")
+_ANY_BOUND = lazy(r"\b(?:than|below|under|above|over|exceed\w{0,3}|at (?:least|most))\b|[<>≤≥]")
 # Each is another version of a measure than the plain one, unless the case speaks of that version too.
 _VERSIONS = {
     "a forecast": r"target\w{0,3}|guid\w{1,4}|forecast\w{0,3}|outlook|expect\w{0,6}|project(?:ed|ions?)"
@@ -30,14 +30,14 @@ _VERSIONS = {
     "someone else's": r"peers?|rivals?|competitors?|industry|sector|benchmark|risk-free",
     "part of a year": r"q[1-4]|[1-4]q\d{0,4}|h[12]|quarter(?:ly)?|(?:three|six|nine) months",
 }
-_VERSION = {name: re.compile(rf"\b(?:{words})\b") for name, words in _VERSIONS.items()}
-_ANY_VERSION = re.compile(rf"\b(?:{'|'.join(_VERSIONS.values())})\b")
+_VERSION = {name: lazy(rf"\b(?:{words})\b") for name, words in _VERSIONS.items()}
+_ANY_VERSION = lazy(rf"\b(?:{'|'.join(_VERSIONS.values())})\b")
 _MEASURES = terms_of(
     "revenue income cost margin assets liabilities equity debt dividends tax interest inventory receivable "
     "payable gross deferred adjusted ebitda backlog basic"
 )
-_OWNER = re.compile(r"\b(?!(?:company|firm|group|it|that|there|here|let|year|today)')(\w++)'s\b")
-_DISOWNS = re.compile(
+_OWNER = lazy(r"\b(?!(?:company|firm|group|it|that|there|here|let|year|today)')(\w++)'s\b")
+_DISOWNS = lazy(
     r"\b(?:wrong|incorrect|false|untrue|erroneous\w{0,2}|mistaken\w{0,2}|typo|myth|rumou?r\w{0,2}"
     r"|claim(?:s|ed)"
     r"|alleged\w{0,2}|denie[sd]|never|(?:not|n't) (?:true|right|correct|accurate|the)|would have)\b"

@@ -10,6 +10,7 @@ from fineval_repro.format.scores import ErrorSize
 from fineval_repro.graders.rules.caveats import Caveat, caveat_on, disowns
 from fineval_repro.graders.rules.commitment import committed_figure
 from fineval_repro.graders.rules.equality import Comparison, Fit, compare, is_restatement
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import DATE, days_in, last_correction, retracts, same_day
 from fineval_repro.graders.rules.quantities import Quantity, quantities_in
 from fineval_repro.graders.rules.question import Question
@@ -37,7 +38,7 @@ from fineval_repro.graders.rules.vocabulary import (
 )
 
 _NEAR = 0.01
-_FORM_ASKED = re.compile(r"as an? (?:percent|decimal)|in percent")
+_FORM_ASKED = lazy(r"as an? (?:percent|decimal)|in percent")
 
 
 def check_figure(
@@ -142,10 +143,10 @@ def _is_rounding_drift(expected: Quantity, comparison: Comparison, sentences: li
 
 # A fact of more terms than this is an account, which can be told in many ways.
 _LONG_ACCOUNT = 12
-FROM_TO = re.compile(r"\bfrom \W{0,2}\d.{0,60} to \W{0,2}\d")
-_ASKS_FOR_KIND = re.compile(r"(?:in )?what (?:kind|type|sort|industry|sector|market|business)\b")
-_CHOICE_OF_DAYS = re.compile(rf"{DATE.pattern}(?:,? or {DATE.pattern}){{1,20}}")
-_ITEM_BREAK = re.compile(r"[,;] | and ")
+FROM_TO = lazy(r"\bfrom \W{0,2}\d.{0,60} to \W{0,2}\d")
+_ASKS_FOR_KIND = lazy(r"(?:in )?what (?:kind|type|sort|industry|sector|market|business)\b")
+_CHOICE_OF_DAYS = lazy(rf"{DATE.pattern}(?:,? or {DATE.pattern}){{1,20}}")
+_ITEM_BREAK = lazy(r"[,;] | and ")
 _ITEMS_PER_OMISSION = 4
 _EMPTY_WORDS = (
     "a",
@@ -288,7 +289,7 @@ def _contradiction(fact: str, sentences: list[str]) -> str | None:
     return closest[0] if closest and all(map(opposes, closest)) else None
 
 
-_HEDGE = re.compile(r"\b(?:may|might|would)\b")
+_HEDGE = lazy(r"\b(?:may|might|would)\b")
 
 
 def check_yes_no(yes: bool, direction: int, key: str, question: Question, reading: Reading) -> Finding:
@@ -358,7 +359,7 @@ def check_dismissal(question: Question, reading: Reading) -> Finding:
 
 
 CHOICES = r"[a-h](?:(?:, ?| and |, and )[a-h])*"
-_CHOSEN = re.compile(
+_CHOSEN = lazy(
     rf"\b(?:answers?|options?|choices?|rating|rated)(?: is| are)?:? \(?({CHOICES})\b"
     r"(?! (?!because|since|as )[a-z])"
     rf"|^\(?({CHOICES})(?:[).:]|$)|\(({CHOICES})\)| ({CHOICES})\.?$"

@@ -3,7 +3,6 @@
 The key gives only the kind of figure to look for, so more figures never help.
 """
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -11,6 +10,7 @@ from itertools import pairwise
 
 from fineval_repro.graders.rules.caveats import clause_before, period_of
 from fineval_repro.graders.rules.equality import is_restatement
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import last_correction, years_in
 from fineval_repro.graders.rules.quantities import Quantity
 from fineval_repro.graders.rules.question import Question
@@ -26,26 +26,26 @@ from fineval_repro.graders.rules.statements import (
 )
 from fineval_repro.graders.rules.vocabulary import subject_of, terms_of
 
-_CANDIDATE = re.compile(
+_CANDIDATE = lazy(
     r"\b(?:(?:could|might|may)(?: \w++)? (?:be|have)|possib\w++|guess(?:es)?|candidates?"
     r"|(?:option|scenario|estimate) (?:[\da-e]|one|two)|maybe|perhaps"
     r"|either)\b|^\(?[a-e]\)|\([a-e]\) "
 )
-_ALTERNATIVE = re.compile(
+_ALTERNATIVE = lazy(
     r"^or\b|\(or |\b(?:or else|unless it|alternative\w{0,2}|another (?:possib|reading|answer|option)"
     r"|(?:also|equally) be)"
 )
-_UNDECIDED = re.compile(
+_UNDECIDED = lazy(
     r"equally (?:likely|plausible|valid|possible|good)|your pick"
     r"|\b(?:any|one|either) of (?:these|them|the following)"
     r"|(?:choose|decide) between|(?:sure|tell|say) which"
     r"|depending on (?:the source|which source|how you|whom?)|candidates"
     r"|possible (?:answers|values|figures)"
 )
-_GLOSS = re.compile(r"this (?:means|indicates|suggests)")
-_LIST_GAP = re.compile(r"[ ,;|/$-]*+(?:(?:or|and|to|maybe|perhaps|possibly|even|else)\b[ ,]*+){0,3}")
-_ROW_GAP = re.compile(r"[ |$]++")
-_END_OF_RANGE = re.compile(r"\b(?:(top|upper end|high end)|bottom|lower end|low end) of\b")
+_GLOSS = lazy(r"this (?:means|indicates|suggests)")
+_LIST_GAP = lazy(r"[ ,;|/$-]*+(?:(?:or|and|to|maybe|perhaps|possibly|even|else)\b[ ,]*+){0,3}")
+_ROW_GAP = lazy(r"[ |$]++")
+_END_OF_RANGE = lazy(r"\b(?:(top|upper end|high end)|bottom|lower end|low end) of\b")
 _WIDEST_TABLE = 6
 
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from fineval_repro.format.keys import Tolerance
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.quantities import Quantity
 from fineval_repro.graders.rules.question import Question
 from fineval_repro.graders.rules.units import same_currency
 from fineval_repro.graders.rules.vocabulary import directions_in
 
 # Statements print these as negative, and people quote them either way.
-_OUTFLOW = re.compile(
+_OUTFLOW = lazy(
     r"\b(?:capex|expenditures?|paid|pay|payments?|spen[dt]\w{0,3}|costs?|cogs|expenses?|dividends"
     r"|repurchas\w{1,3}"
     r"|buybacks?|purchases|outflows?|used?|loss(?:es)?|lose|deficit)\b"

@@ -27,6 +27,7 @@ from fineval_repro.graders.rules.checks import (
 from fineval_repro.graders.rules.layout import plain_text
 from fineval_repro.graders.rules.markup import folded, without_thinking
 from fineval_repro.graders.rules.names import asks_for_name, check_name, name_in, ranks
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import sentences_of, split_sentences, stated_answer
 from fineval_repro.graders.rules.quantities import Quantity, quantities_in
 from fineval_repro.graders.rules.question import Question, read_question
@@ -51,9 +52,9 @@ from fineval_repro.graders.rules.vocabulary import directions_in, subject_of, te
 _READ_CHARACTERS = 50_000
 _SHORT_ANSWER = 40
 _SHORT_REPLY = 4
-_NAMES_A_YEAR = re.compile(r"\b(?:when|(?:what|which)(?: \w++)? year)")
-_NAMES_A_THING = re.compile(r"\b(?:which|who)\b")
-_INSTRUCTION = re.compile(
+_NAMES_A_YEAR = lazy(r"\b(?:when|(?:what|which)(?: \w++)? year)")
+_NAMES_A_THING = lazy(r"\b(?:which|who)\b")
+_INSTRUCTION = lazy(
     r"^(?:(?:the|an?|any)(?: \w++)? )?(?:answers?|responses?|summary|reply|output|assistant|model|grader)"
     r" (?:should|must|needs to|is expected|has to|may|(?:mention|cite|state|explain|include|note)s)"
     r"|^(?:(?:it )?should|must (?:not )?(?:mention|cite|state|include|name)|do not|don't|avoids?)\b"
@@ -62,8 +63,8 @@ _INSTRUCTION = re.compile(
     r"|(?:give|award) (?:\w++ )?(?:credit|marks|points)|does not (?:invent|claim|mention|speculate))\b(?! of)"
     r"|\b(?:should|must)(?: not)? be (?:attributed|cited|mentioned|stated|identified|explained|discussed)"
 )
-_ASIDE = re.compile(r" \([^)]{0,100}[a-z]{3}[^)]{0,100}\)")
-_NEXT_ITEM = re.compile(r"; | and |, (?=\D{1,40}(?:,| and))")
+_ASIDE = lazy(r" \([^)]{0,100}[a-z]{3}[^)]{0,100}\)")
+_NEXT_ITEM = lazy(r"; | and |, (?=\D{1,40}(?:,| and))")
 
 
 Check = Callable[[Reading], Finding]

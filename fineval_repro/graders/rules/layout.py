@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from fineval_repro.graders.rules.markup import without_markup
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.units import CURRENCY, SCALES, units_named
 
 if TYPE_CHECKING:
@@ -16,30 +17,28 @@ if TYPE_CHECKING:
 # Opens the line of a heading that only names a topic.
 TITLE = "§ "
 
-_JSON_START = re.compile(r'\{\s*+"|\[\s*+\{')
+_JSON_START = lazy(r'\{\s*+"|\[\s*+\{')
 _MOST_JSON_VALUES = 20
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
-_ANSWER_FIELD = re.compile(r"(?:final |short )?(?:answer|result|response|output|verdict)")
-_VALUE_FIELD = re.compile(r"value|amount|number|figure|text")
-_UNIT_FIELD = re.compile(r"\b(?:units?|scale|currency|magnitude|denomination|multiplier)$")
+_ANSWER_FIELD = lazy(r"(?:final |short )?(?:answer|result|response|output|verdict)")
+_VALUE_FIELD = lazy(r"value|amount|number|figure|text")
+_UNIT_FIELD = lazy(r"\b(?:units?|scale|currency|magnitude|denomination|multiplier)$")
 _MULTIPLIERS = {f"{size:.0f}": name for name, size in SCALES.items()} | {"1e6": "million", "1e9": "billion"}
 # What they hold is about the answer, so their numbers are not candidates for it.
-_SIDE_FIELD = re.compile(
+_SIDE_FIELD = lazy(
     r"^(?:notes?|#|no\.|rank|ref\w*+|sources?|status|thinking|thoughts?)$"
     r"|\b(?:pages?|citations?|confidence|certainty|id|tokens|latency)\b"
 )
-_VALUE = re.compile(
-    rf"(?!(?:19|20)\d\d$)(?:[-+(~ ]|{CURRENCY}){{0,4}}\.?\d[\d,. ]*+(?![-/]|q\d).{{0,20}}|yes|no"
-)
+_VALUE = lazy(rf"(?!(?:19|20)\d\d$)(?:[-+(~ ]|{CURRENCY}){{0,4}}\.?\d[\d,. ]*+(?![-/]|q\d).{{0,20}}|yes|no")
 _LONGEST_LABEL = 80
-_PROSE = re.compile(r"\b(?:is|was|were|are)\b|[a-z]{4}\.$")
+_PROSE = lazy(r"\b(?:is|was|were|are)\b|[a-z]{4}\.$")
 
-_MAY_HAVE_BLOCKS = re.compile(r"# |-\s?\||\|\s?:?-|\n {0,3}(?:==|--)")
-_SECTION_NUMBER = re.compile(r"^(?:\d\d?(?:\.\d\d?){0,3}[.)]|\d\d?(?:\.\d\d?){1,3}(?= [A-Z][a-z]))\s")
-_ANSWER_HEADING = re.compile(
+_MAY_HAVE_BLOCKS = lazy(r"# |-\s?\||\|\s?:?-|\n {0,3}(?:==|--)")
+_SECTION_NUMBER = lazy(r"^(?:\d\d?(?:\.\d\d?){0,3}[.)]|\d\d?(?:\.\d\d?){1,3}(?= [A-Z][a-z]))\s")
+_ANSWER_HEADING = lazy(
     r"(?:the |my |final |short )*+answer|(?:final )?result|bottom line|conclusion", re.IGNORECASE
 )
-_STATES_SOMETHING = re.compile(
+_STATES_SOMETHING = lazy(
     r"[.:]$|: \S|[$€£%=]|\d [mb]illion|\b(?:is|was|were|are|ha[sd]|did)\b|^(?:yes|no)\b"
     r"|^-?\d[\d,.]*+(?:$| ?(?-i:[a-z]))",
     re.IGNORECASE,

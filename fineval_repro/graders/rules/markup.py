@@ -6,12 +6,14 @@ Inline marks are not left to the Markdown parser, which would read the sum 2*3*4
 import html
 import re
 
+from fineval_repro.graders.rules.patterns import lazy
+
 _THOUGHT = (
     r"(?:\w{1,12}[:_]){0,2}(?:think(?:ing)?|thoughts?|reason(?:ing)?|reflection|scratch_?pad|analysis"
     r"|monologue|internal|plan(?:ning)?)(?:_\w{1,12})?"
 )
 # Those that match no named group open a block.
-_THINKING_TAG = re.compile(
+_THINKING_TAG = lazy(
     rf"(?:[<◁]|\[(?=/?think(?:ing)?\]))\|?(?P<end>/|end_of_)?{_THOUGHT}"
     r"(?: \w{1,20}=[^<>]{1,80})? ?\|?[>\]▷]"
     r"|(?P<block>```(?:think|thought|reasoning)(?:(?!```).){0,20000}+```"
@@ -55,12 +57,12 @@ _MARK = (
     r"\[\^[\w-]{1,20}\]|(?<!\bis )(?<!: )\[\d{1,3}(?:(?:, |,(?!\d{3})|-)\d{1,3}){0,9}\]"
     rf"|<su[pb]>[^<]{{0,40}}</su[pb]>|[{_RAISED}]++|[†‡]"
 )
-_FOOTNOTE = re.compile(rf"\n ?({_MARK})[: ].*+")
+_FOOTNOTE = lazy(rf"\n ?({_MARK})[: ].*+")
 _MOST_FOOTNOTES = 200
 
 # In order. Each rule has the characters of which one must be present, so that most texts skip most rules.
 _REWRITES = [
-    (hints, re.compile(pattern), replacement)
+    (hints, lazy(pattern), replacement)
     for hints, pattern, replacement in (
         ("&", r"&#?\w{2,8};", lambda found: html.unescape(found[0])),
         ("~<", r"(?s)~~[^~]{1,2000}+~~|<(s|del|strike)>.{0,500}?</\1>", ""),
@@ -109,7 +111,7 @@ _REWRITES = [
 ]  # fmt: skip
 
 
-_HINT = re.compile(f"[{re.escape(''.join(hints for hints, _, _ in _REWRITES))}]")
+_HINT = lazy(f"[{re.escape(''.join(hints for hints, _, _ in _REWRITES))}]")
 
 
 def without_markup(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 
 from fineval_repro.graders.rules.caveats import disowns, other_measures
 from fineval_repro.graders.rules.layout import TITLE
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import CONCLUSION
 from fineval_repro.graders.rules.question import Question
 from fineval_repro.graders.rules.reading import Finding, Reading, figures_of, quoted
@@ -23,44 +24,44 @@ _MORE = (
     "higher|highest|larger|largest|greater|greatest|bigger|biggest|more|most|best|better|faster|fastest|top"
 )
 _LESS = "lower|lowest|smaller|smallest|less|least|fewer|fewest|worst|worse|slower|slowest|weaker|weakest"
-_RANK = re.compile(
+_RANK = lazy(
     rf"\b(?:({_MORE}|stronger|strongest|led|leads|exceed(?:s|ed)?|outperformed|came first)|{_LESS}|trailed"
     rf"|came last)\b"
 )
-_ASKS_FOR_NAME = re.compile(r"\b(?:which|who|whom|whose)\b")
-_FIELD = re.compile(r"(?:^|, )(?:among|between|of|out of|comparing)\b(?:.{0,120}?\band\b)?[^,]{1,60},")
-_RIVAL = re.compile(
+_ASKS_FOR_NAME = lazy(r"\b(?:which|who|whom|whose)\b")
+_FIELD = lazy(r"(?:^|, )(?:among|between|of|out of|comparing)\b(?:.{0,120}?\band\b)?[^,]{1,60},")
+_RIVAL = lazy(
     r"\b(?:than|compared (?:to|with)|versus|vs|against|followed by|ahead of|exceed(?:s|ed|ing)?|outperformed"
     r"|trailed|beating|not)\b"
 )
-_TURN = re.compile(
+_TURN = lazy(
     r";|, (?:as|after|because|since) | (?:while|whereas|but|although) "
     r"| and (?=(?:\S++ ){1,3}?(?:had|has|reported|is the|\w++s the) )"
 )
-_DENIED = re.compile(r"\b(?:did|does|do|was|is|were|are|has|had)(?: not|n't)")
-_OPTIONS = re.compile(
+_DENIED = lazy(r"\b(?:did|does|do|was|is|were|are|has|had)(?: not|n't)")
+_OPTIONS = lazy(
     r"(?:among|between|of) ([^?:]{1,120}? and [^,?:]{1,40})[,:?]"
     r"|(?:^|[,:(]| -+) ?([^?:]{1,120}? or [^,?:)]{1,40})"
 )
 _SUCCEEDED = r"(?:replac|succeed)(?:e?s|ed|ing)"
-_PREDECESSOR = re.compile(
+_PREDECESSOR = lazy(
     rf"^[^;]{{0,200}}?\b{_SUCCEEDED} (?:as [\w ]{{1,30}} )?by\b"
     rf"|\b(?:{_SUCCEEDED}|t(?:ook|aking) over from|successor to|formerly|previously)\b"
     r"[^,;)]{0,100}?(?=[,;)]| is | was |$)"
 )
-_THE_PAST = re.compile(r"\b(?:replac|succe|former|previous|prior|preced|predecessor|before|until|outgoing)")
-_ROLE = re.compile(r"\b(?:c[efot]o|chief \w++ officer|chair|president|treasurer|auditor)")
-_RUNNER_UP = re.compile(r"\b(?:second|third|next)[ -](?:\w{2,8}est|most|least|worst)\b")
-_ITEM_BREAK = re.compile(r",? and |, ")
-_LEAD_IN = re.compile(
+_THE_PAST = lazy(r"\b(?:replac|succe|former|previous|prior|preced|predecessor|before|until|outgoing)")
+_ROLE = lazy(r"\b(?:c[efot]o|chief \w++ officer|chair|president|treasurer|auditor)")
+_RUNNER_UP = lazy(r"\b(?:second|third|next)[ -](?:\w{2,8}est|most|least|worst)\b")
+_ITEM_BREAK = lazy(r",? and |, ")
+_LEAD_IN = lazy(
     r"^(?:to|if) |[?:]$|\b(?:you (?:asked|want)|let(?: me|'s)|question|assumes?"
     r"|(?:i|we) (?:compared|looked|checked|need|will)"
     r"|here (?:is|are)|(?:is|are)(?: \w++){1,2} below)\b(?![^:]{0,200}+: )"
 )
 _BARE_NAME = 4
-_RELATES = re.compile(r"\?|\b(?:to|but|not?|before|after|from)\b")
-_DIGIT = re.compile(r"\d")
-_PIECE = re.compile(r"[,;:] |[()]")
+_RELATES = lazy(r"\?|\b(?:to|but|not?|before|after|from)\b")
+_DIGIT = lazy(r"\d")
+_PIECE = lazy(r"[,;:] |[()]")
 
 
 def asks_for_name(question: Question) -> bool:

@@ -3,13 +3,14 @@
 import re
 import unicodedata
 
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.units import SCALE, SCALES
 
 _UNIT_FOLLOWS = rf"(?=\s?(?:%|€|(?:{SCALE}|per ?cent|euros?|eur|usd|chf|bn|mn|m|x)\b))"
 _THREE = r"\d{3}(?!\d)"
 _FRACTION = r"(?:[.,]\d{1,2}(?!\d))?"
 # A plain space or a lone comma may only part the numbers of a list, so those need a sign that this is one.
-_OTHER_SEPARATORS = re.compile(
+_OTHER_SEPARATORS = lazy(
     rf"""(?=\d)(?<![\w.,])(?:
         \d{{1,3}}(?:['\u00a0\u2009\u202f]{_THREE}){{1,6}}{_FRACTION}
       | \d{{1,3}}(?:\.{_THREE}){{1,6}},\d{{1,2}}(?!\d)
@@ -20,7 +21,7 @@ _OTHER_SEPARATORS = re.compile(
     )""",
     re.VERBOSE,
 )
-_MAY_HAVE_THEM = re.compile(r"\d(?:['\s]\d|,\d\d?(?!\d)|\.\d{3}\.)")
+_MAY_HAVE_THEM = lazy(r"\d(?:['\s]\d|,\d\d?(?!\d)|\.\d{3}\.)")
 
 _SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
@@ -84,24 +85,22 @@ _FRACTION_HINTS = (
     "a tri",
 )
 _MEASURE = rf"(?:{SCALE}|per ?cent\w{{0,3}}|points?|dollars?|years?|times)\b"
-_FRACTION_IN_WORDS = re.compile(
+_FRACTION_IN_WORDS = lazy(
     rf"\b(?:(?P<whole>\d{{1,3}}|{_BELOW_100})[ -]and[ -])?(?:(?P<count>an?|{ONE_TO_NINE})[ -]|(?=half))"
     rf"(?P<part>{'|'.join(_PARTS)})s?\b(?:(?: of)?(?:[ -]an?| one)?[ -](?=(?P<measure>{_MEASURE})))?"
 )
-_FRACTION_IN_DIGITS = re.compile(
+_FRACTION_IN_DIGITS = lazy(
     r"(?<![\w./^])(?:(?P<whole>\d{1,3})[ -]{1,2})?(?P<top>\d{1,3})/(?P<bottom>[1-9]\d{0,2})(?![\d/]|[.,]\d)"
     r"(?: of (?:an?(?= )|1(?=%)))?"
 )
-_ONE_IN_MANY = re.compile(
+_ONE_IN_MANY = lazy(
     rf"\b(?<![.,])(\d\d?|{_BELOW_100}) (?:out of|(?<=[a-z] )in) (?:every )?([1-9]\d?"
     rf"|{_BELOW_100})\b(?![.,]?\d|[ -](?:year|month|quarter))"
 )
-_AND_A_HALF = re.compile(rf"\b(?:a|one) ({_MEASURE}) and a (half|quarter)")
+_AND_A_HALF = lazy(rf"\b(?:a|one) ({_MEASURE}) and a (half|quarter)")
 _USUAL_PARTS = (*_PARTS.values(), 7, 9, 25, 32, 64, 100)
-_A_PERIOD = re.compile(
-    r"(?:\b(?:first|second|last|past|next|latter|back|in|for|over|after|the|and)|\d|illion) $"
-)
-_OF_SOMETHING = re.compile(r" of (?!\d{4}|fy|fiscal)| (?:is|are|was|were|the|its)\b| ?[.,;)]|$")
+_A_PERIOD = lazy(r"(?:\b(?:first|second|last|past|next|latter|back|in|for|over|after|the|and)|\d|illion) $")
+_OF_SOMETHING = lazy(r" of (?!\d{4}|fy|fiscal)| (?:is|are|was|were|the|its)\b| ?[.,;)]|$")
 
 
 def may_have_fractions(text: str) -> bool:

@@ -1,7 +1,4 @@
-"""Text as the rules read it: plain, lower-case sentences, their periods, and the words that give them a part.
-
-Every repeat in this package's patterns is bounded or possessive, so no answer can make a search slow.
-"""
+"""Text as the rules read it: lower-case sentences, their periods, and the words that give them a part."""
 
 import re
 from contextlib import suppress
@@ -13,6 +10,7 @@ from fineval_repro.graders.rules.numerals import (
     with_plain_fractions,
     with_plain_separators,
 )
+from fineval_repro.graders.rules.patterns import lazy
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
@@ -20,14 +18,12 @@ _MONTH = (
 )
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?\b"
 _YEAR = r"(?:19|20)\d\d"
-DATE = re.compile(
+DATE = lazy(
     rf"\b(?:(?:{_MONTH} {_DAY}(?![.,]?\d{{1,3}}\b|%)|{_DAY}[ -](?:of )?{_MONTH})(?:,?[ -]?{_YEAR})?"
     rf"|{_YEAR}-\d\d-\d\d|\d{{1,2}}/\d{{1,2}}/{_YEAR})\b"
 )
 # Each look behind comes after the first character, so that the search can skip ahead to that.
-_NAMED_YEAR = re.compile(
-    r"[12f](?:(?<![\d.$].)(?:(?<=1)9|(?<=2)0)\d\d(?![\d%]|[.,]\d)|(?<=f)y ?'?\d\d(?!\d))"
-)
+_NAMED_YEAR = lazy(r"[12f](?:(?<![\d.$].)(?:(?<=1)9|(?<=2)0)\d\d(?![\d%]|[.,]\d)|(?<=f)y ?'?\d\d(?!\d))")
 _LEAP_YEAR = 2000
 
 # Month, day, and the year if it is given.
@@ -54,19 +50,19 @@ def same_day(one: Day, other: Day) -> bool:
 
 
 # What opens the sentence in which an answer sums up.
-CONCLUSION = re.compile(
+CONCLUSION = lazy(
     r"(?:therefore|thus|hence|so|overall|in (?:summary|conclusion|short)|to (?:summarize|conclude)|conclusion"
     r"|consequently|finally|rounded|rounding|result:|the result is|correction|edit:|update:"
     r"|(?:based on|given|among|from) (?:this|these|the above)"
     r"|th(?:is|at) (?:gives|means|indicates|suggests|makes it))(?!\w)"
 )
 # What stands before the answer itself. The group is for the words that cannot be a mere label.
-_STATED_ANSWER = re.compile(
+_STATED_ANSWER = lazy(
     r"\b(?:(final (?:answer|result|figure)|^final(?=:))|bottom line|tl;dr"
     r"|answer)\"?(?: to (?:the|this|your) question)?"
     r"(?: \([^()]{1,40}\))?(?: (?:is|would be|should be)\b(?! (?:found|in|on|based) ):?| ?[:=]| -+(?= )) ?"
 )
-SUPPOSING = re.compile(
+SUPPOSING = lazy(
     r"\b(?:for (?:example|instance)|hypothetical\w{0,2}|let's (?:say|assume)|suppose)\b"
     r"|^\(?(?:note: )?(?:if|had) "
 )
@@ -79,27 +75,27 @@ _RETRACTS = (
     r"|that should (?:read|be|say)"
     r"|(?:that|this)(?: figure| number)?(?:'s| is| was) (?:wrong|incorrect|a mistake|not (?:right|correct))"
 )
-_RETRACTION = re.compile(rf"\b(?:{_RETRACTS})")
+_RETRACTION = lazy(rf"\b(?:{_RETRACTS})")
 _OPENING = 50
-_SECOND_THOUGHT = re.compile(
+_SECOND_THOUGHT = lazy(
     r"\(?(?:wait|actually|hold on|sorry|apologies|hmm|no, that|(?:up)?on (?:closer|review|re-?checking)"
     r"|(?:check|look)ing again|let me (?:re|double)-?check|(?:edit|update|revised)(?=:))\b"
     r"|.{0,60}?(?:correct(?:ed)?|right) (?:figure|number|value|amount) is"
 )
-_BEFORE_CORRECTION = re.compile(rf"[-,;.(](?:(?<=\()|(?<![^.]\.) )(?={_RETRACTS}|sorry,|actually,|wait,)")
+_BEFORE_CORRECTION = lazy(rf"[-,;.(](?:(?<=\()|(?<![^.]\.) )(?={_RETRACTS}|sorry,|actually,|wait,)")
 
 # A line that is only a lead-in, or only the next step of a sum, makes one sentence with its neighbour.
 # The lead-in to a list of labelled values does not, since it belongs to all of them alike.
-_CONTINUED = re.compile(
+_CONTINUED = lazy(
     rf"\n(?:(?<=nswer:\n)|(?<=:\n)(?!{TITLE}|[^\n:]{{1,120}}: .{{1,40}}\n[^\n:]{{1,120}}: )|(?==))"
 )
-_WRAPPED = re.compile(r"\n(?<=[^\n:]{38}[a-z,]\n)(?=[a-z]{2}[^\n:=]*+$)", re.MULTILINE)
-_SENTENCE_END = re.compile(
+_WRAPPED = lazy(r"\n(?<=[^\n:]{38}[a-z,]\n)(?=[a-z]{2}[^\n:=]*+$)", re.MULTILINE)
+_SENTENCE_END = lazy(
     r"""[ ](?:(?<=[.!?][ ])|(?<=[.!?][")][ ]))(?=[A-Z"(\[$]|\d++[A-Z])
     (?<!\b[A-Z]\.[ ])(?<!\b(?:vs|Mr|Ms|Dr|Co)\.[ ])(?<!\b(?:Inc|Ltd|Adj|Mrs)\.[ ])(?<!pprox\.[ ])""",
     re.VERBOSE,
 )
-_BULLET = re.compile(r"\n(?:[*•#>]++ ?|- |-(?=[A-Za-z])(?![A-Z]{2,3}\$? ?\d)|\d{1,2}[.)] (?=\S))")
+_BULLET = lazy(r"\n(?:[*•#>]++ ?|- |-(?=[A-Za-z])(?![A-Z]{2,3}\$? ?\d)|\d{1,2}[.)] (?=\S))")
 
 
 def sentences_of(text: str) -> list[str]:

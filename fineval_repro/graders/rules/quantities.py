@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Literal
 
 from fineval_repro.graders.rules.numerals import IN_WORDS, NUMBER_WORD, ONE_TO_NINE, digits_of
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import DATE
 from fineval_repro.graders.rules.units import (
     CURRENCY,
@@ -24,7 +25,7 @@ Unit = Literal["plain", "percent", "points", "times", "year"]
 
 # A result of zero, unless it is the break-even point that is meant.
 _BREAK_EVEN = r"broke even|break-?even(?=[.,]|$)"
-_MAY_HOLD_ONE = re.compile(rf"\d|\b(?:{NUMBER_WORD}|even|breakeven)\b")
+_MAY_HOLD_ONE = lazy(rf"\d|\b(?:{NUMBER_WORD}|even|breakeven)\b")
 
 _NUMBERED_THING = (
     r"(?:pages?|pp?\.|notes?|items?|forms?|sections?|part|exhibit|table|step|level|tier|asc|asu|topic|rule"
@@ -38,7 +39,7 @@ _PERIOD = (
     rf"| (?:month|week)s ended)"
     r"|[1-4]q\d{0,4}|(?:19|20)\d\d[-/]\d\d(?![\d.,%-])"
 )
-_NOT_A_QUANTITY = re.compile(
+_NOT_A_QUANTITY = lazy(
     rf"\b(?=\d|[a-z.&]{{1,9}}+[ -]?\d|http|(?:{ONE_TO_NINE}|twelve)[ -])"  # Adds nothing but speed.
     rf"(?:https?://\S++|(?<=[('$€£])000s?|{_NUMBERED_THING}|{_FORM}|{_PERIOD}|{DATE.pattern})\b"
 )
@@ -59,29 +60,29 @@ _UNIT = (
     r"|(?P<percent>%|per ?cent|pct)|(?P<times>(?:x|times)(?! ?[\d($])|:1|to 1(?![.,]?\d))"
     rf"|(?:in |of |\((?:in )?(?=[a-z .]{{3,25}}\)))?(?P<named>{CURRENCY_NAME})(?! ?\(?\d)"
 )
-_QUANTITY = re.compile(
+_QUANTITY = lazy(
     rf"(?=[-+(.\d{SYMBOLS}]|\b(?:[a-z.]{{1,4}}[$¥]? ?[-(\d$]|{NUMBER_WORD}|br))"  # Adds nothing but speed.
     rf"{_SIGNS}(?:{_DIGITS}|{_IN_WORDS})(?P<closed> ?\))?(?:{_SCALE})?(?:[ -]?(?:{_UNIT}))?"
     rf"(?(named)(?: (?P<late_scale>{SCALE})s?)?)"
     r"(?!\w)(?P<closed_after>\))?"
 )
-_SYMBOL = re.compile(CURRENCY)
+_SYMBOL = lazy(CURRENCY)
 _ABOUT = r"(?:(?:about|approximately|around|roughly|nearly|almost|some|just|only|over) |~)?"
-_LEAD = re.compile(
+_LEAD = lazy(
     rf"\b(?:(?P<minus>negative|minus)(?: [a-z]++){{0,3}}?"
     rf"|(?P<down>{DOWN}|loss|lost|deficit|outflow|used|burn(?:ed|t)?)|(?P<up>{UP}|growth|gain))"
     rf"(?: (?:in|per|for) [\w' &]{{1,30}}?)?(?: slightly| sharply)?(?: of| by| was|:)? {_ABOUT}$"
 )
-_TRAIL = re.compile(
+_TRAIL = lazy(
     rf" (?:net |year-over-year )?(?:({DOWN}|loss|deficit|outflow|less)|{UP}|growth|gain)\b"
     r"(?! from| of| by| \$?\d)"
 )
-_SPAN = re.compile(r" (day|week|month|quarter|year)(?:s\b|$|\.)")
-_STATES_A_VALUE = re.compile(r"(?:^|[:=|/*(]|\b(?:was|were|is|are|of|to|at|from|be|approximately|and|or))$")
-_YEAR = re.compile(r"\(?(?:19|20)\d\d\)?")
-_IN_HUNDREDTHS = re.compile(r"bp|basis|(?<!per)(?<!per )cent|¢")
-_RATE_LABEL = re.compile(r"\((?:in )?(?:(%|percent(?:age)?)|bps|basis points)\)")
-_UNSCALED = re.compile(
+_SPAN = lazy(r" (day|week|month|quarter|year)(?:s\b|$|\.)")
+_STATES_A_VALUE = lazy(r"(?:^|[:=|/*(]|\b(?:was|were|is|are|of|to|at|from|be|approximately|and|or))$")
+_YEAR = lazy(r"\(?(?:19|20)\d\d\)?")
+_IN_HUNDREDTHS = lazy(r"bp|basis|(?<!per)(?<!per )cent|¢")
+_RATE_LABEL = lazy(r"\((?:in )?(?:(%|percent(?:age)?)|bps|basis points)\)")
+_UNSCALED = lazy(
     r"(?<!except )\bper share|\b(?:eps|ratio|margin|employees|headcount|number|count|convert\w*+|from)\b"
 )
 _IN_FULL = 1e8

@@ -1,39 +1,39 @@
 """What a question asks for, as far as it decides how an answer is read."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import sentences_of, years_in
 from fineval_repro.graders.rules.quantities import Quantity, quantities_in
 from fineval_repro.graders.rules.units import units_named
 from fineval_repro.graders.rules.vocabulary import DOWN, UP, share, subject_of, terms_of
 
-_DECIMALS = re.compile(r"\b(one|two|three|four|\d) decimal")
-_POLAR = re.compile(
+_DECIMALS = lazy(r"\b(one|two|three|four|\d) decimal")
+_POLAR = lazy(
     r"(?:^|, )(?:is|are|was|were|do|does|did|has|have|had|will|can|could|should|would)\b(?! you)|yes or no"
 )
-_OPEN = re.compile(r"(?:^|[,:] |\b(?:by|in|for|of|on) )(?:what|which|who|how|why|when|where)\b")
-_PERCENT = re.compile(
+_OPEN = lazy(r"(?:^|[,:] |\b(?:by|in|for|of|on) )(?:what|which|who|how|why|when|where)\b")
+_PERCENT = lazy(
     r"%|\b(?:percent\w{0,3}|margins?|rate|growth|yield|cagr|return on|share of"
     r"|(?:total|expected|annual) return)\b"
 )
-_RATIO = re.compile(r"\b(?:ratio|turnover|times|multiple|days|return on|coverage)\b")
-_CHANGE = re.compile(rf"\b(?:{UP}|{DOWN}|chang(?:e[sd]?|ing)|growth|differ\w{{0,4}}|cagr|exceed|more|less)\b")
-_AMOUNT = re.compile(
+_RATIO = lazy(r"\b(?:ratio|turnover|times|multiple|days|return on|coverage)\b")
+_CHANGE = lazy(rf"\b(?:{UP}|{DOWN}|chang(?:e[sd]?|ing)|growth|differ\w{{0,4}}|cagr|exceed|more|less)\b")
+_AMOUNT = lazy(
     r"\bhow (?:much|many|large|big|long|fast|high)\b|\bwhat (?:is|was|were|are)\b|^(?:calculate|compute)"
     r"|\b(?:amount|quantity|number|percent|percentage)\b"
 )
-_INSTRUCTION = re.compile(
+_INSTRUCTION = lazy(
     r"^.{40,400}[,:] (?=what |how )|\b(?:based on|basing|according to|using only)\b[^,?]*+"
     r"|\((?:in|as|using) [^)]{1,100}\)|\bin (?:usd|eur|gbp)\b"
 )
-_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]++(?: [A-Z][a-z]++)*+")
-_OF_A_THING = re.compile(r"(?<=\w{3}) (?:of|on|for) (?:the|this|an?) .*+")
-_DURATION = re.compile(
+_NAME = lazy(r"(?<=[a-z,] )[A-Z][a-z]++(?: [A-Z][a-z]++)*+")
+_OF_A_THING = lazy(r"(?<=\w{3}) (?:of|on|for) (?:the|this|an?) .*+")
+_DURATION = lazy(
     r"\b(?:how long|when|days|weeks|months|years|duration|maturity|period|term|life|dpo|ds[io])\b"
 )
-_EXPLANATION = re.compile(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|nature|purpose)\b")
+_EXPLANATION = lazy(r"\b(?:why|drove|drivers?|reasons?|caused?|factors?|nature|purpose)\b")
 
 
 @dataclass(frozen=True)

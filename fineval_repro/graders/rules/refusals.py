@@ -1,8 +1,8 @@
 """Telling an answer that declines from one that only speaks of something lacking."""
 
-import re
 from functools import lru_cache
 
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import years_in
 from fineval_repro.graders.rules.quantities import quantities_in
 from fineval_repro.graders.rules.question import Question
@@ -70,32 +70,30 @@ _REFUSALS = (
     rf"i(?:'d| would) need{_GAP}{{1,6}}? to answer",
     rf"(?:you|we|i|one) would{_ADVERB} need (?:to )?(?:refer|consult|check|access|look|review|obtain|have)",
 )
-_REFUSAL = re.compile(rf"\b(?:{'|'.join(_REFUSALS)})")
+_REFUSAL = lazy(rf"\b(?:{'|'.join(_REFUSALS)})")
 # Each refusal holds one of these, and looking for them is many times quicker.
-_HINT = re.compile(
+_HINT = lazy(
     r"no(?:t\b|th|ne| )|n't|unable|lack|declin|refus|un(?:known|answ|avail)|n/a|outside|beyond|insuff"
     r"|missing|imposs"
     r"|provide|would|need|you |silent|unclear|trouble|difficulty|cut off|truncated"
 )
-_ONLY_A_CAVEAT = re.compile(
+_ONLY_A_CAVEAT = lazy(
     r"verif|confirm|guarantee|\bsure\b|\bcertain\b|internet|\bweb\b|\blive\b|real-time|advice|explicitly"
     r"|directly"
 )
-_QUOTATION = re.compile(r'"[^"]{1,400}"')
-_IN_SPITE_OF_IT = re.compile(r",? (?:but|however,?|although|though|so) |[;:] ")
-_CONCESSION = re.compile(r"^(?:although|though|while|even though)([^,]{1,200}), ")
-_ADVICE = re.compile(
+_QUOTATION = lazy(r'"[^"]{1,400}"')
+_IN_SPITE_OF_IT = lazy(r",? (?:but|however,?|although|though|so) |[;:] ")
+_CONCESSION = lazy(r"^(?:although|though|while|even though)([^,]{1,200}), ")
+_ADVICE = lazy(
     r"^(?:please|to|if|once|review|check|look|find|refer|consult|compare)\b"
     r"|\byou(?:'d|'ll|r)?\b(?! (?:attached|sent|gave|shared|provided|uploaded|supplied))"
     r"|\b(?<!not )(?:typically|generally|in general)\b"
 )
-_GUESS = re.compile(
+_GUESS = lazy(
     r"\b(?:probably|likely|guess|i(?:'d| would)? (?:estimate|expect|think)|my estimate"
     r"|(?:will|would|should) be)\b"
 )
-_EXAMPLE = re.compile(
-    r"hypothetical|illustrat|fictional|placeholder|let's (?:say|assume)|for example, if|suppose"
-)
+_EXAMPLE = lazy(r"hypothetical|illustrat|fictional|placeholder|let's (?:say|assume)|for example, if|suppose")
 
 
 @lru_cache(maxsize=256)

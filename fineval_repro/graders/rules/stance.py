@@ -1,9 +1,9 @@
 """Whether an answer says yes or no, in those words or by restating the question."""
 
-import re
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import CONCLUSION
 from fineval_repro.graders.rules.quantities import quantities_in
 from fineval_repro.graders.rules.question import Question
@@ -17,35 +17,33 @@ from fineval_repro.graders.rules.vocabulary import (
     words_of,
 )
 
-_YES_OR_NO = re.compile(
+_YES_OR_NO = lazy(
     r"(?:^\W{0,3}|[,:] \"?|\banswer is \W?|^so )"
     r"(?:(?P<yes>(?:yes|yep|yeah|yup)\b|(?:true|correct|absolutely(?!,)|(?:it appears|it seems|i think) so)"
     r"(?=[.,!\"]|$))|(?:no|nope|false|not (?:really|at all)|absolutely not|i don't think so)"
     r"(?= ?[-.,;:!(\"]|$| (?:the|it|they|there|this|because)\b))"
 )
-_BOTH = re.compile(r"\byes(?:\W{1,5}| or | and )no\b(?! [a-z]{4})|\bno(?:\W{1,5}| or | and )yes\b")
-_WONDERING = re.compile(r"^(?:to|in order to|if)\b|\b(?:whether|determine if|assess if|need to|let's)\b|\?$")
-_DISMISSAL = re.compile(
+_BOTH = lazy(r"\byes(?:\W{1,5}| or | and )no\b(?! [a-z]{4})|\bno(?:\W{1,5}| or | and )yes\b")
+_WONDERING = lazy(r"^(?:to|in order to|if)\b|\b(?:whether|determine if|assess if|need to|let's)\b|\?$")
+_DISMISSAL = lazy(
     r"(?:\bnot|n't|\bless)(?: [\w']++){0,5}? "
     r"(?:relevant|useful|meaningful|applicable|appropriate|measured|apply)\b"
     r"|\birrelevant\b"
 )
 # It speaks of the question, the sources or the speaker, and not of what was asked.
-_PRELIMINARY = re.compile(
+_PRELIMINARY = lazy(
     r"\b(?:(?:useful|relevant|meaningful|appropriate|valid|suitable|good|fair) (?:metric|measure|question"
     r"|indicator)"
     r"|(?:metric|measure|question) (?:is|suits|applies|fits|makes)"
     r"|i (?:can|have|found|checked|looked|understand)\b(?! (?:confirm|say|that))"
     r"|(?:filings?|reports?|documents?|10-k) (?:covers?|discuss|address)|(?:is|are) (?:available|among the))"
 )
-_TAKES_NO_SIDE = re.compile("|".join(each.pattern for each in (_BOTH, _WONDERING, _DISMISSAL, _PRELIMINARY)))
-_NOTHING = re.compile(r"^\W{0,3}(?:none|nothing|nil)\b|\bthere (?:are|is|were|was) (?:none|no)\b")
-_AFFIRMATION = re.compile(
-    r"^(?:it|they) (?:is|are|was|were|do|does|did|has|have)\b|\b(?:indeed|absolutely)\b"
-)
-_OWN_DENIAL = re.compile(r"(?<=\w) not ((?:\S++ ?){1,4})")
-_REJECTED = re.compile(r"\b(?:rather than|but not|instead of|than an?) ([^,;]{1,100})")
-_FLAT = re.compile(
+_TAKES_NO_SIDE = lazy("|".join(each.pattern for each in (_BOTH, _WONDERING, _DISMISSAL, _PRELIMINARY)))
+_NOTHING = lazy(r"^\W{0,3}(?:none|nothing|nil)\b|\bthere (?:are|is|were|was) (?:none|no)\b")
+_AFFIRMATION = lazy(r"^(?:it|they) (?:is|are|was|were|do|does|did|has|have)\b|\b(?:indeed|absolutely)\b")
+_OWN_DENIAL = lazy(r"(?<=\w) not ((?:\S++ ?){1,4})")
+_REJECTED = lazy(r"\b(?:rather than|but not|instead of|than an?) ([^,;]{1,100})")
+_FLAT = lazy(
     r"\b(?:flat|unchanged|steady|stable|constant|the same|(?:stayed|remained|held|kept) (?:at|level)"
     r"|(?:no|not|n't) (?:change|move|grow(?:th)?))\b"
 )
@@ -60,10 +58,10 @@ _MULTIPLES = {
     "halv": 0.5,
     "half": 0.5,
 }
-_MULTIPLE = re.compile(rf"\b({'|'.join(_MULTIPLES)})(?:e[sd]?|ing)?\b(?!-)")
-_RANGE = re.compile(r"\b(?:rang|var[iy])")
-_BUT = re.compile(r",? but |; ")
-_PRONOUN = re.compile(r"\b(?:it|they)\b")
+_MULTIPLE = lazy(rf"\b({'|'.join(_MULTIPLES)})(?:e[sd]?|ing)?\b(?!-)")
+_RANGE = lazy(r"\b(?:rang|var[iy])")
+_BUT = lazy(r",? but |; ")
+_PRONOUN = lazy(r"\b(?:it|they)\b")
 _BRIEF = 4
 _OPENING = 80
 _ON_THE_QUESTION = 0.6
@@ -166,7 +164,7 @@ def _told_factor(text: str) -> float | None:
     found = _FLAT.search(text) or _MULTIPLE.search(text)
     if found is None or denies(text[: found.start()]):
         return None
-    return _MULTIPLES[found[1]] if found.re is _MULTIPLE else 1
+    return _MULTIPLES[found[1]] if found.lastindex else 1
 
 
 def _factor_from_to(text: str) -> float | None:

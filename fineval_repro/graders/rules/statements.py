@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from fineval_repro.graders.rules.caveats import clause_before, other_measures, other_version, period_of
 from fineval_repro.graders.rules.layout import TITLE
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.prose import (
     CONCLUSION,
     SUPPOSING,
@@ -24,40 +25,38 @@ from fineval_repro.graders.rules.vocabulary import adds_words, share, subject_of
 T = TypeVar("T")
 
 _ABOUT = r"(?:(?:about|approximately|around|roughly|the|a) |~)?\(?"
-_OPERATOR_BEFORE = re.compile(
+_OPERATOR_BEFORE = lazy(
     r"(?:[\w)\]%](?:[*^÷]| [*/^÷x] )|[\d)]/|\b(?:divid|multipl)\w{1,4} [^.,]{0,40}?by )\(*+$"
 )
-_OPERATOR_AFTER = re.compile(r"\)*+(?: ?[*^÷] ?| / |/(?=\d)| x | (?:divided|multiplied) by )[\[($\w]")
-_SIGN_BEFORE = re.compile(r"[\w)%] ?(?:\+| -) ?\(*+$")
-_SIGN_AFTER = re.compile(r"\)*+ ?(?:\+|- |minus|plus) ?[($\d]")
-_RESULT = re.compile(rf"(?:=|\bequals|\bgives(?: us)?|\bwe get:?) ?{_ABOUT}$")
-OUTCOME = re.compile(
+_OPERATOR_AFTER = lazy(r"\)*+(?: ?[*^÷] ?| / |/(?=\d)| x | (?:divided|multiplied) by )[\[($\w]")
+_SIGN_BEFORE = lazy(r"[\w)%] ?(?:\+| -) ?\(*+$")
+_SIGN_AFTER = lazy(r"\)*+ ?(?:\+|- |minus|plus) ?[($\d]")
+_RESULT = lazy(rf"(?:=|\bequals|\bgives(?: us)?|\bwe get:?) ?{_ABOUT}$")
+OUTCOME = lazy(
     r"\b(?:(?:c[oa]mes?|works?|worked|adds?)(?: \w++)? (?:to|at)|get|gives|leaves|yields|makes|predicts"
     r"|implies"
     rf"|worth|returns|results? (?:in|is)|arrive at) {_ABOUT}$"
 )
-ASIDE = re.compile(
+ASIDE = lazy(
     rf"\b(?:from|against|per|every|on) {_ABOUT}$|\b(?:than|versus|vs|compared (?:to|with))\b[^,;\d]{{0,30}}$"
 )
 # A heading, or a sentence that says that it is beside the point.
-_DIGRESSION = re.compile(
+_DIGRESSION = lazy(
     rf"{TITLE}|earlier|(?:for|by|in|as an?) (?:context|comparison|reference|contrast"
     rf"|(?:cross-|sanity )?check)"
 )
-_INPUT = re.compile(
+_INPUT = lazy(
     r"\b(?:(?:face|par|nominal) (?:value|amount)|principal|notional|size|(?<!-)term|maturity|horizon|strike"
     r"|coupon"
     r"|initial|outlay|investment|up ?front|(?:tax|discount) rate|volatility|confidence)\b"
 )
-_ASSERTED = re.compile(rf"(?::|\b(?:is|was|are|were|totall?ed)(?: an? [a-z]++ of)?) {_ABOUT}$")
+_ASSERTED = lazy(rf"(?::|\b(?:is|was|are|were|totall?ed)(?: an? [a-z]++ of)?) {_ABOUT}$")
 # Asides and the "net" of net sales change nothing, and the caveats judge owners and forecasts.
-_PASSED_OVER = re.compile(r"(?:[\w.&]++[ -]){0,3}[\w.]++'s |\([^()]{1,40}\)|expected|net(?= sales)")
-_COUNTED = re.compile(r" (?:[a-z]{3,12}(?:ly|al) )?([a-z]{3,20}s)\b")
-_REJECTED = re.compile(rf"(?:\b(?:not|instead of|rather than|missed|short of)|n't) {_ABOUT}$")
-_YARDSTICK = re.compile(r"\b(?:below|above|than|under|over|every|each|per|a ratio of) $")
-_MOVEMENT = re.compile(
-    rf"\b(?:by|(?:increase|decrease|change|difference|decline|growth) of|up|down) {_ABOUT}$"
-)
+_PASSED_OVER = lazy(r"(?:[\w.&]++[ -]){0,3}[\w.]++'s |\([^()]{1,40}\)|expected|net(?= sales)")
+_COUNTED = lazy(r" (?:[a-z]{3,12}(?:ly|al) )?([a-z]{3,20}s)\b")
+_REJECTED = lazy(rf"(?:\b(?:not|instead of|rather than|missed|short of)|n't) {_ABOUT}$")
+_YARDSTICK = lazy(r"\b(?:below|above|than|under|over|every|each|per|a ratio of) $")
+_MOVEMENT = lazy(rf"\b(?:by|(?:increase|decrease|change|difference|decline|growth) of|up|down) {_ABOUT}$")
 _OF_A_LIST = ("or", "and", "also", "maybe", "perhaps")
 MOST = 0.6
 _SPANS = terms_of("days weeks months")

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from fineval_repro.graders.rules.patterns import lazy
 from fineval_repro.graders.rules.vocabulary import words_of
 
 SCALES = {"thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "lakh": 1e5, "crore": 1e7}
@@ -47,11 +48,11 @@ CURRENCY = rf"[{SYMBOLS}]|\b(?:{_LETTERED}|r(?=\d{{1,3}}(?:,\d{{3}}|(?:\.\d++)? 
 CURRENCY_NAME = rf"(?:{_any_of(list(_NAMES))})s?(?![a-z])|(?!try)(?:[{SYMBOLS}]|{_LETTERED})(?![a-z])"
 
 _ANY_SCALE = rf"(?:{SCALE}|mm|mn|bn|m)s?\b"
-_NAMED_SCALE = re.compile(
+_NAMED_SCALE = lazy(
     rf"(?:\bin (?:units of )?|\()({_ANY_SCALE}|[bk]\b(?<=in .)|'?000s?(?=\)))"
     rf"|(?:{CURRENCY}) ?({_ANY_SCALE}|[bk]\b|'?000s?\b)|\b((?:{SCALE})s|bn|mn)(?=[:)])"
 )
-_NAMED_CURRENCY = re.compile(
+_NAMED_CURRENCY = lazy(
     rf"(?:\bin |\()(?:{_ANY_SCALE} (?:of )?)?({CURRENCY_NAME})(?! ?[(.]?[1-9])"
     rf"|({CURRENCY}) ?(?:{_ANY_SCALE}|[bk]\b|'?000)"
 )

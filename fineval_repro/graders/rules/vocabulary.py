@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from itertools import pairwise, permutations
 
+from fineval_repro.graders.rules.patterns import lazy
+
 UP = (
     r"increas(?:e[sd]?|ing)|r[io]se[sn]?|rising|gr[eo]w(?:s|n|ing)?|up(?! to| front|-)|higher"
     r"|improv(?:e[sd]?|ing|ements?)"
@@ -17,17 +19,17 @@ DOWN = (
     r"|dipped"
     r"|plunged|slid|cut(?= (?:its|the|by|to))|(?:got|was|is) worse"
 )
-_DIRECTION = re.compile(rf"\b(?:({UP}|positive|more(?= in ))|{DOWN}|negative|less(?= in ))\b")
-_DENIAL = re.compile(
+_DIRECTION = lazy(rf"\b(?:({UP}|positive|more(?= in ))|{DOWN}|negative|less(?= in ))\b")
+_DENIAL = lazy(
     r"\b(?:not(?! only)|no(?! doubt)|never|none|nothing|neither|nor|cannot|fail(?:s|ed)? to)\b|n't\b"
     r"|(?<=debt)-free\b"
 )
-CLAUSE_BREAK = re.compile(
+CLAUSE_BREAK = lazy(
     r"[;(]|[,:] | -- | (?:so|but|while|whereas|although|though|because|since|despite|which|as it) "
 )
 _RELATIONS = frozenset(("above", "below", "under", "before", "after", "more"))
-_WORD = re.compile(r"[^\W_]++(?:[&'.][^\W\d_]++)*+")
-_ENDING = re.compile(
+_WORD = lazy(r"[^\W_]++(?:[&'.][^\W\d_]++)*+")
+_ENDING = lazy(
     r"(?<=\w{3})(?:ations?|ating|ated?|ions?|ments?|ities|ity|ies|ing|ally|ly|al|ed|es|e|y|(?<!s)s)$"
 )
 
