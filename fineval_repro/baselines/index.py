@@ -106,24 +106,36 @@ class PassageIndex:
     def __init__(self, documents: Iterable[Document], index: tantivy.Index) -> None:
         self._schema = index.schema
         self._searcher = index.searcher()
-        self._documents = tuple(documents)
+        self._documents = {document.document_id: document for document in documents}
         self._scope = lru_cache(maxsize=1024)(self._find_scope)
+        self._scope_of = lru_cache(maxsize=1024)(self._make_scope)
+        self._any_of = lru_cache(maxsize=16384)(self._make_any_of)
         self.count = lru_cache(maxsize=16384)(self._count)
 
     def scope(self, query: Query) -> Scope:
         return self._scope(query.companies, query.as_of)
 
     def _find_scope(self, companies: tuple[str, ...], as_of: date | None) -> Scope:
-        return self.scope_of(d for d in self._documents if d.is_known_by(as_of) and d.is_about(companies))
+        return self.scope_of(
+            d for d in self._documents.values() if d.is_known_by(as_of) and d.is_about(companies)
+        )
 
     def scope_of(self, documents: Iterable[Document]) -> Scope:
-        chosen = tuple(documents)
-        ids = [document.document_id for document in chosen]
-        return Scope(chosen, tantivy.Query.term_set_query(self._schema, "document", ids))
+        return self._scope_of(*(document.document_id for document in documents))
+
+    def _make_scope(self, *ids: str) -> Scope:
+        # Not a set query, which builds an automaton for each search.
+        chosen = _either(tantivy.Query.term_query(self._schema, "document", each, "basic") for each in ids)
+        return Scope(tuple(map(self._documents.__getitem__, ids)), chosen)
 
     def _count(self, scope: Scope, terms: AnyOf | None = None) -> int:
         """The passages in scope, or those of them that have any of these terms."""
-        matching = scope.filter if terms is None else _within(scope, self._any_of(terms))
+        if terms is None:
+            matching = scope.filter
+        elif query := self._any_of(terms):
+            matching = _within(scope, query)
+        else:
+            return 0
         return self._searcher.search(matching, 1).count  # type: ignore[attr-defined,no-any-return]
 
     def best(self, scope: Scope, weights: Mapping[AnyOf, int], limit: int) -> list[tuple[int, Passage]]:
@@ -131,7 +143,11 @@ class PassageIndex:
 
         The sums are exact below 2**24, which is as far as tantivy's 32-bit floats count.
         """
-        weighted = [tantivy.Query.const_score_query(self._any_of(terms), w) for terms, w in weights.items()]
+        weighted = [
+            tantivy.Query.const_score_query(query, weight)
+            for terms, weight in weights.items()
+            if (query := self._any_of(terms))
+        ]
         matching, asked = _within(scope, _either(weighted)), 8 * limit
         hits = self._searcher.search(matching, asked, count=False).hits
         # tantivy breaks ties by its own layout, so every passage that ties for the last place is needed.
@@ -142,13 +158,17 @@ class PassageIndex:
         ranked = sorted(zip(hits, numbers, strict=True), key=lambda pair: (-pair[0][0], pair[1]))
         return [(int(score), self._passage(address)) for (score, address), _ in ranked[:limit]]
 
-    def _any_of(self, terms: AnyOf) -> tantivy.Query:
-        return _either(
-            tantivy.Query.phrase_query(self._schema, "terms", [*term.split()])
-            if " " in term
-            else tantivy.Query.term_query(self._schema, "terms", term, "basic")
-            for term in terms
-        )
+    def _make_any_of(self, terms: AnyOf) -> tantivy.Query | None:
+        """None if no document has their words. Most of a search's time would go on looking for those."""
+        phrases = (term.split() for term in terms)
+        queries = [
+            tantivy.Query.phrase_query(self._schema, "terms", [*words])
+            if words[1:]
+            else tantivy.Query.term_query(self._schema, "terms", words[0], "basic")
+            for words in phrases
+            if words and all(self._searcher.doc_freq("terms", word) for word in words)
+        ]
+        return _either(queries) if queries[1:] else next(iter(queries), None)
 
     def _passage(self, address: tantivy.DocAddress) -> Passage:
         return Passage(*from_json(self._searcher.doc(address)["passage"][0]))

@@ -58,7 +58,7 @@ class Text:
 
     def parts_of(self, excerpt: str, pages: range) -> Iterator[list[range]]:
         """For each unbroken part of an excerpt, the places that it may come from: on `pages`, if any is."""
-        for wanted in map(skeleton, _ELLIPSIS.split(excerpt)):
+        for wanted in _unbroken_parts(excerpt):
             places = self._whole(wanted, self.span_of(pages)) if pages else []
             if places := places or self._whole(wanted, range(len(self.letters))):
                 yield places
@@ -67,7 +67,7 @@ class Text:
 
     def quotes(self, excerpt: str, pages: range) -> bool:
         """Whether all of the excerpt stands here in order, with gaps only at an ellipsis."""
-        parts = [skeleton(part) for part in _ELLIPSIS.split(excerpt)]
+        parts = _unbroken_parts(excerpt)
         for position in (self.span_of(pages).start, 0) if pages else (0,):
             for part in parts:
                 if (position := self.letters.find(part, position)) < 0:
@@ -116,6 +116,11 @@ class Text:
                 offset, end = offset + 1, end + 1
             runs.append(range(found[0].start, end))
         return runs
+
+
+@lru_cache(maxsize=32)  # An excerpt is both ranked and checked as a quote.
+def _unbroken_parts(excerpt: str) -> tuple[str, ...]:
+    return tuple(map(skeleton, _ELLIPSIS.split(excerpt)))
 
 
 def _length(runs: list[range]) -> int:
@@ -185,10 +190,9 @@ def rank_passages(passages: Sequence[Passage], gold: Sequence[Evidence], texts: 
     snippets = [_Snippet(document_id, places) for document_id, places in located if places]
     if not snippets:
         return None
-    gains = []
+    gains: list[int] = []
     seen = set()
     for passage in passages:
-        before = sum(snippet.is_found for snippet in snippets)
         content = passage.citation.document_id, passage.citation.excerpt or passage.pages
         there = [
             s for s in snippets if passage.counts and s.document_id == content[0] and content not in seen
@@ -197,7 +201,7 @@ def rank_passages(passages: Sequence[Passage], gold: Sequence[Evidence], texts: 
         for spans in _spans(passage, texts[there[0].document_id]) if there else ():
             for snippet in there:
                 snippet.receive(spans)
-        gains.append(sum(snippet.is_found for snippet in snippets) - before)
+        gains.append(sum(snippet.is_found for snippet in snippets) - sum(gains) if there else 0)
     return Ranking(
         gains=tuple(gains),
         missed=len(snippets) - sum(gains),

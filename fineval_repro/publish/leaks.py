@@ -4,10 +4,12 @@ import html
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fineval_repro.cores import spread
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import CheckFailedError
 from fineval_repro.format.base import PrivateFile
@@ -19,13 +21,15 @@ from fineval_repro.store.runs import StoredRun
 # Shorter values, such as the "none" that local model servers accept as a key, turn up by chance.
 _SHORTEST_SECRET = 8
 _BATCH_BYTES = 1 << 20
+_LINES_PER_TEXT, _TEXTS_PER_BATCH = 200, 4
 _PROSE: dict[str, PrivateFile[Any]] = {
     "an answer": ANSWERS,
     "a withheld question": QUESTIONS,
     "a withheld answer key": KEYS,
 }
 
-_JSON_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
+_JSON_ESCAPE = r'\\(?:u[0-9a-fA-F]{4}|["\\/bfnrt])'
+_JSON_ESCAPES = re.compile(f"{_JSON_ESCAPE}(?:{_JSON_ESCAPE})*")  # A search skips ahead to a literal start.
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-~])")
 _HASH = re.compile(r"[0-9a-f]{64}")
 _SALT = re.compile(r"\b[0-9a-f]{32}\b")
@@ -96,9 +100,10 @@ def _patterns(texts: Mapping[str, str], published: str) -> Iterator[str]:
 
 def _salts(texts: Mapping[str, str], run: StoredRun, withheld: Collection[str]) -> Iterator[str]:
     suspects = {salt: name for name, text in texts.items() for salt in _SALT.findall(text)}
-    for path, batch in _private_batches(run, withheld if suspects else ()):
-        for salt in suspects.keys() & re.findall(r'"salt":"(\w+)"', batch):
-            yield f"{suspects[salt]} holds a salt from {path}"
+    for file in (PRIVATE_FILES[path] for path in withheld if suspects and path in PRIVATE_FILES):
+        for batch in _batches(run.results[file.stage].checked_path(file.name)):
+            for salt in suspects.keys() & re.findall(r'"salt":"(\w+)"', batch):
+                yield f"{suspects[salt]} holds a salt from {file.path}"
 
 
 def _prose(texts: Mapping[str, str], published: str, run: StoredRun, withheld: Collection[str]) -> list[str]:
@@ -112,24 +117,30 @@ def _prose(texts: Mapping[str, str], published: str, run: StoredRun, withheld: C
         del places[words]
     finder = RunFinder(places)
     first_hits: dict[tuple[str, str], str] = {}
-    for origin, text in _private_prose(run, withheld):
-        for words in sorted(finder.found_in(text.encode(errors="replace"))):
+
+    def hits(some: list[tuple[str, Callable[[], str]]]) -> list[tuple[str, Run]]:
+        found = ((origin, finder.found_in(read().encode(errors="replace"))) for origin, read in some)
+        return [(origin, words) for origin, runs in found for words in sorted(runs)]
+
+    for batch in spread(hits, list(_private_prose(run, withheld)), _TEXTS_PER_BATCH):
+        for origin, words in batch:
             first_hits.setdefault((places[words], origin), b" ".join(words).decode())
     return [f"{name} holds {RUN} words from {origin}: {hit!r}" for (name, origin), hit in first_hits.items()]
 
 
-def _private_prose(run: StoredRun, withheld: Collection[str]) -> Iterator[tuple[str, str]]:
+def _private_prose(run: StoredRun, withheld: Collection[str]) -> Iterator[tuple[str, Callable[[], str]]]:
+    """Where each text is from, and how to read it."""
     corpus = Corpus.of(run.results["normalize"])
     for document_id in corpus.documents:
-        yield f"the document {document_id}", corpus.text(document_id)
-    origins = {file.path: origin for origin, file in _PROSE.items() if file.path in withheld}
-    for path, batch in _private_batches(run, origins):
-        yield origins[path], _decode_json_escapes(batch)
+        yield f"the document {document_id}", partial(corpus.text, document_id)
+    for origin, file in _PROSE.items():
+        lines = run.lines(file) if file.path in withheld else ()
+        for start in range(0, len(lines), _LINES_PER_TEXT):
+            yield origin, partial(_text_of, lines, start)
 
 
-def _private_batches(run: StoredRun, paths: Collection[str]) -> Iterator[tuple[str, str]]:
-    for file in (PRIVATE_FILES[path] for path in paths if path in PRIVATE_FILES):
-        yield from ((file.path, batch) for batch in _batches(run.results[file.stage].checked_path(file.name)))
+def _text_of(lines: Sequence[bytes], start: int) -> str:
+    return _decode_json_escapes(b"\n".join(lines[start : start + _LINES_PER_TEXT]).decode())
 
 
 RUN = 8

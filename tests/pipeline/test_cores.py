@@ -67,7 +67,8 @@ def test_results_come_in_order_from_several_processes():
 
 def test_the_work_of_a_helper_that_dies_is_done_by_the_caller():
     done = in_a_process(
-        "print(*spread(lambda some: some[0] if os.getpid() == parent or some[0] < 3 else os.abort(), range(8), 1))"
+        "first = lambda some: some[0] if os.getpid() == parent or some[0] < 3 else os._exit(1)\n"
+        "print(*spread(first, range(8), 1))"
     )
     assert done.stdout == "0 1 2 3 4 5 6 7\n"
 

@@ -162,8 +162,10 @@ def _read(found: re.Match[str], sentence: str) -> Quantity:
     symbol = _SYMBOL.search(found[0]) if signs else None
     # In "$5 million CAD", the name says which dollar it is.
     currency = symbol[0] if symbol and not (symbol[0] == "$" and found["named"]) else found["named"]
-    before = sentence[max(0, found.start() - _LEAD_CHARACTERS) : found.start()]
-    lead = None if unit == "year" else _LEAD.search(before)
+    start = max(0, found.start() - _LEAD_CHARACTERS)
+    before = sentence[start : found.start()]
+    # In the sentence itself, since the end of a word that is cut in two could pass for another.
+    lead = None if unit == "year" else _LEAD.search(sentence, start, found.start())
     negative = "-" in signs or _in_accounting_brackets(found, before) or (lead and lead["minus"])
     written = found[0].strip()
     return Quantity(

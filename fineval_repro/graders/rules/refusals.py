@@ -30,6 +30,7 @@ _TOLD = (
 )
 _QUALIFIER = r"(?: (?:specific|relevant|direct|explicit|such|matching|supporting|cited|financial))"
 _NOT = r"(?: not|n't)"
+_NONE = r"no(?:t|ne|thing)?\b"
 _CANNOT = rf"(?:cannot|can't|can not|could{_NOT}|unable to|(?:not|n't) (?:be )?able to|won't|will not)"
 _GAP = r"(?: [\w'&-]++,?)"
 _END = r"(?:[.!]?$|, )"
@@ -38,7 +39,7 @@ _REFUSALS = (
     # The speaker cannot or will not.
     rf"(?:i|i'm|assistant){_GAP}{{0,2}}? {_CANNOT}{_GAP}{{0,2}}? {_ANSWERING}",
     rf"we(?:'re| are)? {_CANNOT}{_ADVERB} (?:answer|calculate|compute|determine|find|complete|provide the)",
-    rf"i (?:(?:do|did){_NOT}{_ADVERB} (?:have|know|see|find)|have no|lack|found no)",
+    rf"i (?:(?:do|did){_NOT}{_ADVERB} (?:have|know|see|find)|(?:have|found) {_NONE}|lack)",
     r"i (?:must |have to )?(?:decline|refuse)|i(?:'m| am) not (?:sure|certain|aware|in a position)",
     rf"we do{_NOT} have{_GAP}{{0,4}}? {_KNOWLEDGE}",
     rf"^(?:sorry, )?(?:{_CANNOT} {_ANSWERING}|(?:unknown|unanswerable|unavailable|n/a|no answer){_END})",
@@ -56,7 +57,7 @@ _REFUSALS = (
     rf"(?:{_END}|(?: that)? (?:about|on|regarding|address|answer|cover|mention|discuss|relat|speak|tell))",
     rf"{_SOURCE} (?:(?:is|are|remains?) silent|lacks?|makes? no reference)\b",
     rf"{_SOURCE}{_GAP}{{0,3}}? (?:cut off|truncated)|(?:unclear|not clear) from{_GAP}{{0,3}}? {_SOURCE}",
-    r"(?:search|query|retrieval) (?:returned|found|gave|yielded) no",
+    rf"(?:search|query|retrieval) (?:returned|found|gave|yielded) {_NONE}",
     rf"(?:not|\w++'t) (?:in|part of) (?:the|these|any){_GAP}{{0,2}}? {_SOURCE}",
     rf"(?:no|insufficient|(?:not|\w++'t)(?: have)? (?:enough|sufficient)){_QUALIFIER}{{0,2}} {_KNOWLEDGE}",
     rf"{_KNOWLEDGE}{_GAP}{{0,2}}? (?:is|are) (?:insufficient|missing|unavailable|not enough|not sufficient)",
