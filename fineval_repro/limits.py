@@ -6,6 +6,7 @@ DOCUMENT_BYTES = 256 * MIB
 USER_FILE_BYTES = 256 * MIB
 CASES = 1_000_000
 RESPONSE_BYTES = 16 * MIB
+DOWNLOADS_AT_ONCE = 4
 
 # What `verify` takes from an archive, which anyone may have made.
 ARCHIVE_FILES = 2_000_000

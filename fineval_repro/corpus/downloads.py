@@ -12,22 +12,6 @@ from urllib.parse import unquote, urljoin, urlsplit
 from fineval_repro import limits, web
 from fineval_repro.errors import InputError
 
-# How many URLs are asked for at a time.
-AT_ONCE = 4
-
-_CREDENTIAL = re.compile(
-    r"token|secret|passw|credential|signature|session|apikey|api[-_]key|access[-_]?(key|id)|authori[sz]ation"
-    r"|^(key|sig|auth|jwt|pwd|code|rlkey|policy|key-pair-id|x-amz-.*|x-goog-.*)$",
-    re.IGNORECASE,
-)
-
-
-def public_url(url: str) -> str:
-    """Without a user, a password, or the query parameters that carry credentials."""
-    parts = urlsplit(url)
-    query = "&".join(p for p in parts.query.split("&") if not _CREDENTIAL.search(p.partition("=")[0]))
-    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query, fragment="").geturl()
-
 
 def next_hop(url: str, location: str) -> str:
     """The URL that a redirect from `url` names, if it is safe to follow."""
@@ -128,7 +112,7 @@ class Downloader:
         """`deadline` is the seconds for one request, and `waits` those before each retry."""
         self._sec = sec or SecRules()
         self._deadline, self._waits = deadline, waits
-        self._client = web.Client(AT_ONCE)
+        self._client = web.Client(limits.DOWNLOADS_AT_ONCE)
         self._failures_in_a_row: dict[str, int] = {}
 
     def __enter__(self) -> Self:
@@ -153,8 +137,10 @@ class Downloader:
     def _ask_with_retries(self, url: str) -> web.Reply:
         host = urlsplit(url).netloc
         # Without this, a host that is down would cost every one of its documents the full wait.
-        if self._failures_in_a_row.get(host, 0) >= AT_ONCE:
-            raise InputError(f"not asked for, since the last {AT_ONCE} downloads from its server failed")
+        if self._failures_in_a_row.get(host, 0) >= limits.DOWNLOADS_AT_ONCE:
+            raise InputError(
+                f"not asked for, since the last {limits.DOWNLOADS_AT_ONCE} downloads from its server failed"
+            )
         waits = iter(self._waits)
         while True:
             asked_wait = 0.0

@@ -12,9 +12,8 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from fineval_repro import limits
-from fineval_repro.corpus.downloads import AT_ONCE, public_url
 from fineval_repro.corpus.media import document_media, refuse_block_page
-from fineval_repro.corpus.sources import Source, file_name
+from fineval_repro.corpus.sources import Source, file_name, public_url
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
 from fineval_repro.files import write_file
 from fineval_repro.format.documents import DocumentFacts, FetchedDocument
@@ -201,7 +200,7 @@ def each_outcome(work: Callable[[T], U], items: Iterable[T]) -> Iterator[U | Fin
             # A new one, since a traceback would keep the document's bytes in memory.
             return type(error)(" ".join(str(error).splitlines()))
 
-    with ThreadPoolExecutor(AT_ONCE) as threads:
+    with ThreadPoolExecutor(limits.DOWNLOADS_AT_ONCE) as threads:
         yield from threads.map(outcome, items)
 
 

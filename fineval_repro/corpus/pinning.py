@@ -12,10 +12,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from fineval_repro.corpus.downloads import public_url
 from fineval_repro.corpus.fetching import Fetcher, each_outcome, files_under
 from fineval_repro.corpus.media import SUFFIXES, document_media
-from fineval_repro.corpus.sources import Source, file_name
+from fineval_repro.corpus.sources import Source, file_name, public_url
 from fineval_repro.dates import parse_date
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
 from fineval_repro.files import COPIES, write_file

@@ -254,3 +254,17 @@ def _block(fields: Fields, indent: int) -> str:
         for name, value in fields.items()
     )
     return textwrap.indent(lines, " " * indent).rstrip("\n")
+
+
+_CREDENTIAL = re.compile(
+    r"token|secret|passw|credential|signature|session|apikey|api[-_]key|access[-_]?(key|id)|authori[sz]ation"
+    r"|^(key|sig|auth|jwt|pwd|code|rlkey|policy|key-pair-id|x-amz-.*|x-goog-.*)$",
+    re.IGNORECASE,
+)
+
+
+def public_url(url: str) -> str:
+    """Without a user, a password, or the query parameters that carry credentials."""
+    parts = urlsplit(url)
+    query = "&".join(p for p in parts.query.split("&") if not _CREDENTIAL.search(p.partition("=")[0]))
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], query=query, fragment="").geturl()

@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from fineval_repro.corpus.downloads import public_url
 from fineval_repro.corpus.fetching import Fetcher, each_outcome, read_location
-from fineval_repro.corpus.sources import Source, documents_folder, read_sources
+from fineval_repro.corpus.sources import Source, documents_folder, public_url, read_sources
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
 from fineval_repro.format.documents import FETCHED, SOURCE_URLS, SourceUrl
 from fineval_repro.messages import counted, track

@@ -11,6 +11,7 @@ from fineval_repro.files import PARAMS, bundled, write_file
 from fineval_repro.format.settings import parse_settings
 from fineval_repro.messages import say
 from fineval_repro.pipeline.project import new_id, write_id
+from fineval_repro.targets.checkouts import git
 
 EXAMPLES = ("demo", "financebench", "september-2026")
 BLANK = "blank"
@@ -104,21 +105,16 @@ def _add_lines(path: Path, lines: list[str]) -> None:
 
 def _start_git(folder: Path, ours: list[str]) -> None:
     """A repository and a first commit, which leaves out any files that the user had there."""
-    try:
-        from git import Git, GitCommandError
-    except ImportError:
+    if not git(folder, "--version"):
         say("note: git is not installed, so manifests will record no commit.")
+    elif (folder / ".git").exists():
         return
-    if (folder / ".git").exists():
-        return
-    git = Git(folder)
     # Git would record a repository inside another as an empty link. DVC cannot work in an ignored folder.
-    if git.check_ignore("dvc.yaml", with_exceptions=False, with_extended_output=True)[0] == 1:
+    elif git(folder, "rev-parse", "--show-toplevel") and not git(folder, "check-ignore", "dvc.yaml"):
         say("note: the project is part of the git repository around it. Commit it there.")
-        return
-    git.init("--quiet")
-    try:
-        git.add("--", *ours)
-        git.commit("--quiet", "--message", "Start a fineval-repro project")
-    except GitCommandError:
-        say("note: git made no first commit; is user.email set? Until there is one, manifests record none.")
+    else:
+        steps = (("init",), ("add", "--", *ours), ("commit", "--message", "Start a fineval-repro project"))
+        if any(git(folder, *step) is None for step in steps):
+            say(
+                "note: git made no first commit; is user.email set? Until there is one, manifests record none."
+            )

@@ -1,5 +1,7 @@
 """A git checkout: its commit and state for a manifest, and its content for telling systems apart."""
 
+import os
+import subprocess
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -16,13 +18,12 @@ NO_PART_OF_A_TARGET = (*PIPELINE_OUTPUTS, "*.pyc")
 def git(folder: Path, *arguments: str) -> str | None:
     """What git prints, or None if it fails or is not installed."""
     try:
-        from git import Git, GitError
-    except ImportError:  # GitPython's way of saying that git is not installed.
+        done = subprocess.run(
+            ["git", *arguments], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
         return None
-    try:
-        return str(Git(folder).execute(["git", *arguments])) if folder.is_dir() else None
-    except GitError:
-        return None
+    return os.fsdecode(done.stdout).removesuffix("\n")
 
 
 def describe_checkout(folder: Path, ignoring: Iterable[str] = PIPELINE_OUTPUTS) -> Checkout:

@@ -6,9 +6,9 @@ from contextlib import suppress
 import pytest
 
 from fineval_repro import limits
-from fineval_repro.corpus.downloads import Downloader, SecRules, next_hop, public_url, without_cdn_tags
+from fineval_repro.corpus.downloads import Downloader, SecRules, next_hop, without_cdn_tags
 from fineval_repro.corpus.fetching import Fetcher, each_outcome
-from fineval_repro.corpus.sources import Source
+from fineval_repro.corpus.sources import Source, public_url
 from fineval_repro.errors import CheckFailedError, InputError
 from fineval_repro.store import Store
 from tests.corpus.support import BLOCK_PAGE, REPORT, sha256
