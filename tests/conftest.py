@@ -25,6 +25,8 @@ def _isolated_session(tmp_path_factory):
         patch.setenv("FINEVAL_STORE", str(folder / "store"))
         patch.setenv("DVC_SITE_CACHE_DIR", str(folder / "dvc"))
         patch.setenv("DVC_NO_ANALYTICS", "1")
+        # Looking for plugins among the development packages is a tenth of each process's start.
+        patch.setenv("PYDANTIC_DISABLE_PLUGINS", "1")
         for role in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{role}_NAME", "test")
             patch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")

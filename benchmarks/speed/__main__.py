@@ -2,7 +2,7 @@
 
 `peers` is the table of targets, and the default. `wide` is every command as the job grows.
 A name's first word, such as `verify` or `cases`, picks all that start with it.
-FINEVAL_TEST_DATA names a folder with financebench/ and edgar/. rhash, openssl and chromium come from PATH.
+FINEVAL_TEST_DATA names a folder with financebench/ and edgar/. openssl and chromium come from PATH.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from benchmarks.speed import auditing, extraction, importing, pipeline, wide
+from benchmarks.speed import auditing, extraction, importing, pipeline, release, wide
 from benchmarks.speed.processes import BenchmarkError
 from benchmarks.speed.results import Result, Round, take_medians
 from benchmarks.speed.tables import markdown
@@ -21,11 +21,17 @@ from benchmarks.speed.tables import markdown
 # Each with its number of rounds, which is small where a round takes minutes.
 PEERS: dict[str, tuple[Round, int]] = {
     "verify-large": (auditing.large_files, 5),
-    "verify-small": (auditing.small_files, 3),
     "verify-signed": (auditing.signed_demo, 5),
     "repro-1000": (partial(pipeline.whole_repro, size=1000), 3),
     "repro-10000": (partial(pipeline.whole_repro, size=10_000), 1),
-    "concurrency": (pipeline.concurrent_calls, 3),
+    "concurrency": (pipeline.concurrent_calls, 1),
+    "try": (pipeline.trial, 5),
+    "edit": (pipeline.one_edit, 1),
+    "store": (pipeline.full_store, 1),
+    **{
+        f"release-{each.__name__}": (each, 1)
+        for each in (release.recorded, release.python, release.bm25, release.grade)
+    },
     "latency": (pipeline.added_latency, 3),
     "normalize-pdf": (extraction.pdfs, 1),
     "normalize-html": (extraction.html, 3),

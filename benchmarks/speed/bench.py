@@ -5,7 +5,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchmarks.speed.processes import Finished, measure, require
@@ -13,6 +13,7 @@ from benchmarks.speed.processes import Finished, measure, require
 CHECKOUT = Path(__file__).parents[2]
 PROGRAMS = Path(__file__).with_name("programs")
 PEERS = Path(__file__).with_name("peers.txt")
+RELEASED, RELEASED_COMMIT = "0.1.0", "20c45ff"
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Bench:
     work: Path
     """Empty at the start of each round, so no round finds a store or a cache of the one before."""
     scale: float
+    programs: Path = field(default=Path(sysconfig.get_path("scripts")))
+    """Where fineval-repro and dvc are."""
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))
@@ -28,7 +31,7 @@ class Bench:
     @property
     def environment(self) -> dict[str, str]:
         return {
-            "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+            "PATH": os.pathsep.join([str(self.programs), os.environ["PATH"]]),
             "HOME": str(self.work / "home"),
             "LANG": "C.UTF-8",
             "FINEVAL_STORE": str(self.work / "store"),
@@ -72,3 +75,15 @@ class Bench:
             measure([venv / "bin/pip", "install", "--requirement", PEERS], self.work, os.environ)
             shutil.copy(PEERS, installed)
         return venv / "bin" / program
+
+    def released(self) -> "Bench":
+        """The same bench with the last release, installed from this repository's history on first use."""
+        source = self.scratch / RELEASED_COMMIT
+        if not (source / ".venv/runtime").exists():
+            print(f"Installing {RELEASED}.", file=sys.stderr)
+            shutil.rmtree(source, ignore_errors=True)
+            measure(["git", "clone", "--quiet", CHECKOUT, source], self.work, os.environ)
+            measure(["git", "checkout", "--quiet", RELEASED_COMMIT], source, os.environ)
+            measure(["make", ".venv/runtime", f"PYTHON={sys.executable}"], source, os.environ)
+        (self.work / RELEASED).mkdir(exist_ok=True)
+        return replace(self, work=self.work / RELEASED, programs=source / ".venv/bin")

@@ -16,6 +16,7 @@ from benchmarks.speed.inputs import LABELS, read_rows, write_evaluation
 from benchmarks.speed.processes import Cost, Costs, require
 
 STAGES = ("plan", "fetch", "normalize", "suite", "ingest", "run", "score", "export", "check")
+PYTHON_TARGET = {"name": "system", "kind": "python", "function": "system:answer"}
 
 
 def evaluation(bench: Bench, cases: int) -> Path:

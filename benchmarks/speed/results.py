@@ -65,7 +65,7 @@ def _machine() -> str:
         *(line.replace("==", " ") for line in PEERS.read_text().splitlines() if "==" in line),
         *(
             " ".join(_printed(*command).split()[:2])
-            for command in (("rhash", "--version"), ("openssl", "version"), ("chromium", "--version"))
+            for command in (("openssl", "version"), ("chromium", "--version"))
             if shutil.which(command[0])
         ),
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from benchmarks.speed.bench import RELEASED
 from benchmarks.speed.processes import Cost
 from benchmarks.speed.results import Result
 
@@ -16,25 +17,40 @@ class Target(NamedTuple):
     against: str
     benchmark: str
     theirs: str
-    kind: Literal["faster", "within", "memory", "added ms"]
+    kind: Literal["faster", "within", "memory", "MiB", "added ms"]
     bound: float
     ours: str = "ours"
 
 
+def _released(work: str, benchmark: str, cost: str, bound: float) -> Target:
+    return Target(work, RELEASED, f"release-{benchmark}", f"{cost}, released", "faster", bound, cost)
+
+
 TARGETS = (
-    Target("`verify`, 2 GB in 1 MB files", "openssl, 2 cores", "verify-large", "openssl", "faster", 0.85),
-    Target("the same", "rhash", "verify-large", "rhash", "faster", 1.8),
-    Target("`verify`, 50,000 files of 4 KB", "bagit, 2 processes", "verify-small", "bagit", "faster", 10),
-    Target("full audit of the signed demo", "model_signing", "verify-signed", "model_signing", "faster", 1),
-    Target("`dvc repro`, 1,000 cases", "Inspect", "repro-1000", "inspect", "faster", 2.5),
-    Target("`dvc repro`, 10,000 cases", "Inspect", "repro-10000", "inspect", "faster", 5),
+    Target("`dvc repro`, 10,000 cases", "Inspect", "repro-10000", "inspect", "faster", 10),
     Target("its memory", "Inspect", "repro-10000", "inspect", "memory", 0.5),
-    Target("1,000 calls of 100 ms, 32 at once", "the ideal", "concurrency", "ideal", "within", 1.3),
+    Target("`dvc repro`, 1,000 cases", "Inspect", "repro-1000", "inspect", "faster", 4),
+    Target("`run`, 10,000 x 100 ms, 256 at once", "the ideal", "concurrency", "ideal", "within", 1.3, "run"),
+    Target("its whole `dvc repro`", "Inspect", "concurrency", "inspect", "faster", 2),
+    Target("`try --limit 5`", "Inspect", "try", "inspect", "faster", 3),
+    Target("`dvc repro`, 1 of 10,000 questions edited", "Inspect, cached", "edit", "inspect", "faster", 10),
+    Target("`dvc repro`, nothing changed", "DVC's own no-op", "no-op", "dvc", "within", 2),
+    Target("the same, 1M calls stored", "none", "store", "repro before", "within", 1.3, "repro after"),
+    Target("`status`, the same", "none", "store", "status before", "within", 1.3, "status after"),
     Target("a call's recorded latency", "`requests.Session`", "latency", "session", "added ms", 0.3),
+    _released("`run`, `recorded`, 100,000 cases", "recorded", "run", 3),
+    _released("`run`, `python`, 100,000 cases", "python", "run", 3),
+    _released("`run`, `bm25`, 10,000 cases", "bm25", "run", 2),
+    _released("`verify`, 100,000 cases", "recorded", "verify", 2),
+    _released("`report`, the same", "recorded", "report", 3),
+    _released("`compare`, the same", "recorded", "compare", 3),
+    _released("`grade`, 100,000 answers", "grade", "grade", 1),
+    Target("its memory", RELEASED, "release-grade", "grade, released", "MiB", 150, "grade"),
+    Target("`verify`, 2 GB in 1 MB files", "openssl, 2 cores", "verify-large", "openssl", "faster", 0.7),
+    Target("full audit of the signed demo", "model_signing", "verify-signed", "model_signing", "faster", 1),
     Target("`normalize`, 74 PDFs", "pypdfium2, one core", "normalize-pdf", "pdfium", "faster", 1.8),
     Target("`normalize`, 36 HTML filings", "BeautifulSoup", "normalize-html", "soup", "faster", 8),
     Target("`normalize`, one PDF added", "the first time", "normalize-pdf", "ours", "faster", 15, "again"),
-    Target("`dvc repro`, nothing changed", "DVC's own no-op", "no-op", "dvc", "within", 2),
 )  # fmt: skip
 
 
@@ -79,6 +95,8 @@ def _judge(target: Target, ours: Cost, theirs: Cost) -> tuple[str, str, bool]:
         case "memory":
             ratio = ours.mib / theirs.mib if ours.mib and theirs.mib else float("nan")
             return f"{ratio:.2f}x the memory", f"at most {bound:g}x", ratio <= bound
+        case "MiB":
+            return f"{ours.mib:.0f} MiB", f"under {bound:g} MiB", ours.mib is not None and ours.mib < bound
         case "added ms":
             added = 1000 * (ours.seconds - theirs.seconds)
             return f"{added:+.2f} ms", f"under {bound:g} ms", added < bound

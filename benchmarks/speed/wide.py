@@ -11,9 +11,7 @@ from benchmarks.speed.bench import PROGRAMS, Bench
 from benchmarks.speed.extraction import PDFS, with_filings
 from benchmarks.speed.inputs import read_rows
 from benchmarks.speed.processes import Costs, require
-from benchmarks.speed.project import Project, check_pass_rate, evaluation, http_target, serving
-
-_PYTHON_TARGET = {"name": "system", "kind": "python", "function": "system:answer"}
+from benchmarks.speed.project import PYTHON_TARGET, Project, check_pass_rate, evaluation, http_target, serving
 
 
 def startup(bench: Bench) -> Costs:
@@ -48,7 +46,7 @@ def targets(bench: Bench, size: int) -> Costs:
             {"kind": "bm25"},
             {"kind": "openai", "url": f"{url}/v1", "model": "instant", "retriever": "bm25"},
             {"kind": "recorded", "path": "answers.jsonl"},
-            _PYTHON_TARGET,
+            PYTHON_TARGET,
         ]
         for target in kinds:
             project.set_params(targets=[{"name": "system", **target}])
@@ -79,7 +77,7 @@ def filings(bench: Bench, size: int) -> Costs:
 def archives(bench: Bench, size: int) -> Costs:
     """Each archive is a real run of 100 cases, on another revision of the system."""
     count = bench.scaled(size)
-    project = Project.of(bench, evaluation(bench, 100), _PYTHON_TARGET)
+    project = Project.of(bench, evaluation(bench, 100), PYTHON_TARGET)
     shutil.copy(PROGRAMS / "system.py", project.root)
 
     def make(folder: Path) -> None:
@@ -89,7 +87,7 @@ def archives(bench: Bench, size: int) -> Costs:
         shutil.rmtree(bench.work / "store")
 
     shutil.copytree(bench.made_once(f"archives-{count}", make), project.root / "runs", dirs_exist_ok=True)
-    project.set_params(targets=[_PYTHON_TARGET])
+    project.set_params(targets=[PYTHON_TARGET])
     project.commit()
     first = bench.run("fineval-repro", "history", "--json", cwd=project.root)
     found = sum(len(timeline["runs"]) for timeline in json.loads(first.output)["timelines"])

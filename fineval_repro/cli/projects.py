@@ -128,7 +128,7 @@ def repro(
     ] = None,
     yes: Yes = False,
 ) -> None:
-    """Run `dvc repro` in this tool's environment. Further arguments go to DVC."""
+    """Ask what is new, score every case, write an archive and apply the gates. Other options go to DVC."""
     done = projects.repro(
         force=force,
         fresh=fresh or (),

@@ -115,6 +115,4 @@ def _start_git(folder: Path, ours: list[str]) -> None:
     else:
         steps = (("init",), ("add", "--", *ours), ("commit", "--message", "Start a fineval-repro project"))
         if any(git(folder, *step) is None for step in steps):
-            say(
-                "note: git made no first commit; is user.email set? Until there is one, manifests record none."
-            )
+            say("note: git made no first commit; is user.email set? Until then, manifests record none.")

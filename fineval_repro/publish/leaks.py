@@ -107,7 +107,7 @@ def _salts(texts: Mapping[str, str], run: StoredRun, withheld: Collection[str]) 
 
 
 def _prose(texts: Mapping[str, str], published: str, run: StoredRun, withheld: Collection[str]) -> list[str]:
-    places: dict[Run, str] = {}
+    places: dict[Words, str] = {}
     # Stage files come first, since the summary and the pages only repeat them.
     for name in sorted(texts, key=lambda name: "/" not in name):
         for line in texts[name].split("\n"):
@@ -118,7 +118,7 @@ def _prose(texts: Mapping[str, str], published: str, run: StoredRun, withheld: C
     finder = RunFinder(places)
     first_hits: dict[tuple[str, str], str] = {}
 
-    def hits(some: list[tuple[str, Callable[[], str]]]) -> list[tuple[str, Run]]:
+    def hits(some: list[tuple[str, Callable[[], str]]]) -> list[tuple[str, Words]]:
         found = ((origin, finder.found_in(read().encode(errors="replace"))) for origin, read in some)
         return [(origin, words) for origin, runs in found for words in sorted(runs)]
 
@@ -151,10 +151,10 @@ _BLOCK = RUN // 2
 # Bytes from 128 are parts of UTF-8 letters.
 _LOWER_CASE_WORDS = bytes(b if b >= 128 or chr(b).isalnum() else 32 for b in range(256)).lower()
 
-Run = tuple[bytes, ...]
+Words = tuple[bytes, ...]
 
 
-def runs_in(text: str) -> Iterator[Run]:
+def runs_in(text: str) -> Iterator[Words]:
     words = text.encode(errors="replace").translate(_LOWER_CASE_WORDS).split()
     for start in range(len(words) - RUN + 1):
         run = tuple(words[start : start + RUN])
@@ -163,13 +163,13 @@ def runs_in(text: str) -> Iterator[Run]:
 
 
 class RunFinder:
-    def __init__(self, runs: Iterable[Run]) -> None:
-        self._by_block: dict[Run, list[Run]] = defaultdict(list)
+    def __init__(self, runs: Iterable[Words]) -> None:
+        self._by_block: dict[Words, list[Words]] = defaultdict(list)
         for run in runs:
             for start in range(_BLOCK):
                 self._by_block[run[start : start + _BLOCK]].append(run)
 
-    def found_in(self, text: bytes) -> set[Run]:
+    def found_in(self, text: bytes) -> set[Words]:
         words = text.translate(_LOWER_CASE_WORDS).split()
         blocks = self._by_block.keys() & zip(*[iter(words)] * _BLOCK, strict=False)
         if not blocks:

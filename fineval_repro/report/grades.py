@@ -23,7 +23,7 @@ def whose_verdicts(summary: Summary) -> Iterator[str]:
             counts = ", ".join(f"{sources[by]:,} by {whom}" for by, whom in SOURCES.items() if by in sources)
             rules = summary.total.figures[target].get("passed")
             alone = f" The rules alone give {percent(rules.value or 0)}." if rules else ""
-            overturned = f"{grading.overturned[target]:,} overturn the rules"
+            overturned = f"the rules are overturned on {grading.overturned[target]:,}"
             yield f"{target}: of the verdicts, {counts}; {overturned}.{alone}"
         if estimate := grading.estimates.get(target):
             yield f"{target}: {_estimate(estimate)}"

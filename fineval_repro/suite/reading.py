@@ -1,5 +1,6 @@
 """A user's suite file, as cases."""
 
+import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -62,6 +63,10 @@ class Suite:
     has_ids: bool = True
     """False if they were made from the questions."""
 
+    def _place(self, problem: str) -> int:
+        found = re.match(r" (?:row|line|entry) (\d+)", problem.removeprefix(self.name))
+        return int(found[1]) if found else 0
+
     def valid_cases(self) -> list[SuiteCase]:
         self.require_valid(case.key for case in self.cases)
         return self.cases
@@ -70,7 +75,7 @@ class Suite:
         if self.problems:
             raise InputError(
                 f"The suite {self.name} cannot be used.",
-                problems=self.problems,
+                problems=sorted(self.problems, key=self._place),
                 hint="docs/suites.md describes every column.",
             )
         if self.unused_columns and all(key == Key() for key in keys):

@@ -84,7 +84,7 @@ class Columns:
 
     @property
     def advice(self) -> str:
-        return f"It needs the columns {', '.join(self.required)}."
+        return f"It needs the column{'s' * (len(self.required) > 1)} {', '.join(self.required)}."
 
 
 def grid_rows(

@@ -38,10 +38,11 @@ _SECONDS_ARMED = 0.5
 _LONGEST_WAIT = 2_000_000
 
 LIBRARIES = tuple(f"{folder}/" for folder in (*site.getsitepackages(), site.getusersitepackages()))
+_OUR_CODE = f"{Path(__file__).parents[1]}/"
 _NOT_THE_SYSTEM = (
     f"{sysconfig.get_path('stdlib')}/",
     f"{Path(sysconfig.get_path('stdlib')).parent}/python{sysconfig.get_config_var('py_version_nodot')}.zip",
-    f"{Path(__file__).parents[1]}/",
+    _OUR_CODE,
     *("<", "/proc/", "/sys/"),
 )
 _STARTS_A_PROCESS = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork")
@@ -354,7 +355,9 @@ class _Worker:
         with self._watcher.paused():
             told = traceback.TracebackException.from_exception(error)
             told.stack[:] = [
-                f for f in told.stack if f.filename != __file__ and "importlib" not in f.filename
+                f
+                for f in told.stack
+                if not f.filename.startswith(_OUR_CODE) and "importlib" not in f.filename
             ]
             return type(error).__name__, secrets.clean_error("".join(told.format()))
 

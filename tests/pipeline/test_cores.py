@@ -1,4 +1,6 @@
 import os
+import re
+import shutil
 import subprocess
 import sys
 
@@ -6,6 +8,7 @@ import psutil
 import pytest
 
 from fineval_repro.cores import core_count
+from tests.support.publisher import Forgery
 
 pytestmark = pytest.mark.skipif(core_count() < 2 or sys.platform != "linux", reason="needs Linux, two cores")
 
@@ -76,3 +79,16 @@ def test_the_work_of_a_helper_that_dies_is_done_by_the_caller():
 def test_an_error_in_a_helper_is_raised_once_by_the_caller():
     done = in_a_process("list(spread(lambda some: 1 / (some[0] - 1), range(8), 1))")
     assert done.stderr.count("ZeroDivisionError") == 1
+
+
+def test_a_forged_row_is_found_whichever_process_checks_it(project, tmp_path):
+    project.set_cases([{"id": f"c{n}", "question": "How many?", "expected": "9"} for n in range(900)])
+    forgery = Forgery(shutil.copytree(project.run_until("export").archive, tmp_path / "forged"))
+    for case in ("c0", "c250", "c899"):
+        forgery.set("score/scores.jsonl", case, "lexical", passed=True)
+    findings = project.command("verify", forgery.rehash(), expect=1).stdout
+    assert re.findall(r"case (\w+), target lexical, repeat 1: passed is true", findings) == [
+        "c0",
+        "c250",
+        "c899",
+    ]

@@ -104,9 +104,9 @@ def test_markup_stays_text_in_the_private_report_which_adds_answers_and_reasons(
 def test_drawing_again_gives_the_same_page_offline_and_leaves_the_archive_alone(published, tmp_path):
     before = contents(published.archive)
     published.command(
-        "report", published.archive, "--out", tmp_path, env={"FINEVAL_STORE": str(tmp_path / "no")}
+        "report", published.archive, "--out", tmp_path / "out", env={"FINEVAL_STORE": str(tmp_path / "no")}
     )
-    drawn = contents(tmp_path)
+    drawn = contents(tmp_path / "out")
     assert list(drawn) == ["cases.csv", "report.html", "segments.csv", "summary.md"]
     assert drawn["report.html"] == before["report.html"]
     assert b"cordless" not in drawn["report.html"]

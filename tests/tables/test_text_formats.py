@@ -1,10 +1,11 @@
 import csv
 import io
 import json
+from unittest.mock import patch
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fineval_repro import limits
@@ -164,3 +165,40 @@ def test_the_row_limit_holds_in_every_format(name, text, monkeypatch):
     assert len(table(text, name)) == 3
     monkeypatch.setattr(limits, "CASES", 2)
     assert "limit of 2" in refusal(text, name)
+
+
+_PIECES = [
+    '{"id": "a", "n": 1.50}',
+    '{"id":\n"é"}',
+    '[{"id": "b"},\n{"id": "c"}]',
+    '{"id": ',
+    "id,n",
+    'x,"1\n2"',
+    '"',
+    "",
+]
+
+
+def outcome(source, name):
+    try:
+        return list(read_table(source, name, required=["id"]))
+    except InputError as error:
+        return str(error)
+
+
+@given(
+    st.lists(st.sampled_from(_PIECES), min_size=1, max_size=6).filter(any),
+    st.sampled_from(["\n", "\r\n"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["t.csv", "t.jsonl"]),
+    st.integers(4, 40),
+)
+@settings(max_examples=300)
+def test_a_file_read_in_blocks_gives_the_rows_and_errors_of_one_read_whole(
+    tmp_path_factory, lines, end, encoding, name, block
+):
+    path = tmp_path_factory.getbasetemp() / name
+    path.write_bytes(data := end.join(lines).encode(encoding))
+    with patch("fineval_repro.tables._MOST_BYTES_AT_ONCE", 0), patch.object(limits, "MIB", block):
+        in_blocks = outcome(path, name)
+    assert in_blocks == outcome(data, name)

@@ -6,6 +6,8 @@ import re
 import sys
 from pathlib import Path
 
+# A question that ends so has the answer that it had before.
+EDIT = " Be brief."
 CHAT = {
     "model": "instant",
     "choices": [{"message": {"content": "The segment reported $410 million [1]."}, "finish_reason": "stop"}],
@@ -35,13 +37,15 @@ async def serve(answers: Path, delay: float) -> None:
                 request = json.loads(await reader.readexactly(int(length[1])))
                 if delay:
                     await asyncio.sleep(delay)
-                writer.write(chat if "messages" in request else replies[request["question"]])
+                writer.write(
+                    chat if "messages" in request else replies[request["question"].removesuffix(EDIT)]
+                )
         except asyncio.IncompleteReadError:
             pass  # The client has closed its connection.
         finally:
             writer.close()
 
-    server = await asyncio.start_server(converse, "127.0.0.1", 0)
+    server = await asyncio.start_server(converse, "127.0.0.1", 0, backlog=1024)
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
 

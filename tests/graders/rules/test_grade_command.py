@@ -6,6 +6,7 @@ import pytest
 
 from fineval_repro import api
 from fineval_repro.errors import InputError
+from tests.support.projects import command
 
 SUITE = """id,question,expected,refusal_expected,tolerance
 capex,"What was capex, in USD millions?",1577,,
@@ -117,3 +118,17 @@ def test_citations_are_scored_apart_from_the_answer(tmp_path):
         [False, False, False, False],
         [True, False, False, False],
     ]
+
+
+def test_thousands_of_answers_come_in_order_and_a_bad_last_row_stops_them_all(tmp_path):
+    suite, answers = tmp_path / "suite.csv", tmp_path / "answers.jsonl"
+    suite.write_text("id,question,expected\n" + "".join(f"{n},How many?,{n + 100}\n" for n in range(2100)))
+    rows = [{"id": n, "answer": n + 100 if n % 3 else 7} for n in reversed(range(2100))]
+    answers.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    graded = map(json.loads, command("grade", suite, answers, "--json").stdout.splitlines())
+    assert [(each["id"], each["passed"]) for each in graded] == [
+        (str(r["id"]), r["answer"] != 7) for r in rows
+    ]
+    answers.write_text(answers.read_text() + '{"id": "stray", "answer": 1}\n')
+    refused = command("grade", suite, answers, "--json", expect=2)
+    assert (refused.stdout, "line 2101: the suite has no case 'stray'" in refused.stderr) == ("", True)

@@ -156,3 +156,9 @@ def test_an_answer_of_the_largest_size_is_graded_from_its_ends_and_uncertain(fil
     grading = graded(QUESTION, "500", text)
     assert (grading.verdict, grading.certain) == ("correct", False)
     assert len(grading.reason) < 500
+
+
+@pytest.mark.parametrize("opening", ["I have noted", "I have now seen", "I found notes showing"])
+def test_a_word_that_only_starts_like_no_is_no_refusal(opening):
+    answer = f"{opening} that sales were $5 million, which you would need."
+    assert graded(QUESTION, "$5 million", answer).verdict == "correct"
