@@ -118,6 +118,7 @@ class HttpTarget:
         self._reader(None)
         finder(settings.version and settings.version.field)
         self._keeps_state = "state" in placeholders([settings.start, settings.start_environment])
+        self._names_calls = "call_id" in placeholders([settings.url, settings.request])
         self.home = self._find_home()
 
     def ingest(self) -> DocumentMap:
@@ -211,7 +212,7 @@ class HttpTarget:
             "context": query.context,
             "history": Turns(turn.model_dump() for turn in query.history),
             # New for each attempt, so that a retry does not join the session of the one that failed.
-            "call_id": str(uuid4()),
+            "call_id": str(uuid4()) if self._names_calls else None,
         }
         url, body = self._request(values | self._secrets.values)
         shown = self._request(values | self._secrets.stand_ins) if self._secrets.values else (url, body)
