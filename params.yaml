@@ -7,4 +7,4 @@ targets:
   - {name: bm25, kind: bm25}
 export:
   publish: [questions, answer_keys, answers, settings]
-reproduces: runs/2027-01-04-demo-6110858cb7bf
+reproduces: runs/2027-01-04-demo-faaa64976546

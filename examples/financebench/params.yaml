@@ -10,4 +10,4 @@ targets:
   - {name: bm25, kind: bm25}
 
 export: {publish: []}
-reproduces: runs/2027-01-04-financebench-9d2d526f9e69
+reproduces: runs/2027-01-04-financebench-44af6860c3d1
