@@ -106,6 +106,11 @@ class Audit:
         if self.failures[check] <= MOST_FINDINGS_PER_CHECK:
             self.findings.append(Finding(check, where, message))
 
+    def add_findings(self, other: "Audit") -> None:
+        for finding in other.findings:
+            self.fail(*finding)
+        self.failures += other.failures - Counter(finding.check for finding in other.findings)
+
     def fail_by(self, check: Check, where: str, error: FinevalError) -> None:
         message = error.message.removeprefix(f"{where} ").removesuffix(".")
         for problem in error.problems or ("",):

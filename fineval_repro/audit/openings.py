@@ -3,9 +3,10 @@
 import codecs
 import hashlib
 import heapq
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from io import BytesIO
-from itertools import islice, product
+from itertools import product
 from math import comb
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,7 @@ from fineval_repro.audit.files import load_json
 from fineval_repro.audit.findings import Audit, Check
 from fineval_repro.audit.records import MOST_BAD_ROWS, open_commitment
 from fineval_repro.audit.rows import describe, differences
+from fineval_repro.cores import spread
 from fineval_repro.corpus.library import Corpus
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.format.base import Address, PrivateFile
@@ -50,6 +52,8 @@ from fineval_repro.parsing import read_user_file
 from fineval_repro.store import Store
 from fineval_repro.store.runs import StoredRun
 
+_CASES_PER_BATCH = 100
+
 
 class CaseLines(NamedTuple):
     """The openings of one case as they were committed to. None is one that is not at hand."""
@@ -62,64 +66,88 @@ class CaseLines(NamedTuple):
     """By target, then by repeat."""
 
 
+@dataclass
+class _Rescored:
+    audit: Audit = field(default_factory=Audit)
+    """Only for its findings."""
+    opened: int = 0
+    scored: int = 0
+    disagreements: list[str] = field(default_factory=list)
+    """With another version of the scorer, and so no findings."""
+    is_too_slow: bool = False
+
+
 class Rescorer:
     """With a corpus every field of a score is checked; without, all that need no document's text."""
 
-    def __init__(self, archive: Archive, corpus: Corpus | None, check: Check, audit: Audit) -> None:
-        self._archive, self._corpus, self._check, self._audit = archive, corpus, check, audit
+    def __init__(self, archive: Archive, corpus: Corpus | None, check: Check) -> None:
+        self._archive, self._corpus, self._check = archive, corpus, check
         self._documents = {document.document_id: document for document in archive.documents}
         manifest = archive.manifests["score"]
         self._k = manifest.settings.get("k")
         self._scorer = manifest.versions.get("scorer")
         self._error_sizes = {row.address[1:]: row.value for row in archive.openings(ERROR_SIZES)}
-        self._matched = self.scored = 0
-        self._disagreements: list[str] = []
-        self._is_too_slow = False
 
-    def check(self, cases: Iterable[CaseLines]) -> None:
-        audit = self._audit
-        for case in cases:
-            self._check_case(case)
-            if self._is_too_slow:
+    def check(self, places: Sequence[int], lines_of: Callable[[int], CaseLines], audit: Audit) -> int:
+        """Of the cases at these places. Gives how many answers were scored again."""
+        opened, scored, disagreements = 0, 0, []
+        for part in spread(lambda some: self._check_cases(map(lines_of, some)), places, _CASES_PER_BATCH):
+            audit.add_findings(part.audit)
+            opened, scored = opened + part.opened, scored + part.scored
+            disagreements += part.disagreements
+            if part.is_too_slow:
                 break
-        audit.ran[self._check] = f"{self._matched:,} answers opened, {self.scored:,} scored again"
-        audit.scored_again = max(audit.scored_again, self.scored)
-        if self._disagreements:
+        audit.ran[self._check] = f"{opened:,} answers opened, {scored:,} scored again"
+        audit.scored_again = max(audit.scored_again, scored)
+        if disagreements:
             version = self._archive.manifests["score"].versions.get("fineval-repro")
             commit = self._archive.export.tool_commit(version)
             audit.unsettled[self._check] = FinevalError(
-                f"{len(self._disagreements):,} of {self.scored:,} opened scores could not be checked. "
+                f"{len(disagreements):,} of {scored:,} opened scores could not be checked. "
                 f"The archive names scorer {self._scorer}, and scorer {versions.SCORER} does not give them:",
-                problems=map(printable, self._disagreements),
+                problems=map(printable, disagreements),
                 hint=f"fineval-repro {version}{f' at commit {commit}' if commit else ''} could settle it, "
                 f"if it really has scorer {self._scorer}. Until then, treat those scores as unproven.",
             )
+        return scored
 
-    def _check_case(self, lines: CaseLines) -> None:
+    def _check_cases(self, cases: Iterable[CaseLines]) -> _Rescored:
+        found = _Rescored()
+        for case in cases:
+            self._check_case(case, found)
+        return found
+
+    def _check_case(self, lines: CaseLines, found: _Rescored) -> None:
         archive, case = self._archive, self._archive.cases[lines.place]
         query = key = None
         if lines.question is not None:
-            with self._audit.reading(self._check, f"the question of case {case.case_id}"):
+            with found.audit.reading(self._check, f"the question of case {case.case_id}"):
                 commitment = archive.rows(QUERY_COMMITMENTS)[lines.place].question_opening
                 query = open_commitment(QUESTIONS, lines.question, ("question", case.case_id), commitment)
         if lines.key is not None:
-            with self._audit.reading(self._check, f"the key of case {case.case_id}"):
+            with found.audit.reading(self._check, f"the key of case {case.case_id}"):
                 key = open_commitment(KEYS, lines.key, ("key", case.case_id), case.key_opening)
         for row, line in enumerate(lines.answers, lines.place * len(lines.answers)):
-            if line is not None and not self._is_too_slow:
-                self._check_answer(line, row, query, key)
+            if line is not None and not found.is_too_slow:
+                self._check_answer(line, row, query, key, found)
 
-    def _check_answer(self, line: bytes, row: int, query: Query | None, key: Key | None) -> None:
+    def _check_answer(
+        self, line: bytes, row: int, query: Query | None, key: Key | None, found: _Rescored
+    ) -> None:
         capture = self._archive.captures[row]
         where = f"the answer of {describe(capture.call_id)}"
-        with self._audit.reading(self._check, where):
+        with found.audit.reading(self._check, where):
             answer = open_commitment(ANSWERS, line, ("answer", *capture.call_id), capture.answer_opening)
-            self._matched += 1
+            found.opened += 1
             for message in self._contradictions(answer, capture, row):
-                self._audit.fail(self._check, where, message)
+                found.audit.fail(self._check, where, message)
             if query is not None and key is not None:
-                scored = self._score(capture.call_id, query, key, answer)
-                self._compare(as_measurable(scored, self._archive.systems.get(capture.target)), row)
+                try:
+                    scored = self._score(capture.call_id, query, key, answer)
+                except SlowPatternError:
+                    found.is_too_slow = True
+                    raise
+                self._compare(as_measurable(scored, self._archive.systems.get(capture.target)), row, found)
 
     def _contradictions(self, answer: Answer, capture: Capture, row: int) -> Iterator[str]:
         if answer.error != capture.error:
@@ -147,29 +175,26 @@ class Rescorer:
             if self._corpus:
                 return score_call(call_id, query, key, answer, self._corpus, self._k)
             return score_without_text(call_id, query, key, answer, self._documents, self._k)
-        except SlowPatternError:
-            self._is_too_slow = True
-            raise
         except (regex.error, ArithmeticError, LookupError, ValueError) as error:
             # The suite stage would have refused such a key, so no honest archive has one.
             raise InputError(f"cannot be scored against its key: {error!r:.200}") from error
 
-    def _compare(self, again: ScoredCall, row: int) -> None:
+    def _compare(self, again: ScoredCall, row: int, found: _Rescored) -> None:
         score = self._archive.scores[row]
-        self.scored += 1
+        found.scored += 1
         unknown = {"values"} if self._corpus else {"values", *FIELDS_NEEDING_TEXT}
-        said, found = (each.model_dump(mode="json", exclude=unknown) for each in (score, again.score))
+        said, given = (each.model_dump(mode="json", exclude=unknown) for each in (score, again.score))
         if self._archive.has(ERROR_SIZES):
-            for fields, size in ((said, self._error_sizes.get(score.call_id)), (found, again.error_size)):
+            for fields, size in ((said, self._error_sizes.get(score.call_id)), (given, again.error_size)):
                 fields["error_size"] = size and size.model_dump()
         messages = [
-            f"{field} is {was}, and scoring again gives {now}" for field, was, now in differences(said, found)
+            f"{name} is {was}, and scoring again gives {now}" for name, was, now in differences(said, given)
         ]
         if messages and self._scorer != versions.SCORER:
-            self._disagreements.append(f"{describe(score.call_id)}: {messages[0]}")
+            found.disagreements.append(f"{describe(score.call_id)}: {messages[0]}")
             return
         for message in messages:
-            self._audit.fail(self._check, f"{SCORES.path} {describe(score.call_id)}", message)
+            found.audit.fail(self._check, f"{SCORES.path} {describe(score.call_id)}", message)
 
 
 _FALSE_CASES = (1, 5, 10)
@@ -206,31 +231,19 @@ def check_openings(archive: Archive, path: Path, nonce: str | None, sample: int 
     if nonce is not None:
         _check_sample(cases, pick_cases(roster.cases, archive.digest, nonce, sample), archive, path, audit)
 
-    rescorer = Rescorer(archive, None, Check.OPENINGS, audit)
-    rescorer.check(cases)
+    scored = Rescorer(archive, None, Check.OPENINGS).check(range(len(cases)), cases.__getitem__, audit)
     if lacking := [roster.cases[case.place] for case in cases if None in (case.question, case.key)]:
         audit.not_checked.append(f"not scored again, for want of a question or key: {', '.join(lacking)}")
     if nonce is None:
         audit.not_checked.append("how the opened cases were chosen: no nonce given")
-    elif rescorer.scored and audit.ok:
+    elif scored and audit.ok:
         audit.chances = chances_of_catching(len(roster.cases), len(cases))
 
 
 def check_published_answers(archive: Archive, audit: Audit) -> None:
     """Each is held to its capture. With the questions and keys published too, all are scored again."""
-    roster = archive.roster
-    calls = len(roster.targets) * roster.repeats
-    answers = iter(archive.lines(ANSWERS))
-    cases = (
-        CaseLines(
-            place,
-            _published(archive, QUESTIONS, place),
-            _published(archive, KEYS, place),
-            list(islice(answers, calls)),
-        )
-        for place in range(len(roster.cases))
-    )
-    Rescorer(archive, None, Check.OPENINGS, audit).check(cases)
+    places = range(len(archive.roster.cases))
+    Rescorer(archive, None, Check.OPENINGS).check(places, case_lines(archive, archive), audit)
 
 
 def _read_openings(path: Path, audit: Audit) -> dict[Address, bytes]:
@@ -307,18 +320,24 @@ def check_originals(archive: Archive, store: Store, audit: Audit) -> None:
             if sha256(next(exchanges, b"")) != capture.exchange_opening:
                 where = f"the exchange of {describe(capture.call_id)}"
                 audit.fail(Check.ORIGINALS, where, "is not what the archive committed to")
-        Rescorer(archive, Corpus(documents, store.get), Check.ORIGINALS, audit).check(
-            case_lines(archive, originals)
-        )
+        rescorer = Rescorer(archive, Corpus(documents, store.get), Check.ORIGINALS)
+        rescorer.check(range(len(archive.roster.cases)), case_lines(archive, originals), audit)
 
 
-def case_lines(archive: Archive, originals: Run) -> Iterator[CaseLines]:
-    """A line that a file lacks comes as an empty one, which matches no commitment."""
-    roster = archive.roster
-    questions, keys, answers = (iter(originals.lines(file)) for file in (QUESTIONS, KEYS, ANSWERS))
-    calls = range(len(roster.targets) * roster.repeats)
-    for place in range(len(roster.cases)):
-        yield CaseLines(place, next(questions, b""), next(keys, b""), [next(answers, b"") for _ in calls])
+def case_lines(archive: Archive, source: Run) -> Callable[[int], CaseLines]:
+    """By the case's place. A line that a file lacks comes as an empty one, which matches no commitment."""
+    withheld = [file for file in (QUESTIONS, KEYS, ANSWERS) if not source.has(file) and source is archive]
+
+    def line(file: PrivateFile[Any], row: int) -> bytes | None:
+        lines = source.lines(file)
+        return lines[row] if row < len(lines) else None if file in withheld else b""
+
+    def at(place: int) -> CaseLines:
+        rows = archive.roster.rows_of(range(place, place + 1))
+        answers = [line(ANSWERS, row) for row in range(rows.start, rows.stop)]
+        return CaseLines(place, line(QUESTIONS, place), line(KEYS, place), answers)
+
+    return at
 
 
 def _published(archive: Archive, file: PrivateFile[Any], place: int) -> bytes | None:

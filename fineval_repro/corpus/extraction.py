@@ -15,7 +15,6 @@ from fineval_repro import limits, versions
 from fineval_repro.cores import core_count
 from fineval_repro.corpus.extractors.job import Job, Measures, extract
 from fineval_repro.corpus.isolation import call_isolated
-from fineval_repro.corpus.sources import Source
 from fineval_repro.errors import InputError
 from fineval_repro.files import write_file
 from fineval_repro.format.hashing import fingerprint
@@ -29,7 +28,7 @@ _FIRST_WORKER_SECONDS = 120
 
 class Workers(NamedTuple):
     executor: Executor
-    call_ids: int
+    at_once: int
     """How many tasks run at once."""
 
 
@@ -140,9 +139,9 @@ def _run(tasks: list[Task], store: Store) -> Iterator[tuple[Task, _Outcome]]:
     """Only a few documents are in memory at a time: those that run, and as many that wait."""
     queue = iter(tasks)
     running: dict[Future[_Outcome], Task] = {}
-    with open_workers() as (executor, call_ids):
+    with open_workers() as (executor, at_once):
         while True:
-            for task in islice(queue, 2 * call_ids - len(running)):
+            for task in islice(queue, 2 * at_once - len(running)):
                 seconds = SECONDS_PER_DOCUMENT + SECONDS_PER_MIB * (task.size // limits.MIB)
                 running[executor.submit(_work, store.get(task.sha256), task.job, task.versions, seconds)] = (
                     task
@@ -181,29 +180,3 @@ def _keep(task: Task, text: bytes, measures: Measures, store: Store) -> Extracti
     extraction = Extraction(store.put(text), measures)
     write_file(_cache_entry(task, store), json.dumps(extraction).encode())
     return extraction
-
-
-def context_starts(source: Source) -> tuple[int, ...]:
-    starts = {pin.context_start_character for pin in source.evidence}
-    return tuple(sorted(start for start in starts if start is not None))
-
-
-def count_pins(source: Source) -> int:
-    """One for the whole text, however many entries repeat it, and one for each context."""
-    return len(_text_pins(source)) + sum(pin.context_sha256 is not None for pin in source.evidence)
-
-
-def broken_pins(source: Source, job: Job, measures: Measures) -> list[str]:
-    text = measures.checked_text_sha256
-    broken = [f"its text is pinned as {pin}, and is {text}" for pin in _text_pins(source) if pin != text]
-    contexts: dict[int | None, str] = dict(zip(job.context_starts, measures.context_sha256s, strict=True))
-    for pin in source.evidence:
-        if (found := contexts.get(pin.context_start_character)) != pin.context_sha256:
-            broken.append(
-                f"the context of {pin.evidence_id} is pinned as {pin.context_sha256}, and is {found}"
-            )
-    return broken
-
-
-def _text_pins(source: Source) -> list[str]:
-    return sorted({pin.normalized_text_sha256 for pin in source.evidence if pin.normalized_text_sha256})

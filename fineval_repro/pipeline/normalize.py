@@ -4,13 +4,10 @@ from fineval_repro import versions
 from fineval_repro.corpus.extraction import (
     Extraction,
     Task,
-    broken_pins,
-    context_starts,
-    count_pins,
     extract_all,
     has_pymupdf,
 )
-from fineval_repro.corpus.extractors.job import Job
+from fineval_repro.corpus.extractors.job import Job, Measures
 from fineval_repro.corpus.sources import Source
 from fineval_repro.errors import CheckFailedError, InputError
 from fineval_repro.format.documents import DOCUMENTS, FETCHED, Document, FetchedDocument
@@ -39,7 +36,7 @@ def main(project: Project) -> None:
             rows.append(row := _row(document, source, done[task]))
             out.add(DOCUMENTS, row)
             if row.pins_checked:
-                reasons = broken_pins(source, task.job, done[task].measures)
+                reasons = _broken_pins(source, task.job, done[task].measures)
                 broken += [f"{source.document_id}: {reason}" for reason in reasons]
         _refuse(unread, broken, name)
         result = out.commit([fetched], versions=versions.extraction())
@@ -61,13 +58,13 @@ def _can_check_pins(document: FetchedDocument) -> bool:
 
 def _task(document: FetchedDocument, source: Source) -> Task:
     job = Job(document.media)
-    if count_pins(source) and _can_check_pins(document):
-        job = Job(document.media, context_starts(source), pins_by_pymupdf=document.media == "pdf")
+    if _count_pins(source) and _can_check_pins(document):
+        job = Job(document.media, _context_starts(source), pins_by_pymupdf=document.media == "pdf")
     return Task(document.size, document.sha256, job)
 
 
 def _row(document: FetchedDocument, source: Source, extraction: Extraction) -> Document:
-    pins = count_pins(source)
+    pins = _count_pins(source)
     checked = pins if _can_check_pins(document) else 0
     return Document(
         **document.model_dump(exclude={"size", "received_sha256"}),
@@ -109,3 +106,29 @@ def _say_notes(rows: list[Document]) -> None:
                 f"note: {row.document_id}: {counted(row.pins_not_checked, 'text pin')} not checked."
                 " A PDF's text pins need PyMuPDF 1.26.7: install fineval-repro[pymupdf]."
             )
+
+
+def _context_starts(source: Source) -> tuple[int, ...]:
+    starts = {pin.context_start_character for pin in source.evidence}
+    return tuple(sorted(start for start in starts if start is not None))
+
+
+def _count_pins(source: Source) -> int:
+    """One for the whole text, however many entries repeat it, and one for each context."""
+    return len(_text_pins(source)) + sum(pin.context_sha256 is not None for pin in source.evidence)
+
+
+def _broken_pins(source: Source, job: Job, measures: Measures) -> list[str]:
+    text = measures.checked_text_sha256
+    broken = [f"its text is pinned as {pin}, and is {text}" for pin in _text_pins(source) if pin != text]
+    contexts: dict[int | None, str] = dict(zip(job.context_starts, measures.context_sha256s, strict=True))
+    for pin in source.evidence:
+        if (found := contexts.get(pin.context_start_character)) != pin.context_sha256:
+            broken.append(
+                f"the context of {pin.evidence_id} is pinned as {pin.context_sha256}, and is {found}"
+            )
+    return broken
+
+
+def _text_pins(source: Source) -> list[str]:
+    return sorted({pin.normalized_text_sha256 for pin in source.evidence if pin.normalized_text_sha256})

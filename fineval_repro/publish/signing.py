@@ -112,6 +112,6 @@ def disclose_cases(archive: Archive, store: Store, chosen: Collection[str]) -> I
         raise InputError(
             "The archive has no such case.", problems=map(repr, unknown), hint="See run/roster.json."
         )
-    for case in case_lines(archive, StoredRun.of(archive, store)):
-        if cases[case.place] in chosen:
-            yield from filter(None, (case.question, case.key, *case.answers))
+    lines_of = case_lines(archive, StoredRun.of(archive, store))
+    for case in (lines_of(place) for place, case_id in enumerate(cases) if case_id in chosen):
+        yield from filter(None, (case.question, case.key, *case.answers))
