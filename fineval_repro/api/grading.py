@@ -33,7 +33,7 @@ __all__ = ["GradedAnswer", "Grading", "InputError", "Key", "Tolerance", "grade",
 
 _CITATION_COLUMNS = {"citations", "document_id"}
 _CITATION_MEASURES = ("cite_valid", "page_valid", "rules_met")
-_ROWS_AT_ONCE, _ROWS_PER_BATCH = 2000, 100
+_ROWS_AT_ONCE, _ROWS_PER_BATCH = 1000, 50
 
 # A case's ID, query and key, with an answer to it.
 _Asked = tuple[str, Query, Key, Answer]

@@ -22,7 +22,7 @@ from fineval_repro.messages import counted, say, some
 if TYPE_CHECKING:
     from fineval_repro.api import GradedAnswer
 
-_ROWS_PER_TABLE = 5000
+_ROWS_PER_TABLE = 2000
 _WITH_THE_MODEL, _NO_VERDICT = "Passed, with the model's grades", "The model gave no verdict"
 _CITATION_MEASURES = {
     "cite_valid": "Cites a gold document",
