@@ -94,6 +94,8 @@ class Archives:
         found = self.matching(name)
         if len(found) == 1:
             return found[0]
+        if name == PREVIOUS and self.latest():
+            raise InputError(f"There is only one run in {self.folder}, so there is no `previous`.")
         notes = self.notes()
         names = [path.name for path in found] or dict.fromkeys(entry.name for entry in self.entries())
         raise InputError(

@@ -7,11 +7,10 @@ need every input pickled, and would leave the calling process idle with all its 
 import fcntl
 import os
 import pickle
-import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NoReturn, TypeVar
 
 from fineval_repro.messages import track
 
@@ -21,6 +20,7 @@ U = TypeVar("U")
 _BATCHES_TO_REPAY_A_PROCESS = 2
 _MOST_PROCESSES = 16
 _PIPE_BYTES = 1 << 20
+_NOT_DELIVERED = object()
 # Held while the cores are in use, so that work within a batch is not spread again.
 _spreading = threading.Lock()
 
@@ -45,38 +45,43 @@ def spread(function: Callable[[S], U], items: S, batch: int, doing: str | None =
             for share in range(1, processes):
                 helpers.append(stack.enter_context(_helper(function, batches[share::processes], helpers)))
         for place, each in enumerate(track(batches, doing, len(batches)) if doing else batches):
-            share = place % (len(helpers) + 1)
-            delivered = _received(helpers[share - 1]) if share else []
-            yield delivered[0] if delivered else function(each)
-
-
-def _received(pipe: IO[bytes]) -> list[Any]:
-    with suppress(EOFError, pickle.UnpicklingError):
-        return [pickle.load(pipe)]
-    return []
+            result: Any = _NOT_DELIVERED
+            if share := place % (len(helpers) + 1):
+                with suppress(EOFError, pickle.UnpicklingError):
+                    result = pickle.load(helpers[share - 1])
+            yield function(each) if result is _NOT_DELIVERED else result
 
 
 @contextmanager
 def _helper(
     function: Callable[[Any], Any], batches: list[Any], others: list[IO[bytes]]
 ) -> Iterator[IO[bytes]]:
-    """A pipe of results. If the caller is killed, the helper ends at its next write."""
+    """A pipe of results. Once it is closed, or the caller is killed, the helper ends at its next write."""
     reading, writing = os.pipe()
     with suppress(AttributeError, OSError):  # With room for a whole result, neither side waits for the other.
         fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
-    with os.fdopen(reading, "rb") as results:
-        with os.fdopen(writing, "wb") as out:
-            if not (process := os.fork()):
-                try:
-                    for pipe in (results, *others):
-                        pipe.close()
-                    for batch in batches:
-                        out.write(pickle.dumps(function(batch)))
-                        out.flush()
-                finally:
-                    os._exit(0)
-        try:
+    process = None
+    try:
+        with os.fdopen(reading, "rb") as results:
+            # If no process can be had, the pipe is empty.
+            with os.fdopen(writing, "wb") as out, suppress(OSError):
+                if not (process := os.fork()):
+                    _serve(function, batches, out, [results, *others])
             yield results
-        finally:
-            os.kill(process, signal.SIGKILL)
-            os.waitpid(process, 0)
+    finally:
+        if process:
+            with suppress(ChildProcessError):  # The caller's own handler may have collected it.
+                os.waitpid(process, 0)
+
+
+def _serve(
+    function: Callable[[Any], Any], batches: list[Any], out: IO[bytes], unused: list[IO[bytes]]
+) -> NoReturn:
+    try:
+        for pipe in unused:
+            pipe.close()
+        for batch in batches:
+            out.write(pickle.dumps(function(batch)))
+            out.flush()
+    finally:
+        os._exit(0)

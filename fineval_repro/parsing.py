@@ -4,9 +4,9 @@ import hashlib
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from io import BufferedReader
+from io import BufferedReader, TextIOWrapper
 from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -46,17 +46,20 @@ def hash_user_file(path: Path) -> str:
 
 
 @dataclass(frozen=True)
-class TextBlocks:
-    """A large file as text, in blocks of whole lines. It can be gone through more than once."""
+class Utf8Blocks:
+    """A large file's text, in blocks of whole lines. It can be gone through more than once."""
 
     path: Path
-    name: str
 
     def __iter__(self) -> Iterator[str]:
-        with open_user_file(self.path) as file:
-            while block := file.read(limits.MIB):
-                # UTF-16, which is full of NULs, cannot be cut at the byte that ends a line.
-                yield decode_text(block + (file.read() if b"\0" in block else file.readline()), self.name)
+        with open_user_file(self.path) as file, TextIOWrapper(file, "utf-8-sig", newline="") as text:
+            while block := text.read(limits.MIB):
+                yield block + text.readline()
+
+    def is_valid(self) -> bool:
+        with suppress(UnicodeDecodeError):
+            return sum(map(len, self)) > 0
+        return False
 
 
 def decode_text(data: bytes, name: str) -> str:

@@ -187,7 +187,13 @@ def _without_data(segment: Segment, calls: Side) -> str:
 
 
 def _regressions(gate: Gate, measure: Measure, target: str, run: Run, baseline: Run) -> list[Reading | str]:
-    differing = [str(cause) for cause in causes(baseline, run, []) if cause.may_change_the_measurement]
+    changed = [cause for cause in causes(baseline, run, []) if cause.may_change_the_measurement]
+    if changed and not gate.common and not any(cause.is_certain for cause in changed):
+        raise _NoVerdictError(
+            f"nothing here shows whether the runs have the same {' and '.join(c.kind for c in changed)}. "
+            "Get the earlier run's store with `pull`, or set `common: true` to compare them all the same"
+        )
+    differing = list(map(str, changed))
     differing += [f"the code of {measure.name}"] * (measure.name in edited_measures(baseline, run))
     if differing and not gate.common:
         raise _NoVerdictError(

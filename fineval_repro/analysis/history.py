@@ -94,7 +94,7 @@ def timelines(
 
 
 def _exports_by_run(archives: Iterable[tuple[Archive, str]], order: Sequence[str]) -> list[list[Archive]]:
-    """Runs as they first appeared, each with its latest export last. Unlisted ones go by the clock."""
+    """Runs, and the exports of each, as the project last came to them. Unlisted ones go by the clock."""
     by_id = {archive.name: (archive, calls) for archive, calls in archives}
     unlisted = sorted(
         by_id.keys() - set(order),
@@ -103,7 +103,7 @@ def _exports_by_run(archives: Iterable[tuple[Archive, str]], order: Sequence[str
     runs: dict[str, dict[str, Archive]] = {}
     for name in filter(by_id.__contains__, [*order, *unlisted]):
         archive, calls = by_id[name]
-        exports = runs.setdefault(calls, {})
+        exports = runs[calls] = runs.pop(calls, {})
         exports[name] = exports.pop(name, archive)
     return [list(exports.values()) for exports in runs.values()]
 

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from itertools import chain, islice, starmap
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile
 from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import ValidationError
 
+from fineval_repro import limits
 from fineval_repro.cores import spread
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Answer, Citation, Query
@@ -95,12 +96,12 @@ def graded_answers(
     model: Mapping[str, Any] | None,
     functions: Mapping[str, Callable[..., Any] | str],
 ) -> Iterator[GradedAnswer]:
-    """Like `grade_files`, in little memory. None is given until every row is known to be sound."""
+    """Like `grade_files`, in little memory. None is given until all are graded, so a fault gives none."""
     later = _LaterWork(model, functions) if model or functions else None
     rows = read_table(answers, str(answers), required=("answer",), aliases=ANSWER_ALIASES)
     cases = _Cases(*open_suite(suite, str(suite), columns=columns))
     parts, problems, has_citations, has_pages = 0, [], False, False
-    with TemporaryFile() as aside:
+    with SpooledTemporaryFile(4 * limits.MIB) as aside:
         while some_rows := list(islice(rows, _ROWS_AT_ONCE)):
             has_citations |= any(not _CITATION_COLUMNS.isdisjoint(row.cells) for row in some_rows)
             matched = [(row, cases.answered_by(row)) for row in some_rows]
@@ -116,12 +117,18 @@ def graded_answers(
                 hint=f"Each row needs the id or the question of a case in {suite}, and the answer as text.",
             )
         cases.check_coverage(str(answers))
-        absent = () if has_pages else ("page_valid",) if has_citations else _CITATION_MEASURES
-        aside.seek(0)
-        kept = chain.from_iterable(pickle.load(aside) for _ in range(parts))
-        while some_kept := list(islice(kept, _ROWS_AT_ONCE)):
-            graded = [each._replace(**dict.fromkeys(absent)) if absent else each for each, _ in some_kept]
-            yield from later.added_to(graded, [asked for _, asked in some_kept]) if later else graded
+        lacking = () if has_pages else ("page_valid",) if has_citations else _CITATION_MEASURES
+        absent: dict[str, Any] = dict.fromkeys(lacking)
+
+        def kept() -> Iterator[tuple[GradedAnswer, _Asked]]:
+            aside.seek(0)
+            return chain.from_iterable(pickle.load(aside) for _ in range(parts))
+
+        if later:
+            later.do(kept)
+        for place, (each, _) in enumerate(kept()):
+            graded = each._replace(**absent) if absent else each
+            yield later.added_to(graded, place) if later else graded
 
 
 class _Part(NamedTuple):
@@ -134,10 +141,11 @@ class _Part(NamedTuple):
 def _grade_rows(cases: "_Cases", matched: list[tuple[Row, int | str]], *, keeps: bool) -> _Part:
     graded, problems, has_pages = [], [], False
     for row, place in matched:
+        if isinstance(place, str):
+            problems.append(f"{row.where}: {place}")
+            continue
+        case_id, query, key = cases[place]
         try:
-            if isinstance(place, str):
-                raise ValueError(place)
-            case_id, query, key = cases[place]
             citations = () if _CITATION_COLUMNS.isdisjoint(row.cells) else _citations(row, key)
         except ValueError as error:
             problems.append(f"{row.where}: {error}")
@@ -155,28 +163,31 @@ class _LaterWork:
         self, model: Mapping[str, Any] | None, functions: Mapping[str, Callable[..., Any] | str]
     ) -> None:
         self._functions, self._grader = functions, _grader(model) if model else None
+        self._values: dict[str, list[Value]] = {}
+        self._prompts: dict[int, tuple[str, str]] = {}
 
-    def added_to(self, graded: list[GradedAnswer], asked: list[_Asked]) -> list[GradedAnswer]:
-        if self._functions:
-            columns = [_values(name, function, asked) for name, function in self._functions.items()]
-            rows = (dict(zip(self._functions, row, strict=True)) for row in zip(*columns, strict=True))
-            graded = [each._replace(values=row) for each, row in zip(graded, rows, strict=True)]
-        if (grader := self._grader) is None:
-            return graded
-        from fineval_repro.graders.model import grading_prompt
+    def do(self, answers: Callable[[], Iterator[tuple[GradedAnswer, _Asked]]]) -> None:
+        for name, function in self._functions.items():
+            self._values[name] = _values(name, function, (asked for _, asked in answers()))
+        if grader := self._grader:
+            from fineval_repro.graders.model import grading_prompt
 
-        prompts = {
-            place: grading_prompt(query, key, answer.text or "")
-            for place, (_, query, key, answer) in enumerate(asked)
-            if grader.takes(graded[place].grading.verdict, certain=graded[place].grading.certain)
-        }
-        grader.ask(prompts.values(), RunSettings(), os.urandom(8).hex())
-        for place, grade in ((place, grader.grade(prompt)) for place, prompt in prompts.items()):
-            graded[place] = graded[place]._replace(model_grade=grade, model_failed=grade is None)
-        return graded
+            self._prompts = {
+                place: grading_prompt(query, key, answer.text or "")
+                for place, (each, (_, query, key, answer)) in enumerate(answers())
+                if grader.takes(each.grading.verdict, certain=each.grading.certain)
+            }
+            grader.ask(self._prompts.values(), RunSettings(), os.urandom(8).hex())
+
+    def added_to(self, graded: GradedAnswer, place: int) -> GradedAnswer:
+        values = {name: column[place] for name, column in self._values.items()} or None
+        grade = self._grader.grade(self._prompts[place]) if self._grader and place in self._prompts else None
+        return graded._replace(
+            values=values, model_grade=grade, model_failed=place in self._prompts and not grade
+        )
 
 
-def _values(name: str, function: Callable[..., Any] | str, asked: list[_Asked]) -> list[Value]:
+def _values(name: str, function: Callable[..., Any] | str, asked: Iterator[_Asked]) -> list[Value]:
     try:
         return apply(function, starmap(arguments_of, asked))
     except Exception as error:

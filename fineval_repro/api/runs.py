@@ -14,8 +14,10 @@ from fineval_repro.audit.verify import reopen_archive
 from fineval_repro.cores import spread
 from fineval_repro.errors import FinevalError, InputError
 from fineval_repro.files import project_root, write_file
+from fineval_repro.format.calls import ANSWERS, QUESTIONS
+from fineval_repro.format.keys import KEYS
 from fineval_repro.format.run import Archive, Run
-from fineval_repro.publish.known import audit_note, open_known
+from fineval_repro.publish.known import audit_note, open_known, open_with_text
 from fineval_repro.store import Store
 from fineval_repro.store.grades import Grades, Item, Subjects
 from fineval_repro.store.runs import owner_of, with_originals
@@ -24,9 +26,11 @@ _ARCHIVES_PER_BATCH = 4
 
 
 def show(run: str | Path, case_id: str) -> CaseDetails:
-    """One case in full, from the store, with the grades that its answers have by now."""
+    """One case in full, from the store or as published, with the grades that its answers have by now."""
     store = Store.from_environment()
-    archive = _opened(run, store, private=True)
+    archive: Run = open_with_text(find_archive(run), store)
+    if not (archive.has(QUESTIONS) and archive.has(KEYS) and archive.has(ANSWERS)):
+        archive = _opened(run, store, private=True)
     calls = calls_of(archive, case_id)
     if (owner := owner_of(store, archive.manifests["run"].digest)) is None:
         return case_details(archive, case_id)

@@ -1,6 +1,7 @@
 """The entry point: finds the command, and turns errors into messages and exit codes."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -53,7 +54,9 @@ def main() -> None:
         code = FinevalError.exit_code
     except OSError as error:
         place = f": {error.filename}" if error.filename else ""
-        code = _report(FinevalError(f"{error.strerror or error}{place}."))
+        is_full = error.errno == errno.ENOSPC and not place
+        hint = "Make room in the project, the store and the temporary folder (TMPDIR)." if is_full else None
+        code = _report(FinevalError(f"{error.strerror or error}{place}.", hint=hint))
     except KeyboardInterrupt:
         say("Interrupted. Run the same command to go on from here.")
         code = INTERRUPTED

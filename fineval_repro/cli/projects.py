@@ -47,7 +47,7 @@ def init(
         raise InputError("Give --example, or --from with its files and any --allow, or neither.")
     if sources:
         unasked = set(allow or ())
-        for note in projects.init(folder, [*sources, *(more or ())], partial(_consent, unasked)):
+        for note in (notes := projects.init(folder, [*sources, *(more or ())], partial(_consent, unasked))):
             print(printable(note))
         if unasked:
             say(f"warning: --allow enabled nothing for {some(sorted(unasked))}, as no part has that name.")
@@ -56,6 +56,8 @@ def init(
     print(f"Made a project in {folder}. Next:\n  cd {shlex.quote(str(folder))}")
     if not sources:
         print("  # README.md says what this example needs." if example else _OWN_DATA_STEPS)
+    elif any(note.startswith("Lacking") for note in notes):
+        print("  # Add what is lacking, as listed above.")
     print("  fineval-repro repro")
     if not (example or sources):
         print(_ABOUT_THE_SUITE)

@@ -19,7 +19,7 @@ from fineval_repro.dates import parse_date
 from fineval_repro.errors import CheckFailedError, FinevalError, InputError
 from fineval_repro.files import COPIES, write_file
 from fineval_repro.format.documents import Media
-from fineval_repro.format.hashing import keyed_hash, sha256
+from fineval_repro.format.hashing import keyed_hash, sha256, sha256_file
 from fineval_repro.messages import counted, say, track
 from fineval_repro.parsing import decode_text
 from fineval_repro.store import Store
@@ -264,7 +264,11 @@ class Pinning:
         # A duplicate may be the only copy on this machine of a document that is listed elsewhere.
         if place.url or is_duplicate:
             self._fetcher.keep(found)
-        if place.copy and not is_duplicate and not (digest == pinned and place.copy.is_file()):
+        if (
+            place.copy
+            and not is_duplicate
+            and not (place.copy.is_file() and sha256_file(place.copy) == digest)
+        ):
             self._places.make_copy(place.copy, found.data)
         return _Seen(digest, facts)
 

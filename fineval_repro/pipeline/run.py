@@ -198,10 +198,13 @@ class _Run:
         for name, tally in tallies.items():
             if not tally.is_answering and not self.selection.callees[name].keep_going:
                 [(problem, _)] = tally.problems.most_common(1)
+                mapping = "Correcting `response` or `expect` costs no call. " * (
+                    "function raised" not in problem
+                )
                 raise TargetError(
                     f"No stored call to {name} gives an answer: {tally.examples[problem]}.",
-                    hint="Correcting `response` or `expect` costs no call. `fineval-repro repro --fresh "
-                    f"{name}` asks again, and `keep_going: true` counts them all as errors.",
+                    hint=f"{mapping}`fineval-repro repro --fresh {name}` asks again, and `keep_going: true` "
+                    "counts them all as errors.",
                 )
 
     def _system_facts(self, name: str, system: System, tally: Tally) -> SystemFacts:

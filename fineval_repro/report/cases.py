@@ -37,7 +37,8 @@ def case_sections(case: CaseDetails) -> Iterator[Section]:
             ]
         fields += [("Grade", _grade(grade)) for grade in call.grades]
         fields += [(name, f"{value:g}") for name, value in call.values.items()]
-        yield Section("call", f"{_name(case, call)}: {_verdict(call)}", fields=fields)
+        whose = " by the rules, and graded since" if call.grades else ""
+        yield Section("call", f"{_name(case, call)}: {_verdict(call)}{whose}", fields=fields)
 
 
 def trial_sections(run: Run, before: Mapping[CallId, Score], last: str | None) -> Iterator[Section]:

@@ -153,6 +153,9 @@ def _blocks(section: Section, level: str = "##") -> Iterator[str]:
     yield f"{level} {escape(section.title)}"
     if section.explanation:
         yield escape(section.explanation)
+    # Before any list, which would take an indented line for a part of its last item.
+    if section.commands:
+        yield "\n".join(f"    {command}" for command in section.commands)
     if fields := [(label, " ".join(text.splitlines())) for label, text in section.fields if text]:
         yield "\n".join(f"- **{escape(label)}:** {escape(text)}" for label, text in fields)
     for grid in section.grids:
@@ -162,8 +165,6 @@ def _blocks(section: Section, level: str = "##") -> Iterator[str]:
             yield _table(grid)
     if section.findings:
         yield "\n".join(f"- {escape(finding)}" for finding in section.findings)
-    if section.commands:
-        yield "\n".join(f"    {command}" for command in section.commands)
 
 
 def _table(grid: Grid) -> str:

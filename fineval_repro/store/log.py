@@ -7,9 +7,9 @@ stores merge by copying files.
 
 import os
 import threading
-import weakref
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
@@ -34,7 +34,6 @@ class Log:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._own = folder / f"{os.urandom(8).hex()}.log"
-        self._descriptor: int | None = None
         self._length = self._synced = 0
         self._read_to: dict[str, int] = {}
         self._order: int | None = None
@@ -78,51 +77,57 @@ class Log:
 
     def write(self, *records: Record) -> None:
         """The records outlive this process when this returns, and a power cut after the next `sync`."""
-        with self._turn:
-            try:
-                self._write(self._start() if self._descriptor is None else self._descriptor, records)
-            except OSError as error:
-                raise self._unwritable(error) from error
+        with self._own_file() as descriptor:
+            self._write(descriptor, records)
 
     def sync(self) -> None:
-        if (length := self._length) > self._synced and self._descriptor is not None:
-            try:
-                os.fsync(self._descriptor)
-            except OSError as error:
-                raise self._unwritable(error) from error
+        if (length := self._length) > self._synced:
+            with self._own_file() as descriptor:
+                os.fsync(descriptor)
             self._synced = length
 
-    def _unwritable(self, error: OSError) -> StoreError:
-        return StoreError(
-            f"Cannot write to {self._own}: {error.strerror}.",
-            hint="All before this is kept. Make room, and run the same command to go on.",
-        )
+    @contextmanager
+    def _own_file(self) -> Iterator[int]:
+        """Opened anew each time, since a backup or a sync tool may have put another file in its place."""
+        try:
+            if not self._length:
+                self._start()
+            descriptor = os.open(self._own, os.O_WRONLY | os.O_APPEND)
+            try:
+                yield descriptor
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write to {self._own}: {error.strerror}.",
+                hint="All before this is kept. Make room, and run the same command to go on.",
+            ) from error
 
     def add_earlier(self, name: str, records: Iterable[Record]) -> None:
         """Add records that are older than all others: all or none, and only once under this name."""
         if not (path := self.folder / f"{name}.log").exists():
             write_file(path, b"".join(_line(0, record) for record in records))
 
-    def _start(self) -> int:
-        if self._order is None:
-            self._order = max((position.order for position, _ in Log(self.folder).scan()), default=0)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._descriptor = os.open(self._own, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
-        weakref.finalize(self, os.close, self._descriptor)
-        return self._descriptor
+    def _start(self) -> None:
+        with self._turn:
+            if self._order is None:
+                self._order = max((position.order for position, _ in Log(self.folder).scan()), default=0)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._own.touch()
 
     def _write(self, descriptor: int, records: Iterable[Record]) -> None:
-        self._order = order = (self._order or 0) + 1
-        data = b"".join([_line(order, record) for record in records])
-        try:
-            written = 0
-            while written < len(data):
-                written += os.write(descriptor, data[written:])
-        except OSError:
-            # A full disk must not leave half a line for the next one to run on from.
-            os.ftruncate(descriptor, self._length)
-            raise
-        self._length += len(data)
+        with self._turn:
+            self._order = order = (self._order or 0) + 1
+            data = b"".join(_line(order, record) for record in records)
+            try:
+                written = 0
+                while written < len(data):
+                    written += os.write(descriptor, data[written:])
+            except OSError:
+                # A full disk must not leave half a line for the next one to run on from.
+                os.ftruncate(descriptor, self._length)
+                raise
+            self._length += len(data)
 
 
 def whole_lines(path: Path) -> Iterator[bytes]:

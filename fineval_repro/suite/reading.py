@@ -112,7 +112,7 @@ def open_suite(
             hint="Write our name first, and then the file's, as in `question: prompt_text`.",
         )
     required, layout = dict.fromkeys(["question", *map(fold, columns)]), SuiteLayout(columns, labels)
-    rows = _Rows(read_table(source, name, required=required, aliases=ALIASES, layout=layout))
+    rows = _SurveyedRows(read_table(source, name, required=required, aliases=ALIASES, layout=layout))
     if not rows.shapes:
         raise InputError(
             f"The suite {name} has no cases.",
@@ -143,7 +143,7 @@ def open_suite(
     return suite, cases()
 
 
-class _Rows:
+class _SurveyedRows:
     """How a cell is read depends on the rest of its column, so rows are set aside until all are seen."""
 
     def __init__(self, rows: Iterable[Row]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 from fineval_repro import limits
 from fineval_repro.errors import InputError
-from fineval_repro.parsing import TextBlocks, decode_text, read_user_file
+from fineval_repro.parsing import Utf8Blocks, decode_text, read_user_file
 from fineval_repro.tables.rows import Columns, Layout, Row, fold
 from fineval_repro.tables.text import read_delimited, read_json, read_yaml
 
@@ -44,8 +44,9 @@ def read_table(
         raise InputError(f"{name} is in a format that cannot be read.", hint="Save it as XLSX or CSV.")
     read = _READERS.get(suffix, read_delimited)
     if isinstance(source, Path):
-        if suffix in _STREAMED and source.is_file() and source.stat().st_size > _MOST_BYTES_AT_ONCE:
-            return read(TextBlocks(source, name), name, columns)
+        is_large = source.is_file() and source.stat().st_size > _MOST_BYTES_AT_ONCE
+        if is_large and suffix in _STREAMED and (blocks := Utf8Blocks(source)).is_valid():
+            return read(blocks, name, columns)
         source = read_user_file(source)
     if suffix in (".xlsx", ".xlsm") or source.startswith(b"PK\x03\x04"):
         from fineval_repro.tables.workbook import read_workbook

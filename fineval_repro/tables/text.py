@@ -96,6 +96,7 @@ def read_json(text: Text, name: str, columns: Columns) -> Iterator[Row]:
 
 
 def _json_values(blocks: Iterator[str], name: str) -> Iterator[tuple[str, Any]]:
+    """One block is held at a time, until a value does not parse within its block. Then all the rest is."""
     # Numbers stay as they are written, since 12.50 says more than 12.5. NaN is pandas' empty cell.
     decoder = json.JSONDecoder(
         object_pairs_hook=_mapping,

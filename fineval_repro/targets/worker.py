@@ -26,7 +26,7 @@ from math import inf
 from multiprocessing.connection import Connection
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import IO, Any
 
 from fineval_repro.cleaning import Secrets
 
@@ -266,6 +266,22 @@ class Caller:
         return partial(self._function, query["question"], **arguments, **options)
 
 
+class _Watchdog:
+    """Ends the process if a call is stuck. Arming starts a thread, so quick calls share one."""
+
+    def __init__(self, seconds: float, output: IO[str]) -> None:
+        self._seconds, self._output, self._armed_at = seconds, output, -inf
+
+    def arm(self) -> None:
+        if time.monotonic() >= self._armed_at + _SECONDS_ARMED:
+            self._armed_at = time.monotonic()
+            faulthandler.dump_traceback_later(self._seconds, exit=True, file=self._output)
+
+    def disarm(self) -> None:
+        faulthandler.cancel_dump_traceback_later()
+        self._armed_at = -inf
+
+
 class _Worker:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._sending = connection, threading.RLock()
@@ -280,16 +296,16 @@ class _Worker:
             self._watcher.install()
             with suppress(EOFError, ConnectionError):
                 is_loaded = self._load()
-                seconds, armed_at = self._setup["timeout"] + _SECONDS_OF_GRACE, -inf
+                watchdog = _Watchdog(self._setup["timeout"] + _SECONDS_OF_GRACE, nowhere)
                 while is_loaded:
                     if not has_message(self._connection, _SECONDS_ARMED):
-                        faulthandler.cancel_dump_traceback_later()
+                        watchdog.disarm()
                     query = json.loads(self._connection.recv_bytes())
-                    # Arming starts a thread, so quick calls share one.
-                    if time.monotonic() >= armed_at + _SECONDS_ARMED:
-                        armed_at = time.monotonic()
-                        faulthandler.dump_traceback_later(seconds, exit=True, file=nowhere)
-                    self._send(*self._call(query))
+                    watchdog.arm()
+                    if len(reply := json.dumps(self._call(query)).encode()) > select.PIPE_BUF:
+                        watchdog.disarm()  # Sending this may have to wait for the parent.
+                    with self._sending:
+                        self._connection.send_bytes(reply)
         # A thread that the function left running would keep the process alive.
         faulthandler.dump_traceback_later(_SECONDS_OF_GRACE, exit=True, file=os.open(os.devnull, os.O_WRONLY))
 

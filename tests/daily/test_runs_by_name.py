@@ -99,3 +99,17 @@ def test_actionlint_accepts_the_manuals_workflow(tmp_path):
     (tmp_path / "workflow.yml").write_text(workflow)
     done = subprocess.run(["actionlint", tmp_path / "workflow.yml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
+
+
+def test_history_ends_with_the_run_that_the_project_has_gone_back_to(project, mine):
+    with pytest.raises(InputError, match="only one run"), edited(project, "careful").entered():
+        find_archive("previous")
+    careless, careful = edited(project, "careless").archive.name, edited(project, "careful").archive.name
+    with project.entered():
+        assert [run.archive_id for run in fineval.history().timelines[0].runs] == [careless, careful]
+
+
+def test_a_stranger_is_shown_a_case_that_the_archive_publishes(project, mine, tmp_path):
+    project.set_params(export={"publish": ["questions", "answer_keys", "answers"]}).run_until()
+    shown = project.command("show", "latest", "c1", env={"FINEVAL_STORE": str(tmp_path / "empty")})
+    assert "What is figure 1" in shown.stdout

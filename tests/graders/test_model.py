@@ -183,6 +183,14 @@ def test_grade_and_evaluate_take_a_model(project, grader, server, tmp_path):
     assert (result.figure().value, result.figure("passed").value, len(server.requests)) == (1, 0, 1)
 
 
+def test_one_budget_holds_for_all_of_a_long_file(project, grader, server, tmp_path):
+    rows = (f"w0,Once in {n} moons.\n" if n % 400 == 0 else "f5,5\n" for n in range(1201))
+    (answers := tmp_path / "answers.csv").write_text("id,answer\n" + "".join(rows))
+    with pytest.raises(TargetError, match="max_calls"):
+        grade_files(project.root / "suite.csv", answers, model=grader.settings() | {"run": {"max_calls": 3}})
+    assert len(server.requests) == 3
+
+
 @pytest.mark.skipif(
     "FINEVAL_TEST_CHAT_URL" not in os.environ, reason="needs a model: set FINEVAL_TEST_CHAT_URL"
 )

@@ -92,3 +92,13 @@ def test_a_forged_row_is_found_whichever_process_checks_it(project, tmp_path):
         "c250",
         "c899",
     ]
+
+
+@pytest.mark.parametrize(
+    "hindrance",
+    ["import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)", "os.fork = lambda: os.close(-1)"],
+    ids=["children are not waited for", "no process can be had"],
+)
+def test_the_work_is_done_whatever_becomes_of_the_processes(hindrance):
+    done = in_a_process(f"{hindrance}\nprint(*spread(sum, range(8), 2))")
+    assert (done.stdout, done.stderr) == ("1 5 9 13\n", "")

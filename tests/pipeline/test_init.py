@@ -59,3 +59,13 @@ def test_a_project_inside_a_repository_joins_it_and_runs_with_no_advice_to_push(
     assert ("Report: runs/" in told, "dvc push" in told) == (True, False)
     assert "only archives" in inner.command("history", "--out", "runs/x", expect=2).stderr
     inner.command("history")
+
+
+def test_pinning_again_mends_the_copy_of_a_document_that_has_gone_back(tmp_path):
+    command("init", root := tmp_path / "own")
+    (original := tmp_path / "report.txt").write_text("First.")
+    command("pin", original, cwd=root)
+    [copy] = root.glob("documents/copies/*/report.txt")
+    copy.write_text("Of another branch.")
+    command("pin", original, cwd=root)
+    assert copy.read_text() == "First."

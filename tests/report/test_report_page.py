@@ -95,6 +95,7 @@ def test_markup_stays_text_in_the_private_report_which_adds_answers_and_reasons(
     expect(page.locator("header")).to_contain_text("Private. Do not publish.")
     page.fill("#search", "cordless")
     page.locator("#segments").get_by_role("link", name=MARKUP).click()
+    expect(page.locator(".case a")).to_have_count(1)
     page.locator(".case a").click()
     for text in (f"Expected: {MARKUP}", ANSWER, "Scorer: "):
         expect(page.locator(".details")).to_contain_text(text)

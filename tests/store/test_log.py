@@ -67,3 +67,11 @@ def test_writers_at_once_lose_nothing(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda name: write(tmp_path, *[name] * 25), "abcd"))
     assert sorted(read(tmp_path)) == sorted("abcd" * 25)
+
+
+def test_a_file_that_a_sync_tool_puts_in_its_place_takes_the_next_lines(tmp_path):
+    (log := Log(tmp_path / "log")).append(Reason(text="before"))
+    [file] = log.folder.iterdir()
+    shutil.copy(file, tmp_path / "copy").replace(file)
+    log.append(Reason(text="after"))
+    assert read(log.folder) == ["before", "after"]

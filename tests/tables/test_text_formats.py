@@ -173,6 +173,7 @@ _PIECES = [
     '[{"id": "b"},\n{"id": "c"}]',
     '{"id": ',
     "id,n",
+    "É’,1",
     'x,"1\n2"',
     '"',
     "",
@@ -189,7 +190,7 @@ def outcome(source, name):
 @given(
     st.lists(st.sampled_from(_PIECES), min_size=1, max_size=6).filter(any),
     st.sampled_from(["\n", "\r\n"]),
-    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
     st.sampled_from(["t.csv", "t.jsonl"]),
     st.integers(4, 40),
 )
