@@ -4,7 +4,7 @@ import pytest
 
 from fineval_repro.errors import InputError
 from fineval_repro.pipeline.scaffold import EXAMPLES, make_project
-from tests.support.projects import Workspace, contents
+from tests.support.projects import Workspace, command, contents
 
 
 @pytest.mark.parametrize("example", [None, *EXAMPLES])
