@@ -10,7 +10,7 @@ from typing import Any
 from benchmarks.speed.bench import PROGRAMS, Bench
 from benchmarks.speed.extraction import PDFS, with_filings
 from benchmarks.speed.inputs import read_rows
-from benchmarks.speed.processes import Costs, require
+from benchmarks.speed.processes import Cost, Costs, require
 from benchmarks.speed.project import PYTHON_TARGET, Project, check_pass_rate, evaluation, http_target, serving
 
 
@@ -25,8 +25,12 @@ def cases(bench: Bench, size: int) -> Costs:
 
     inputs = evaluation(bench, count := bench.scaled(size))
     with serving(inputs) as url:
-        project = Project.of(bench, inputs, http_target(url))
-        costs = project.stages()
+        project = Project.of(bench, inputs, http_target(url) | {"revision": 1})
+        costs = project.stages() | _daily_commands(project)
+        timed = bench.run(
+            sys.executable, PROGRAMS / "from_python.py", inputs / "answers.jsonl", cwd=project.root
+        )
+    costs |= {name: Cost(seconds) for name, seconds in json.loads(timed.output.splitlines()[-1]).items()}
     project.check_scores(count)
     graded = bench.run("fineval-repro", "grade", inputs / "suite.csv", inputs / "answers.jsonl", "--json")
     check_pass_rate(graded.output.count('"passed": true') / count)
@@ -99,6 +103,20 @@ def archives(bench: Bench, size: int) -> Costs:
         "dvc repro": project.repro(),
         "dvc repro, nothing changed": project.repro(says="Stage 'check' didn't change"),
     }
+
+
+def _daily_commands(project: Project) -> Costs:
+    run, work = project.command, project.bench.work
+    costs = {
+        "status": run("status", says="0 to make"),
+        "try --limit 5": run("try", "--limit", 5, says="Tried 5 cases"),
+        "show CASE": run("show", "latest", "case-7", says="For memo 7"),
+        "push": run("push", work / "remote", says="Pushed"),
+        "gc": run("gc", says="Freed"),
+    }
+    empty = ("env", f"FINEVAL_STORE={work / 'empty'}", "fineval-repro")
+    pulled = project.bench.run(*empty, "pull", work / "remote", cwd=project.root, says="Pulled")
+    return costs | {"pull": pulled.cost}
 
 
 def _archive_commands(project: Project) -> Costs:

@@ -101,7 +101,7 @@ def graded_answers(
     rows = read_table(answers, str(answers), required=("answer",), aliases=ANSWER_ALIASES)
     cases = _Cases(*open_suite(suite, str(suite), columns=columns))
     parts, problems, has_citations, has_pages = 0, [], False, False
-    with SpooledTemporaryFile(4 * limits.MIB) as aside:
+    with SpooledTemporaryFile(limits.MIB) as aside:
         while some_rows := list(islice(rows, _ROWS_AT_ONCE)):
             has_citations |= any(not _CITATION_COLUMNS.isdisjoint(row.cells) for row in some_rows)
             matched = [(row, cases.answered_by(row)) for row in some_rows]

@@ -112,7 +112,7 @@ def open_suite(
             hint="Write our name first, and then the file's, as in `question: prompt_text`.",
         )
     required, layout = dict.fromkeys(["question", *map(fold, columns)]), SuiteLayout(columns, labels)
-    rows = _SurveyedRows(read_table(source, name, required=required, aliases=ALIASES, layout=layout))
+    rows = _SurveyedRows(read_table(source, name, required=required, aliases=ALIASES, layout=layout), name)
     if not rows.shapes:
         raise InputError(
             f"The suite {name} has no cases.",
@@ -146,26 +146,25 @@ def open_suite(
 class _SurveyedRows:
     """How a cell is read depends on the rest of its column, so rows are set aside until all are seen."""
 
-    def __init__(self, rows: Iterable[Row]) -> None:
+    def __init__(self, rows: Iterable[Row], name: str) -> None:
         self.shapes: dict[tuple[str, ...], str] = {}
         """Each set of filled columns, with the first row that has it."""
         self.dates: dict[str, None] = {}
         self.has_decimal_commas = False
-        self._places: list[str] = []
+        self._name = name
         self._lines = Lines.copy_of(map(self._noted, rows))
 
     def _noted(self, row: Row) -> bytes:
-        self._places.append(row.where)
         self.shapes.setdefault(tuple(row.cells), row.where)
         for name in ("as_of", "published_from"):
             if isinstance(cell := row.cells.get(name), str):
                 self.dates[cell] = None
         if isinstance(cell := row.cells.get("expected"), str):
             self.has_decimal_commas |= has_decimal_comma(cell)
-        return orjson.dumps(row.cells, option=orjson.OPT_APPEND_NEWLINE)
+        return orjson.dumps([row.where.removeprefix(self._name), row.cells], option=orjson.OPT_APPEND_NEWLINE)
 
     def __iter__(self) -> Iterator[tuple[str, Cells]]:
-        return zip(self._places, map(Cells, map(orjson.loads, self._lines)), strict=True)
+        return ((self._name + place, Cells(cells)) for place, cells in map(orjson.loads, self._lines))
 
 
 def _is_list(row: Cells, column: str) -> bool:
