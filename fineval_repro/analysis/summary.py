@@ -3,9 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations, product
 
-from fineval_repro.analysis.measures import MEASURES, measures_with
+from fineval_repro.analysis.measures import MEASURES, Measure, measures_with
 from fineval_repro.analysis.people import summarize_judge, summarize_people
 from fineval_repro.analysis.statistics import holm, sign_test
 from fineval_repro.analysis.table import (
@@ -18,6 +18,7 @@ from fineval_repro.analysis.table import (
     whole,
 )
 from fineval_repro.analysis.verdicts import summarize_grading
+from fineval_repro.cores import spread
 from fineval_repro.format.calls import TargetFacts
 from fineval_repro.format.grades import GRADES
 from fineval_repro.format.run import Archive, Run
@@ -34,6 +35,7 @@ from fineval_repro.format.summary import (
 # With more targets than this, each is paired with the first only.
 MOST_TARGETS_ALL_PAIRED = 5
 MOST_MODELS = 10
+_CASES_PER_BATCH = 30_000
 
 
 def summarize(run: Run, measures: Collection[str] = MEASURES) -> Summary:
@@ -91,12 +93,17 @@ def _commonest(names: Counter[str]) -> tuple[str, ...]:
 def _segment_summaries(segments: Sequence[Segment], table: Table) -> Iterator[SegmentSummary]:
     targets = table.roster.targets
     figures: list[dict[str, dict[str, Figure]]] = [{target: {} for target in targets} for _ in segments]
-    for target in targets:
-        for measure in table.measures:
-            column = table.column(target, measure)
-            for segment, found in zip(segments, figures, strict=True):
-                if figure := column.figure(segment.cases):
-                    found[target][measure.name] = figure
+    names = list(product(targets, table.measures))
+
+    def by_segment(some: list[tuple[str, Measure]]) -> list[list[Figure | None]]:
+        columns = (table.column(*each) for each in some)
+        return [[column.figure(segment.cases) for segment in segments] for column in columns]
+
+    columns = chain.from_iterable(spread(by_segment, names, -(-_CASES_PER_BATCH // len(table.labels))))
+    for (target, measure), column in zip(names, columns, strict=True):
+        for figure, found in zip(column, figures, strict=True):
+            if figure:
+                found[target][measure.name] = figure
     directions = {target: _directions(target, segments, table) for target in targets}
     for place, segment in enumerate(segments):
         tests = {target: directions[target][place] for target in targets}
