@@ -10,4 +10,4 @@ targets:
   - {name: bm25, kind: bm25}
 
 export: {publish: []}
-reproduces: runs/2027-01-04-financebench-2a54c136cb4c
+reproduces: runs/2027-01-04-financebench-a3d61a5b0a77
