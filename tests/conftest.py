@@ -1,11 +1,16 @@
 """Every test gets its own store and DVC state, so none touches the user's."""
 
 import os
+import shlex
+import subprocess
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from hypothesis import settings
 
+from tests.support import warm_stages
 from tests.support.projects import Workspace, small_project
 from tests.support.servers import serving
 from tests.support.systems import Api
@@ -61,3 +66,19 @@ def server():
 @pytest.fixture
 def api(server):
     return Api(server)
+
+
+@pytest.fixture(scope="session")
+def _warm_command(_isolated_session):
+    # A socket's path must be short.
+    with TemporaryDirectory() as folder:
+        command = [sys.executable, "-P", warm_stages.__file__, f"{folder}/socket"]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+            server.stdout.readline()
+            yield shlex.join(command)
+
+
+@pytest.fixture
+def warm(_warm_command, monkeypatch):
+    """For tests that run real DVC many times over. Those of the real command start each stage cold."""
+    monkeypatch.setattr(Workspace, "stage_command", _warm_command)

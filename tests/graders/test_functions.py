@@ -31,6 +31,7 @@ def measured(project, api):
     )
 
 
+@pytest.mark.usefixtures("warm")
 def test_a_measure_is_segmented_gated_and_compared_and_editing_it_calls_no_target(measured, api):
     measured.set_params(gates=[{"measure": "is_small", "segment": "kind=early", "at_least": 1}]).with_dvc()
     measured.command("repro")

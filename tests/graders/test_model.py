@@ -109,6 +109,7 @@ def test_a_failure_or_a_reply_with_no_verdict_leaves_the_rules_verdict_and_is_co
     assert (found.model.asked, found.model.failed, found.sources["mine"]) == (4, 2, {"model": 2, "rules": 4})
 
 
+@pytest.mark.usefixtures("warm")
 def test_a_grader_that_was_down_is_asked_by_the_next_repro_and_a_budget_resumes(project, grader, server):
     grader.instead = lambda *_: Reply(401, {})
     assert "The rules' verdicts stand" in project.with_dvc().command("repro").stderr

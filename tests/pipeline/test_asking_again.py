@@ -8,6 +8,8 @@ from tests.support.projects import DOCUMENTS, read_rows, small_project
 from tests.support.servers import Reply
 from tests.support.systems import Function, cases
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 GATES = [{"at_least": 0.9}]
 VERSION = {"path": "/health", "field": "build"}
 
@@ -124,6 +126,7 @@ def test_history_follows_an_undone_mistake_in_a_clone_with_no_store_too(project,
 
 
 def test_a_clock_that_was_once_ahead_decides_nothing(project, api, tmp_path):
+    project.stage_command = "fineval-repro stage"  # Only a process that starts anew has the other clock.
     (tmp_path / "sitecustomize.py").write_text(
         "import datetime, sys\n"
         "class Later(datetime.datetime):\n"

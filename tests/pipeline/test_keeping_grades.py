@@ -2,8 +2,12 @@
 
 import re
 
+import pytest
+
 from tests.support.projects import DOCUMENTS, read_rows, small_project
 from tests.support.systems import cases
+
+pytestmark = pytest.mark.usefixtures("warm")
 
 GRADES = "id,target,grader,verdict,decision\nc1,api,ada,incorrect,\nc2,api,ada,correct,\nc2,api,bo,,reject\n"
 

@@ -13,6 +13,8 @@ import pytest
 from tests.support.projects import contents, read_rows
 from tests.support.systems import Function, cases
 
+pytestmark = pytest.mark.usefixtures("warm")
+
 CASES = cases(30)
 
 

@@ -36,7 +36,9 @@ def test_overturned_verdicts_move_the_headline_the_segments_and_a_gate(thirty, c
     )
     metrics = thirty.metrics["api"]
     assert (metrics["passed"], metrics["best_passed_by_segment"]) == (1, {"kind=extraction": 0.666667})
-    assert "10 by people, 20 by the rules; 10 overturn" in " ".join(capsys.readouterr().out.split())
+    assert "10 by people, 20 by the rules; the rules are overturned on 10" in " ".join(
+        capsys.readouterr().out.split()
+    )
     thirty.set_params(gates=[{"measure": "passed", "at_least": 0.9}, {"against": "previous"}]).run_until()
     with pytest.raises(CheckFailedError):
         thirty.set_params(gates=[{"at_least": 0.9}]).run_until()

@@ -91,6 +91,8 @@ class Workspace:
     root: Path
     store: Path
 
+    stage_command = "fineval-repro stage"
+
     @property
     def api(self):
         return Project(self.root, Store(self.store))
@@ -190,7 +192,8 @@ class Workspace:
 
     def with_dvc(self):
         """Add git and DVC, so that `command("repro")` works."""
-        shutil.copy(bundled("dvc.yaml"), self.root)
+        stages = bundled("dvc.yaml").read_text().replace("fineval-repro stage", self.stage_command)
+        (self.root / "dvc.yaml").write_text(stages)
         (self.root / ".dvc").mkdir()
         shutil.copy(bundled(".dvc/config"), self.root / ".dvc")
         (self.root / ".gitignore").write_text("/work/\n/.dvc/tmp\n/.dvc/cache\n__pycache__/\n")
