@@ -28,7 +28,7 @@ lock:
 
 .venv/runtime .venv/dev: .venv/%: requirements/%.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile --require-hashes --no-deps -r $<
+	$(BIN)/python -m pip install --quiet --require-hashes --no-deps -r $<
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
 	$(BIN)/python -m compileall -q fineval_repro
 	touch .venv/runtime $@

@@ -17,7 +17,7 @@ from fineval_repro.cores import spread
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Answer, Citation, Query
 from fineval_repro.format.keys import Key, Tolerance
-from fineval_repro.format.run import Lines
+from fineval_repro.format.lines import Lines
 from fineval_repro.format.settings import GraderSettings, RunSettings
 from fineval_repro.graders.citations import Passage, cites_document, cites_page, gold_of, meets_rules
 from fineval_repro.graders.functions import Value, apply, arguments_of, failed

@@ -15,6 +15,7 @@ from fineval_repro.errors import InputError
 from fineval_repro.format.base import Address, Opening, PrivateFile, PublicFile, R, StageFile, StageName
 from fineval_repro.format.hashing import sha256
 from fineval_repro.format.layout import INPUTS, OPTIONAL_STAGES, PRIVATE_FILES, PUBLIC_FILES
+from fineval_repro.format.lines import Lines
 from fineval_repro.format.manifest import Manifest, PublicExport, load_manifest, require_known_format
 from fineval_repro.format.names import (
     INVENTORY,
@@ -25,7 +26,6 @@ from fineval_repro.format.names import (
     SUMMARY,
     SUMMARY_PAGE,
 )
-from fineval_repro.format.run import Lines
 from fineval_repro.format.summary import Summary
 from fineval_repro.messages import counted
 from fineval_repro.parsing import explain

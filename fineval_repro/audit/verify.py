@@ -199,8 +199,9 @@ def intact_digest(path: Path) -> str:
 def reopen_archive(path: Path, digest: str) -> "Archive":
     """One that passed the audit under this digest. A file is read when it is used, and hashed then."""
     from fineval_repro.audit.records import stages_in
+    from fineval_repro.format.lines import Lines
     from fineval_repro.format.manifest import Manifest, PublicExport
-    from fineval_repro.format.run import Lines, Run
+    from fineval_repro.format.run import Run
     from fineval_repro.format.summary import Summary
 
     def read(name: str, hashes: dict[str, str]) -> Sequence[bytes]:

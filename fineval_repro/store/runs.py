@@ -9,8 +9,9 @@ from fineval_repro.errors import InputError, StoreError
 from fineval_repro.format.base import Record, StageFile, StageName
 from fineval_repro.format.calls import ROSTER
 from fineval_repro.format.layout import INPUTS, PRIVATE_FILES, PUBLIC_FILES
+from fineval_repro.format.lines import Lines
 from fineval_repro.format.names import MANIFEST
-from fineval_repro.format.run import Archive, Lines, Run
+from fineval_repro.format.run import Archive, Run
 from fineval_repro.messages import counted, some
 from fineval_repro.store import WRONG_STORE, Store
 from fineval_repro.store.log import Log

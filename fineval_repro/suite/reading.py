@@ -17,7 +17,7 @@ from fineval_repro.errors import InputError
 from fineval_repro.format.calls import Query
 from fineval_repro.format.hashing import keyed_hash
 from fineval_repro.format.keys import Key
-from fineval_repro.format.run import Lines
+from fineval_repro.format.lines import Lines
 from fineval_repro.messages import did_you_mean
 from fineval_repro.suite import cells as parse
 from fineval_repro.suite.assertions import PLAINLY_ASSERTS, read_assertions

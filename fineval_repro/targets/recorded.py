@@ -12,7 +12,7 @@ import orjson
 from fineval_repro.cleaning import Secrets
 from fineval_repro.errors import InputError
 from fineval_repro.format.calls import CallId, Citation, DocumentMap, Query
-from fineval_repro.format.run import Lines
+from fineval_repro.format.lines import Lines
 from fineval_repro.format.target_settings import RecordedSettings, ResponseMapping
 from fineval_repro.messages import counted
 from fineval_repro.store.calls import Attempt
