@@ -6,4 +6,4 @@ targets:
   - {name: bm25, kind: bm25}
 export:
   publish: [questions, answer_keys, answers, settings]  # The suite was written for this project, so it is ours to publish.
-reproduces: runs/2027-01-04-demo-d1db24db0450
+reproduces: runs/2027-01-04-demo-a04ee80f7e1b

@@ -10,4 +10,4 @@ targets:
   - {name: bm25, kind: bm25}
 
 export: {publish: []}
-reproduces: runs/2027-01-04-financebench-a3d61a5b0a77
+reproduces: runs/2027-01-04-financebench-0eb0a4567256
